@@ -1,0 +1,101 @@
+package io.shardline.testkit;
+
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A real PostgreSQL server on 127.0.0.1 that asks every client for a password. Closing it removes its data. */
+public abstract sealed class PostgresServer implements AutoCloseable permits EmbeddedServer, ContainerServer {
+    /** The role that owns every database made here. It is no superuser. */
+    public static final String OWNER = "app";
+
+    static final String SUPERUSER = "postgres";
+    static final String HOST = "127.0.0.1";
+    private static final AtomicInteger DATABASES = new AtomicInteger();
+
+    final int port = Ports.free();
+    final String password;
+
+    PostgresServer(String password) {
+        this.password = password;
+    }
+
+    /** Starts a server in a container where an engine answers, and an embedded one otherwise. */
+    public static PostgresServer start(ServerOptions options) {
+        return useContainers() ? ContainerServer.launch(options) : EmbeddedServer.launch(options);
+    }
+
+    /** One server for the whole JVM, which ends with it. Do not close it. */
+    public static PostgresServer shared() {
+        return Shared.SERVER;
+    }
+
+    public int port() {
+        return port;
+    }
+
+    /** The maintenance database, as the superuser. */
+    public Database admin() {
+        return new Database(port, "postgres", SUPERUSER, password);
+    }
+
+    /** An empty UTF8 database in the C locale. Its owner has USAGE on postgres_fdw. */
+    public Database createDatabase() {
+        return createDatabase(nextName(), "");
+    }
+
+    /** An empty database whose default collation is an ICU locale such as {@code en-US}. */
+    public Database createIcuDatabase(String locale) {
+        return createDatabase(nextName(), "LOCALE_PROVIDER icu ICU_LOCALE '" + locale + "'");
+    }
+
+    /** An empty database in an encoding such as {@code LATIN1}. */
+    public Database createEncodedDatabase(String encoding) {
+        return createDatabase(nextName(), "ENCODING '" + encoding + "'");
+    }
+
+    /** An empty database, made with further clauses of CREATE DATABASE. */
+    public Database createDatabase(String name, String clauses) {
+        admin().execute("CREATE DATABASE " + name + " OWNER " + OWNER + " TEMPLATE template0 " + clauses);
+        Database database = new Database(port, name, OWNER, password);
+        database.asSuperuser()
+                .execute("CREATE EXTENSION postgres_fdw; GRANT USAGE ON FOREIGN DATA WRAPPER postgres_fdw TO " + OWNER);
+        return database;
+    }
+
+    @Override
+    public abstract void close();
+
+    final void createOwner() {
+        admin().execute("CREATE ROLE " + OWNER + " LOGIN PASSWORD '" + password + "'");
+    }
+
+    static String newPassword() {
+        return UUID.randomUUID().toString().replace("-", "");
+    }
+
+    private static String nextName() {
+        return "db" + DATABASES.incrementAndGet();
+    }
+
+    /** Only on Linux can a container share the host's loopback, where the gateway and the other servers listen. */
+    private static boolean useContainers() {
+        if (Boolean.getBoolean("shardline.test.embedded")
+                || !System.getProperty("os.name").equals("Linux")) {
+            return false;
+        }
+        try {
+            Class.forName("org.testcontainers.DockerClientFactory");
+        } catch (ClassNotFoundException optionalDependencyIsAbsent) {
+            return false;
+        }
+        return ContainerServer.engineAnswers();
+    }
+
+    private static final class Shared {
+        static final PostgresServer SERVER = start(ServerOptions.defaults());
+
+        static {
+            Runtime.getRuntime().addShutdownHook(new Thread(SERVER::close));
+        }
+    }
+}
