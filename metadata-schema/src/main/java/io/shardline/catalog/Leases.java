@@ -1,0 +1,98 @@
+package io.shardline.catalog;
+
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** This node's leases: exclusive claims that lapse, on the database's clock, unless renewed. */
+public final class Leases {
+    private final Database coordinator;
+    private final String holder;
+    private final Duration length;
+    private final Set<Long> held = ConcurrentHashMap.newKeySet();
+
+    public Leases(Database coordinator, String holder, Duration length) {
+        this.coordinator = coordinator;
+        this.holder = holder;
+        this.length = length;
+    }
+
+    public Optional<Lease> take(String resource) {
+        return take(resource, null, 0);
+    }
+
+    /** Empty if the resource is taken, or if {@code shardLimit} leases are held on that shard. */
+    public Optional<Lease> take(String resource, @Nullable String shard, int shardLimit) {
+        Optional<Long> token = coordinator.transaction(sql -> {
+            // A lease that a crash undoes only fences its holder off, so it need not wait for the disk.
+            sql.execute("SET LOCAL synchronous_commit = off");
+            if (shard != null) {
+                sql.execute("SELECT pg_advisory_xact_lock(hashtext('shardline leases'), hashtext(?))", shard);
+                if (sql.number("SELECT count(*) FROM shardline.lease WHERE shard = ? AND expires_at > now()", shard) >= shardLimit) {
+                    return Optional.empty();
+                }
+            }
+            return sql.first("""
+                    INSERT INTO shardline.lease AS l (resource, holder, shard, expires_at) VALUES (?, ?, ?, now() + ?::interval)
+                    ON CONFLICT (resource) DO UPDATE
+                    SET token = excluded.token, holder = excluded.holder, shard = excluded.shard, expires_at = excluded.expires_at
+                    WHERE l.expires_at <= now() RETURNING token
+                    """, row -> row.number("token"), resource, holder, shard, length);
+        });
+        token.ifPresent(held::add);
+        return token.map(taken -> new Lease(resource, taken));
+    }
+
+    /** Extends what is still ours. A lapsed lease stays lapsed. */
+    public void renew() {
+        long[] tokens = held.stream().mapToLong(Long::longValue).toArray();
+        Set<Long> renewed = Set.copyOf(coordinator.get(sql -> sql.list("""
+                UPDATE shardline.lease SET expires_at = now() + ?::interval
+                WHERE token = ANY (?) AND holder = ? AND expires_at > now() RETURNING token
+                """, row -> row.number("token"), length, tokens, holder)));
+        Arrays.stream(tokens).filter(token -> !renewed.contains(token)).forEach(held::remove);
+    }
+
+    /** A claim on one resource. */
+    public final class Lease implements AutoCloseable {
+        private final String resource;
+        private final long token;
+
+        private Lease(String resource, long token) {
+            this.resource = resource;
+            this.token = token;
+        }
+
+        public long token() {
+            return token;
+        }
+
+        /** As of the last renewal: good for giving up early, never for deciding to publish. */
+        public boolean seemsHeld() {
+            return held.contains(token);
+        }
+
+        /** Fails unless the lease is ours, and keeps anyone from taking it until the transaction ends. */
+        public void fence(Sql transaction) {
+            if (!transaction.test("SELECT true FROM shardline.lease WHERE token = ? AND holder = ? AND expires_at > clock_timestamp() FOR KEY SHARE", token, holder)) {
+                throw lost();
+            }
+        }
+
+        public ShardlineException lost() {
+            return ShardlineException.Kind.BUSY.error("The lease on " + resource + " has lapsed", "Another node takes the work over");
+        }
+
+        @Override
+        public void close() {
+            held.remove(token);
+            coordinator.atomically(sql -> sql.execute(
+                    "SET LOCAL synchronous_commit = off; DELETE FROM shardline.lease WHERE token = ? AND holder = ?", token, holder));
+        }
+    }
+}

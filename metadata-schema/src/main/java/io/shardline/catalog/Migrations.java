@@ -1,0 +1,51 @@
+package io.shardline.catalog;
+
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import org.flywaydb.core.Flyway;
+
+/** Creates and upgrades the catalog. Any number of nodes may do so at once. */
+public final class Migrations {
+    private Migrations() {}
+
+    public static boolean installed(Sql sql) {
+        return sql.test("SELECT to_regclass('shardline.installation') IS NOT NULL");
+    }
+
+    public static void apply(Database coordinator) {
+        try (Sql sql = coordinator.connect()) {
+            // Flyway's own lock does not cover the creation of its schema.
+            sql.execute("SELECT pg_advisory_lock(hashtext('shardline migrations'))");
+            requireWrapper(sql);
+            sql.execute("CREATE SCHEMA IF NOT EXISTS shardline");
+            Flyway.configure(Migrations.class.getClassLoader())
+                    .dataSource(coordinator.dataSource())
+                    .schemas("shardline")
+                    .table("schema_history")
+                    .locations("classpath:io/shardline/catalog/migrations")
+                    .placeholderReplacement(false)
+                    .ignoreMigrationPatterns(new String[0])
+                    .load()
+                    .migrate();
+        }
+    }
+
+    private static void requireWrapper(Sql sql) {
+        String role = sql.text("SELECT quote_ident(current_user)");
+        if (sql.number("SELECT current_setting('server_version_num')") < 150000) {
+            throw Kind.REFUSED.error("The coordinator runs a PostgreSQL older than 15", "Upgrade it");
+        }
+        if (!sql.test("SELECT has_database_privilege(current_database(), 'CREATE')")) {
+            throw Kind.REFUSED.error(
+                    "Role " + role + " may not create schemas on the coordinator",
+                    "Run: GRANT CREATE ON DATABASE " + sql.text("SELECT quote_ident(current_database())") + " TO " + role);
+        }
+        if (!sql.test("SELECT has_foreign_data_wrapper_privilege(oid, 'USAGE') FROM pg_foreign_data_wrapper WHERE fdwname = 'postgres_fdw'")) {
+            throw Kind.REFUSED.error(
+                    "Role " + role + " cannot use postgres_fdw on the coordinator",
+                    "As an administrator, run: CREATE EXTENSION IF NOT EXISTS postgres_fdw;"
+                            + " GRANT USAGE ON FOREIGN DATA WRAPPER postgres_fdw TO " + role);
+        }
+    }
+}

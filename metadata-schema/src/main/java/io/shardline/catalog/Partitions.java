@@ -1,0 +1,111 @@
+package io.shardline.catalog;
+
+import io.shardline.catalog.sql.Sql;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Reads and changes partitions. Lists are in time order. */
+public final class Partitions {
+    private static final String SELECT = "SELECT p.*, " + Segment.columns("s") + ", " + Segment.columns("n") + """
+             FROM shardline.partition p
+            JOIN shardline.segment s ON s.id = p.segment_id
+            LEFT JOIN shardline.segment n ON n.id = p.successor_id
+            WHERE
+            """;
+
+    private Partitions() {}
+
+    public static List<Partition> overlapping(Sql sql, int tableId, TimeRange range) {
+        return select(sql, "p.table_id = ? AND p.range_end > ? AND p.range_start < ?", tableId, range.start(), range.end());
+    }
+
+    /** All but the bulk: those that are archived and at rest. */
+    public static List<Partition> unsettled(Sql sql, int tableId) {
+        return select(sql, "p.table_id = ? AND (p.state <> 'archived' OR p.successor_id IS NOT NULL)", tableId);
+    }
+
+    public static List<Partition> inBlock(Sql sql, long blockId) {
+        return select(sql, "p.block_id = ?", blockId);
+    }
+
+    /** Locks the row until the transaction ends, then reads it. */
+    public static Optional<Partition> lock(Sql sql, long id) {
+        sql.execute("SELECT FROM shardline.partition WHERE id = ? FOR NO KEY UPDATE", id);
+        return select(sql, "p.id = ?", id).stream().findFirst();
+    }
+
+    public static List<Partition> lockBlock(Sql sql, long blockId) {
+        sql.execute("SELECT FROM shardline.partition WHERE block_id = ? ORDER BY id FOR NO KEY UPDATE", blockId);
+        return inBlock(sql, blockId);
+    }
+
+    public static void add(Sql sql, Block block, TimeRange range, Segment segment, boolean guarded, @Nullable Instant hotUntil) {
+        sql.execute("""
+                INSERT INTO shardline.partition (table_id, block_id, range_start, range_end, state, segment_id, guarded, hot_until)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+                """, segment.tableId(), block.id(), range.start(), range.end(), stateOf(segment), segment.id(), guarded, hotUntil);
+        Segments.keep(sql, segment.id());
+    }
+
+    /** Marks the partition, dropping any earlier successor; null only drops it. */
+    public static void setSuccessor(Sql sql, long id, @Nullable Segment successor) {
+        sql.execute("UPDATE shardline.partition SET successor_id = ?::bigint, successor_late = NULL WHERE id = ?",
+                successor == null ? null : successor.id(), id);
+    }
+
+    /** Declares the successor whole. False if it is no longer this partition's. */
+    public static boolean stage(Sql sql, long id, Segment successor, long lateRows, @Nullable Instant hotUntil) {
+        return sql.execute("""
+                UPDATE shardline.partition SET successor_late = ?, hot_until = coalesce(?::timestamptz, hot_until)
+                WHERE id = ? AND successor_id = ?
+                """, lateRows, hotUntil, id, successor.id()) == 1;
+    }
+
+    public static void promote(Sql sql, long id, Segment successor) {
+        sql.execute("""
+                UPDATE shardline.partition
+                SET segment_id = ?, state = ?, successor_id = NULL, successor_late = NULL, guarded = false WHERE id = ?
+                """, successor.id(), stateOf(successor), id);
+        Segments.keep(sql, successor.id());
+    }
+
+    public static void unguard(Sql sql, long id) {
+        sql.execute("UPDATE shardline.partition SET guarded = false WHERE id = ?", id);
+    }
+
+    public static void expire(Sql sql, long id) {
+        sql.execute("""
+                UPDATE shardline.partition
+                SET state = 'expired', expired_at = now(), block_id = NULL, successor_id = NULL, successor_late = NULL
+                WHERE id = ?
+                """, id);
+    }
+
+    public static void revive(Sql sql, long id, Block block) {
+        sql.execute("UPDATE shardline.partition SET state = 'archived', expired_at = NULL, block_id = ? WHERE id = ? AND state = 'expired'", block.id(), id);
+    }
+
+    public static List<Partition> expiredFor(Sql sql, int tableId, Duration grace) {
+        return select(sql, "p.table_id = ? AND p.state <> 'archived' AND p.expired_at <= now() - ?::interval", tableId, grace);
+    }
+
+    public static void forget(Sql sql, long id) {
+        sql.execute("DELETE FROM shardline.partition WHERE id = ?", id);
+    }
+
+    private static String stateOf(Segment segment) {
+        return segment.isFile() ? "archived" : "hot";
+    }
+
+    private static List<Partition> select(Sql sql, String where, Object... parameters) {
+        return sql.list(SELECT + where + " ORDER BY p.range_start", row -> new Partition(
+                row.number("id"), row.number("block_id"), TimeRange.of(row),
+                Partition.State.valueOf(row.text("state").toUpperCase(Locale.ROOT)), Segment.of(row, "s"),
+                row.numberOrNull("n_id") == null ? null : Segment.of(row, "n"),
+                row.numberOrNull("successor_late"), row.flag("guarded"), row.timeOrNull("hot_until")), parameters);
+    }
+}

@@ -1,0 +1,98 @@
+package io.shardline.catalog;
+
+import static java.util.stream.Collectors.toMap;
+
+import io.shardline.catalog.sql.Sql;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Reads and changes segments. Grace periods run on the database's clock. */
+public final class Segments {
+    private static final String SELECT = "SELECT " + Segment.columns("s") + " FROM shardline.segment s ";
+    private static final String UNUSED = """
+            NOT EXISTS (SELECT FROM shardline.partition WHERE segment_id = s.id)
+            AND NOT EXISTS (SELECT FROM shardline.partition WHERE successor_id = s.id)
+            """;
+
+    private Segments() {}
+
+    public static long nextId(Sql sql) {
+        return sql.number("SELECT nextval(pg_get_serial_sequence('shardline.segment', 'id'))");
+    }
+
+    /** Records a segment that is about to be made. Unless a partition takes it, it is swept after the grace. */
+    public static Segment intend(Sql sql, long id, TableRow table, TimeRange range, @Nullable String shard, String name, long builder, Duration grace) {
+        sql.execute("""
+                INSERT INTO shardline.segment (id, table_id, range_start, range_end, shard, name, shape_version, builder, due_at)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, now() + ?::interval)
+                """, id, table.id(), range.start(), range.end(), shard, name, table.shapeVersion(), builder, grace);
+        return new Segment(id, table.id(), range, shard, name, table.shapeVersion(), -1, 0, 0, List.of());
+    }
+
+    public static Optional<Segment> byId(Sql sql, long id) {
+        return sql.first(SELECT + "WHERE id = ?", row -> Segment.of(row, "s"), id);
+    }
+
+    /** The shard tables that partitions live in now. */
+    public static List<Segment> liveTables(Sql sql, int tableId) {
+        return select(sql, "WHERE table_id = ? AND shard IS NOT NULL AND EXISTS (SELECT FROM shardline.partition WHERE segment_id = s.id) ORDER BY range_start", tableId);
+    }
+
+    public static List<Segment> all(Sql sql, int tableId) {
+        return select(sql, "WHERE table_id = ? ORDER BY id", tableId);
+    }
+
+    /** Those that no partition uses and nobody is building: past their grace, or with {@code early} all of them. */
+    public static List<Segment> unused(Sql sql, int tableId, boolean early) {
+        return select(sql, "WHERE table_id = ? AND due_at IS NOT NULL AND (due_at <= now() OR ?) AND " + UNUSED + """
+                AND NOT EXISTS (SELECT FROM shardline.lease WHERE token = s.builder AND expires_at > now())
+                ORDER BY id
+                """, tableId, early);
+    }
+
+    public static boolean isUnused(Sql sql, long id) {
+        return !sql.test("SELECT NOT (" + UNUSED + ") FROM shardline.segment s WHERE id = ?", id);
+    }
+
+    public static void measure(Sql sql, long id, long rows, long bytes) {
+        sql.execute("UPDATE shardline.segment SET row_count = ?, bytes = ? WHERE id = ?", rows, bytes, id);
+    }
+
+    public static void describeFile(Sql sql, long id, long crc, String info, long sourceBytes, List<Integer> columnIds) {
+        sql.execute("UPDATE shardline.segment SET crc = ?, file_info = ?, source_bytes = nullif(?, 0), column_ids = nullif(?, '{}'::integer[]) WHERE id = ?",
+                crc, info, sourceBytes, columnIds.stream().mapToInt(Integer::intValue).toArray(), id);
+    }
+
+    public static void conformed(Sql sql, long id, int shapeVersion) {
+        sql.execute("UPDATE shardline.segment SET shape_version = ? WHERE id = ?", shapeVersion, id);
+    }
+
+    public static void keep(Sql sql, long id) {
+        sql.execute("UPDATE shardline.segment SET due_at = NULL, builder = NULL WHERE id = ?", id);
+    }
+
+    /** Starts the grace of a replaced segment, with a further watch that must stay silent, if any. */
+    public static void retire(Sql sql, long id, Duration grace, long... watches) {
+        sql.execute("UPDATE shardline.segment SET due_at = now() + ?::interval, watches = watches || ? WHERE id = ?", grace, watches, id);
+    }
+
+    public static void forget(Sql sql, long id) {
+        sql.execute("DELETE FROM shardline.segment WHERE id = ?", id);
+    }
+
+    /** Bytes in live tables, by shard. Every shard that has a table of ours, live or not, is listed. */
+    public static Map<String, Long> bytesByShard(Sql sql) {
+        return sql.list("""
+                SELECT shard, sum(bytes) FILTER (WHERE due_at IS NULL) AS bytes
+                FROM shardline.segment WHERE shard IS NOT NULL GROUP BY 1
+                """, row -> Map.entry(row.text("shard"), row.number("bytes")))
+                .stream().collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
+    }
+
+    private static List<Segment> select(Sql sql, String where, Object... parameters) {
+        return sql.list(SELECT + where, row -> Segment.of(row, "s"), parameters);
+    }
+}

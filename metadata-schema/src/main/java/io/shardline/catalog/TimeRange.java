@@ -1,0 +1,45 @@
+package io.shardline.catalog;
+
+import io.shardline.catalog.sql.Row;
+import java.sql.SQLException;
+import java.time.Instant;
+
+/** From {@code start} up to, but not including, {@code end}. */
+public record TimeRange(Instant start, Instant end) {
+    /** Every time that a partition can cover. */
+    public static final TimeRange ALL = new TimeRange(Instant.parse("0001-01-01T00:00:00Z"), Instant.parse("9999-12-31T00:00:00Z"));
+
+    static TimeRange of(Row row) throws SQLException {
+        return new TimeRange(row.time("range_start"), row.time("range_end"));
+    }
+
+    public boolean contains(Instant time) {
+        return !time.isBefore(start) && time.isBefore(end);
+    }
+
+    public boolean overlaps(TimeRange other) {
+        return start.isBefore(other.end) && other.start.isBefore(end);
+    }
+
+    public boolean isEmpty() {
+        return !start.isBefore(end);
+    }
+
+    public boolean endedBy(Instant time) {
+        return !end.isAfter(time);
+    }
+
+    public TimeRange intersect(TimeRange other) {
+        return new TimeRange(start.isAfter(other.start) ? start : other.start, end.isBefore(other.end) ? end : other.end);
+    }
+
+    /** The smallest range that holds both. */
+    public TimeRange span(TimeRange other) {
+        return new TimeRange(start.isBefore(other.start) ? start : other.start, end.isAfter(other.end) ? end : other.end);
+    }
+
+    @Override
+    public String toString() {
+        return start + " to " + end;
+    }
+}

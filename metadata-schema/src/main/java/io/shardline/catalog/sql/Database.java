@@ -1,0 +1,137 @@
+package io.shardline.catalog.sql;
+
+import com.zaxxer.hikari.HikariConfig;
+import com.zaxxer.hikari.HikariDataSource;
+import io.shardline.catalog.ShardlineException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Properties;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import javax.sql.DataSource;
+import org.postgresql.ds.PGSimpleDataSource;
+
+/**
+ * A PostgreSQL database and our pool on it. Every session prints values in one fixed way, and has only pg_catalog on
+ * its path, so that the names which PostgreSQL prints are qualified.
+ */
+public final class Database implements AutoCloseable {
+    private static final String SESSION = """
+            SET search_path = pg_catalog; SET timezone = 'UTC'; SET intervalstyle = postgres;
+            SET extra_float_digits = 3; SET bytea_output = hex; SET standard_conforming_strings = on;
+            SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0;
+            SET default_transaction_isolation = 'read committed'; SET jit = off;
+            SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+            """;
+
+    private final Endpoint endpoint;
+    private final HikariDataSource pool;
+
+    /** Connects only when first used. */
+    public Database(String name, Endpoint endpoint, int connections) {
+        this.endpoint = endpoint;
+        HikariConfig config = new HikariConfig();
+        config.setPoolName(name);
+        config.setDataSource(new PGSimpleDataSource() {
+            @Override
+            public Connection getConnection() throws SQLException {
+                return open();
+            }
+        });
+        config.setMaximumPoolSize(connections);
+        config.setMinimumIdle(0);
+        config.setIdleTimeout(60_000);
+        config.setConnectionTimeout(10_000);
+        config.setInitializationFailTimeout(-1);
+        pool = new HikariDataSource(config);
+    }
+
+    public Endpoint endpoint() {
+        return endpoint;
+    }
+
+    public DataSource dataSource() {
+        return pool;
+    }
+
+    /** A pooled session. Change its settings with SET LOCAL only. */
+    public Sql borrow() {
+        try {
+            return new Sql(pool.getConnection());
+        } catch (SQLException e) {
+            throw unreachable(e.getCause() instanceof SQLException cause ? cause : e);
+        }
+    }
+
+    /** A session outside the pool, for long work. It fails at once if the server is down. */
+    public Sql connect() {
+        try {
+            return new Sql(open());
+        } catch (SQLException e) {
+            throw unreachable(e);
+        }
+    }
+
+    public <T> T get(Function<Sql, T> work) {
+        try (Sql sql = borrow()) {
+            return work.apply(sql);
+        }
+    }
+
+    public void run(Consumer<Sql> work) {
+        try (Sql sql = borrow()) {
+            work.accept(sql);
+        }
+    }
+
+    /** A short transaction. The server ends it if we stall, so that its locks cannot outlive us. */
+    public <T> T transaction(Function<Sql, T> work) {
+        return get(session -> session.transaction(sql -> {
+            sql.execute("SET LOCAL idle_in_transaction_session_timeout = '10s'");
+            return work.apply(sql);
+        }));
+    }
+
+    /** As {@link #transaction}, without a result. */
+    public void atomically(Consumer<Sql> work) {
+        transaction(sql -> {
+            work.accept(sql);
+            return true;
+        });
+    }
+
+    private Connection open() throws SQLException {
+        Properties properties = new Properties();
+        properties.setProperty("user", endpoint.user());
+        properties.setProperty("password", endpoint.password().get());
+        properties.setProperty("ApplicationName", "shardline");
+        properties.setProperty("connectTimeout", "3");
+        properties.setProperty("loginTimeout", "10");
+        properties.setProperty("tcpKeepAlive", "true");
+        Connection connection = new org.postgresql.Driver().connect(endpoint.url(), properties);
+        if (connection == null) {
+            throw new SQLException("The URL must look like jdbc:postgresql://host:5432/database");
+        }
+        try (Statement statement = connection.createStatement()) {
+            statement.execute(SESSION);
+            return connection;
+        } catch (SQLException e) {
+            connection.close();
+            throw e;
+        }
+    }
+
+    private ShardlineException unreachable(SQLException cause) {
+        return new ShardlineException(
+                ShardlineException.Kind.UNAVAILABLE,
+                "Cannot connect to %s at %s: %s".formatted(pool.getPoolName(), endpoint, cause.getMessage()).replaceFirst("\\.$", ""),
+                "Check that it is up, and its url, user and password in the configuration",
+                cause);
+    }
+
+    @Override
+    public void close() {
+        pool.close();
+    }
+}

@@ -1,0 +1,37 @@
+package io.shardline.catalog.sql;
+
+import io.shardline.catalog.ShardlineException;
+import java.sql.SQLException;
+import java.util.Set;
+
+/** An unchecked SQLException. */
+public final class DatabaseException extends ShardlineException {
+    private static final long serialVersionUID = 1L;
+
+    /** Lock timeout, deadlock, and the idle timeout that protects others from a stalled lock holder. */
+    private static final Set<String> CONTENTION = Set.of("55P03", "40P01", "25P03");
+
+    private final SQLException failure;
+
+    public DatabaseException(SQLException failure) {
+        super(kindOf(failure), String.valueOf(failure.getMessage()), "", failure);
+        this.failure = failure;
+    }
+
+    public SQLException failure() {
+        return failure;
+    }
+
+    public String sqlState() {
+        return String.valueOf(failure.getSQLState());
+    }
+
+    private static Kind kindOf(SQLException failure) {
+        String state = String.valueOf(failure.getSQLState());
+        if (CONTENTION.contains(state)) {
+            return Kind.BUSY;
+        }
+        boolean down = state.startsWith("08") || state.startsWith("57P") || state.startsWith("28");
+        return down || failure instanceof java.sql.SQLTransientConnectionException ? Kind.UNAVAILABLE : Kind.FAILED;
+    }
+}
