@@ -34,29 +34,29 @@ public abstract sealed class PostgresServer implements AutoCloseable permits Emb
     }
 
     /** The maintenance database, as the superuser. */
-    public Database admin() {
-        return new Database(port, "postgres", SUPERUSER, password);
+    public TestDatabase admin() {
+        return new TestDatabase(port, "postgres", SUPERUSER, password);
     }
 
     /** An empty UTF8 database in the C locale. Its owner has USAGE on postgres_fdw. */
-    public Database createDatabase() {
+    public TestDatabase createDatabase() {
         return createDatabase(nextName(), "");
     }
 
     /** An empty database whose default collation is an ICU locale such as {@code en-US}. */
-    public Database createIcuDatabase(String locale) {
+    public TestDatabase createIcuDatabase(String locale) {
         return createDatabase(nextName(), "LOCALE_PROVIDER icu ICU_LOCALE '" + locale + "'");
     }
 
     /** An empty database in an encoding such as {@code LATIN1}. */
-    public Database createEncodedDatabase(String encoding) {
+    public TestDatabase createEncodedDatabase(String encoding) {
         return createDatabase(nextName(), "ENCODING '" + encoding + "'");
     }
 
     /** An empty database, made with further clauses of CREATE DATABASE. */
-    public Database createDatabase(String name, String clauses) {
+    public TestDatabase createDatabase(String name, String clauses) {
         admin().execute("CREATE DATABASE " + name + " OWNER " + OWNER + " TEMPLATE template0 " + clauses);
-        Database database = new Database(port, name, OWNER, password);
+        TestDatabase database = new TestDatabase(port, name, OWNER, password);
         database.asSuperuser()
                 .execute("CREATE EXTENSION postgres_fdw; GRANT USAGE ON FOREIGN DATA WRAPPER postgres_fdw TO " + OWNER);
         return database;

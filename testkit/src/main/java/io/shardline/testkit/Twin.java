@@ -10,11 +10,11 @@ import java.util.Objects;
  * Compares a table with a plain table that holds the same rows. In a statement, {@code {t}} stands for the table.
  * Every check throws {@link AssertionError} on a difference.
  */
-public record Twin(Database database, String table, String twin) {
+public record Twin(TestDatabase database, String table, String twin) {
     private static final String PLACEHOLDER = "{t}";
 
     /** Makes the twin as a copy of the table's columns, defaults, CHECKs and present rows. */
-    public static Twin create(Database database, String table, String twin) {
+    public static Twin create(TestDatabase database, String table, String twin) {
         database.execute("CREATE TABLE " + twin + " (LIKE " + table + " INCLUDING DEFAULTS INCLUDING CONSTRAINTS);"
                 + "INSERT INTO " + twin + " SELECT * FROM " + table);
         return new Twin(database, table, twin);
@@ -39,7 +39,7 @@ public record Twin(Database database, String table, String twin) {
         try (Connection connection = database.connect()) {
             return assertSameAnswer(connection, sql);
         } catch (SQLException e) {
-            throw new Database.SqlFailure(e);
+            throw new TestDatabase.SqlFailure(e);
         }
     }
 

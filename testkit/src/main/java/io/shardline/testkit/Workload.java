@@ -50,7 +50,7 @@ public enum Workload {
         return text(table + ".sql");
     }
 
-    public void create(Database database) {
+    public void create(TestDatabase database) {
         database.execute(definition());
     }
 
@@ -63,7 +63,7 @@ public enum Workload {
     }
 
     /** Copies the week of earthquakes into a table, and returns the number of rows. */
-    public static long loadEarthquakes(Database database, String table) {
+    public static long loadEarthquakes(TestDatabase database, String table) {
         try (Connection connection = database.connect();
                 InputStream csv = earthquakesCsv()) {
             return connection
@@ -71,7 +71,7 @@ public enum Workload {
                     .getCopyAPI()
                     .copyIn("COPY " + table + " FROM STDIN (FORMAT csv, HEADER)", csv);
         } catch (SQLException e) {
-            throw new Database.SqlFailure(e);
+            throw new TestDatabase.SqlFailure(e);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

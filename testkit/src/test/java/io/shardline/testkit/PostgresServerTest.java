@@ -9,8 +9,8 @@ import org.junit.jupiter.api.Test;
 class PostgresServerTest {
     @Test
     void ownerIsNoSuperuserYetReadsAnotherDatabaseThroughTheWrapper() {
-        try (Database near = PostgresServer.shared().createDatabase();
-                Database far = PostgresServer.shared().createDatabase()) {
+        try (TestDatabase near = PostgresServer.shared().createDatabase();
+                TestDatabase far = PostgresServer.shared().createDatabase()) {
             far.execute("CREATE TABLE t AS SELECT 7 AS n");
             near.execute("""
                     CREATE SERVER far FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '%s', port '%d', dbname '%s');
@@ -24,8 +24,8 @@ class PostgresServerTest {
 
     @Test
     void makesDatabasesInOtherLocalesAndEncodings() {
-        try (Database icu = PostgresServer.shared().createIcuDatabase("en-US");
-                Database latin = PostgresServer.shared().createEncodedDatabase("LATIN1")) {
+        try (TestDatabase icu = PostgresServer.shared().createIcuDatabase("en-US");
+                TestDatabase latin = PostgresServer.shared().createEncodedDatabase("LATIN1")) {
             assertThat(icu.value("SELECT 'a' < 'B'")).isEqualTo("t");
             assertThat(latin.value("SELECT 'a' < 'B', octet_length('é')")).isEqualTo("f|1");
         }
@@ -39,7 +39,7 @@ class PostgresServerTest {
                 EmbeddedServer standby = primary.startStandby()) {
             data = primary.dataFolder();
             port = primary.port();
-            Database database = primary.createDatabase();
+            TestDatabase database = primary.createDatabase();
             database.execute("CREATE TABLE t AS SELECT 1 AS n");
             standby.catchUpWith(primary);
             primary.stopImmediately();

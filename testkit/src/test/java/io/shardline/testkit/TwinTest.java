@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 class TwinTest {
     @Test
     void noticesOtherTextOtherCountsAndOtherErrors() {
-        try (Database database = PostgresServer.shared().createDatabase()) {
+        try (TestDatabase database = PostgresServer.shared().createDatabase()) {
             database.execute("CREATE TABLE a (n numeric); INSERT INTO a VALUES (1.0), (NULL)");
             Twin twin = Twin.create(database, "a", "b");
             assertThat(twin.assertSameRows()).containsExactly("1.0", "\\N");
@@ -28,7 +28,7 @@ class TwinTest {
 
     @Test
     void workloadsLoadAndTheirQueriesRun() {
-        try (Database database = PostgresServer.shared().createDatabase()) {
+        try (TestDatabase database = PostgresServer.shared().createDatabase()) {
             for (Workload workload : Workload.values()) {
                 workload.create(database);
                 database.execute("CREATE TABLE %1$s_all PARTITION OF %1$s DEFAULT".formatted(workload.table()));

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.ds.PGSimpleDataSource;
 
 /** A database and a role to use it as. The shortcuts each use a new session, and throw {@link SqlFailure}. */
-public record Database(int port, String name, String user, String password) implements AutoCloseable {
+public record TestDatabase(int port, String name, String user, String password) implements AutoCloseable {
     private static final AtomicInteger ROLES = new AtomicInteger();
 
     public String host() {
@@ -39,20 +39,20 @@ public record Database(int port, String name, String user, String password) impl
         return source;
     }
 
-    public Database asSuperuser() {
-        return new Database(port, name, PostgresServer.SUPERUSER, password);
+    public TestDatabase asSuperuser() {
+        return new TestDatabase(port, name, PostgresServer.SUPERUSER, password);
     }
 
     /** This database as a new role that has no grants. */
-    public Database asNewRole() {
+    public TestDatabase asNewRole() {
         String role = "role" + ROLES.incrementAndGet();
         asSuperuser().execute("CREATE ROLE " + role + " LOGIN PASSWORD '" + password + "'");
-        return new Database(port, name, role, password);
+        return new TestDatabase(port, name, role, password);
     }
 
     /** The database of this name on another server, such as a standby. */
-    public Database on(PostgresServer server) {
-        return new Database(server.port(), name, user, server.password);
+    public TestDatabase on(PostgresServer server) {
+        return new TestDatabase(server.port(), name, user, server.password);
     }
 
     /** Runs one or more statements. */
@@ -85,7 +85,7 @@ public record Database(int port, String name, String user, String password) impl
     /** Drops the database, ending its sessions. */
     @Override
     public void close() {
-        new Database(port, "postgres", PostgresServer.SUPERUSER, password)
+        new TestDatabase(port, "postgres", PostgresServer.SUPERUSER, password)
                 .execute("DROP DATABASE IF EXISTS " + name + " WITH (FORCE)");
     }
 
