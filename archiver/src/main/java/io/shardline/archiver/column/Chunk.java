@@ -1,0 +1,98 @@
+package io.shardline.archiver.column;
+
+import java.util.Arrays;
+
+/**
+ * One column of one row group, in memory. It has a slot for each row, or for each element of a list. A slot holds
+ * Parquet's definition level, plus {@link #CONTINUES} if it does not start a row; slots that are not NULL have a value.
+ */
+public final class Chunk {
+    public static final int NULL = 0;
+    public static final int EMPTY_LIST = 1;
+    public static final int NULL_ELEMENT = 2;
+    public static final int ELEMENT = 3;
+    public static final int DEFINITION_MASK = 3;
+    public static final int CONTINUES = 4;
+
+    private final Layout layout;
+    private final Values values;
+    private byte[] slots;
+    private int slotCount;
+
+    public Chunk(Layout layout, int expectedSlots, int expectedBytes) {
+        this.layout = layout;
+        values = new Values(layout.isBinary(), expectedSlots, expectedBytes);
+        slots = new byte[expectedSlots];
+    }
+
+    public Layout layout() {
+        return layout;
+    }
+
+    public Values values() {
+        return values;
+    }
+
+    public void addNull() {
+        addSlot(NULL);
+    }
+
+    public void addSlot(int slot) {
+        if (slotCount == slots.length) {
+            slots = Arrays.copyOf(slots, Values.grown(slotCount));
+        }
+        slots[slotCount++] = (byte) slot;
+    }
+
+    public int slotCount() {
+        return slotCount;
+    }
+
+    public int slot(int index) {
+        return slots[index];
+    }
+
+    public boolean hasValue(int index) {
+        return (slots[index] & DEFINITION_MASK) == layout.present();
+    }
+
+    public boolean startsRow(int index) {
+        return slots[index] < CONTINUES;
+    }
+
+    /** Whether each slot is a row with a value: the common case, in which slots need no looking at. */
+    public boolean isDense() {
+        return !layout.list() && slotCount == values.size();
+    }
+
+    /** For each slot, the index of its value, or -1. */
+    int[] valueIndexes() {
+        int[] indexes = new int[slotCount];
+        int next = 0;
+        for (int i = 0; i < slotCount; i++) {
+            indexes[i] = hasValue(i) ? next++ : -1;
+        }
+        return indexes;
+    }
+
+    Chunk reordered(int[] rows) {
+        int[] firstSlots = new int[rows.length + 1];
+        for (int i = 0, row = 0; i < slotCount; i++) {
+            if (startsRow(i)) {
+                firstSlots[row++] = i;
+            }
+        }
+        firstSlots[rows.length] = slotCount;
+        int[] indexes = valueIndexes();
+        Chunk result = new Chunk(layout, slotCount, values.byteCount());
+        for (int row : rows) {
+            for (int i = firstSlots[row]; i < firstSlots[row + 1]; i++) {
+                result.addSlot(slots[i]);
+                if (indexes[i] >= 0) {
+                    result.values.add(values, indexes[i]);
+                }
+            }
+        }
+        return result;
+    }
+}

@@ -1,0 +1,29 @@
+package io.shardline.archiver.column;
+
+/** Walks through a chunk, slot by slot. */
+public final class ChunkCursor {
+    private final Chunk chunk;
+    private int slot;
+    private int value;
+
+    public ChunkCursor(Chunk chunk) {
+        this.chunk = chunk;
+    }
+
+    public Values values() {
+        return chunk.values();
+    }
+
+    /** The definition level of the next slot. If it has a value, {@link #nextValue} must follow. */
+    public int nextLevel() {
+        return chunk.slot(slot++) & Chunk.DEFINITION_MASK;
+    }
+
+    public int nextValue() {
+        return value++;
+    }
+
+    public boolean rowContinues() {
+        return slot < chunk.slotCount() && !chunk.startsRow(slot);
+    }
+}

@@ -1,0 +1,77 @@
+package io.shardline.archiver.column;
+
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** The rows that are encoded together, held by column. */
+public final class RowGroup {
+    private final Chunk[] chunks;
+    private int rows;
+    private long bytes;
+
+    private RowGroup(Chunk[] chunks) {
+        this.chunks = chunks;
+    }
+
+    public static RowGroup of(List<Layout> layouts) {
+        return new RowGroup(
+                layouts.stream().map(layout -> new Chunk(layout, 0, 0)).toArray(Chunk[]::new));
+    }
+
+    /** An empty group with room for rows like these. */
+    public RowGroup another() {
+        return new RowGroup(Arrays.stream(chunks)
+                .map(chunk -> new Chunk(
+                        chunk.layout(),
+                        withSlack(chunk.slotCount()),
+                        withSlack(chunk.values().byteCount())))
+                .toArray(Chunk[]::new));
+    }
+
+    private static int withSlack(int size) {
+        return size + size / 32;
+    }
+
+    public Chunk chunk(int column) {
+        return chunks[column];
+    }
+
+    public void endRow(int rowBytes) {
+        rows++;
+        bytes += rowBytes;
+    }
+
+    public int rows() {
+        return rows;
+    }
+
+    public long bytes() {
+        return bytes;
+    }
+
+    /** Sorts stably, with NULLs first. Lists are no keys: the order serves only compression and pruning. */
+    public void sortBy(int[] columns) {
+        Arrays.stream(columns)
+                .mapToObj(this::chunk)
+                .filter(chunk -> !chunk.layout().list())
+                .map(RowGroup::byValue)
+                .reduce(Comparator::thenComparing)
+                .ifPresent(comparator -> {
+                    int[] order = IntStream.range(0, rows)
+                            .boxed()
+                            .sorted(comparator)
+                            .mapToInt(Integer::intValue)
+                            .toArray();
+                    Arrays.setAll(chunks, column -> chunks[column].reordered(order));
+                });
+    }
+
+    private static Comparator<Integer> byValue(Chunk chunk) {
+        int[] indexes = chunk.valueIndexes();
+        return (a, b) -> indexes[a] < 0 || indexes[b] < 0
+                ? Integer.compare(indexes[a], indexes[b])
+                : chunk.layout().compare(chunk.values(), indexes[a], indexes[b]);
+    }
+}

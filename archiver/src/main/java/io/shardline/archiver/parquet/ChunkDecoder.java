@@ -1,0 +1,116 @@
+package io.shardline.archiver.parquet;
+
+import com.github.luben.zstd.Zstd;
+import io.shardline.archiver.column.Chunk;
+import io.shardline.archiver.column.Layout;
+import io.shardline.archiver.column.Values;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.apache.parquet.bytes.ByteBufferInputStream;
+import org.apache.parquet.bytes.BytesUtils;
+import org.apache.parquet.column.ColumnDescriptor;
+import org.apache.parquet.column.Encoding;
+import org.apache.parquet.column.ValuesType;
+import org.apache.parquet.column.values.ValuesReader;
+import org.apache.parquet.column.values.rle.RunLengthBitPackingHybridDecoder;
+import org.apache.parquet.format.DataPageHeader;
+import org.apache.parquet.format.PageHeader;
+import org.apache.parquet.format.Util;
+
+/** Decodes the pages of one chunk with parquet-java's readers, which share no code with our choice of encodings. */
+final class ChunkDecoder {
+    /** A damaged count must not decide how much is allocated. */
+    private static final int MAX_EXPECTED_SLOTS = 1 << 20;
+
+    private final Layout layout;
+    private final Chunk chunk;
+    private final Values dictionary;
+
+    private ChunkDecoder(Layout layout, int slots) {
+        this.layout = layout;
+        chunk = new Chunk(layout, Math.min(slots, MAX_EXPECTED_SLOTS), 0);
+        dictionary = new Values(layout.isBinary(), 0, 0);
+    }
+
+    static Chunk decode(byte[] pages, Layout layout, int slots) throws IOException {
+        ChunkDecoder decoder = new ChunkDecoder(layout, slots);
+        ByteArrayInputStream in = new ByteArrayInputStream(pages);
+        while (in.available() > 0) {
+            PageHeader header = Util.readPageHeader(in);
+            ByteBufferInputStream page = decompress(header, pages, pages.length - in.available());
+            in.skipNBytes(header.getCompressed_page_size());
+            if (header.isSetDictionary_page_header()) {
+                int count = header.getDictionary_page_header().getNum_values();
+                decoder.readValues(Encoding.PLAIN, count, page, decoder.dictionary);
+            } else {
+                decoder.readDataPage(header.getData_page_header(), page);
+            }
+        }
+        return decoder.chunk;
+    }
+
+    private static ByteBufferInputStream decompress(PageHeader header, byte[] pages, int at) throws IOException {
+        int length = header.getCompressed_page_size();
+        if (length <= 0
+                || length > pages.length - at
+                || Zstd.getFrameContentSize(pages, at, length) != header.getUncompressed_page_size()) {
+            throw new IOException("a page is damaged");
+        }
+        byte[] page = new byte[header.getUncompressed_page_size()];
+        Zstd.decompressByteArray(page, 0, page.length, pages, at, length);
+        return ByteBufferInputStream.wrap(ByteBuffer.wrap(page));
+    }
+
+    private void readDataPage(DataPageHeader header, ByteBufferInputStream page) throws IOException {
+        RunLengthBitPackingHybridDecoder repetitions = layout.list() ? levels(1, page) : null;
+        RunLengthBitPackingHybridDecoder definitions = levels(layout.list() ? 2 : 1, page);
+        int present = layout.present();
+        int count = 0;
+        for (int i = header.getNum_values(); i > 0; i--) {
+            int level = definitions.readInt();
+            chunk.addSlot(repetitions == null ? level : level | (repetitions.readInt() * Chunk.CONTINUES));
+            count += level == present ? 1 : 0;
+        }
+        if (count == 0) {
+            return;
+        }
+        Encoding encoding = Encoding.valueOf(header.getEncoding().name());
+        if (encoding.usesDictionary()) {
+            readIds(count, page);
+        } else {
+            readValues(encoding, count, page, chunk.values());
+        }
+    }
+
+    private static RunLengthBitPackingHybridDecoder levels(int width, ByteBufferInputStream page) throws IOException {
+        return new RunLengthBitPackingHybridDecoder(width, page.sliceStream(BytesUtils.readIntLittleEndian(page)));
+    }
+
+    private void readIds(int count, ByteBufferInputStream page) throws IOException {
+        var ids = new RunLengthBitPackingHybridDecoder(page.read(), page);
+        Values values = chunk.values();
+        for (int i = 0; i < count; i++) {
+            values.add(dictionary, ids.readInt());
+        }
+    }
+
+    private void readValues(Encoding encoding, int count, ByteBufferInputStream page, Values into) throws IOException {
+        var column = new ColumnDescriptor(new String[] {"value"}, layout.leaf("value"), 0, 1);
+        ValuesReader reader = encoding.getValuesReader(column, ValuesType.VALUES);
+        reader.initFromPage(count, page);
+        for (int i = 0; i < count; i++) {
+            switch (layout.physical()) {
+                case BOOLEAN -> into.add(reader.readBoolean() ? 1 : 0);
+                case INT32 -> into.add(reader.readInteger());
+                case INT64 -> into.add(reader.readLong());
+                case FLOAT -> into.add(Float.floatToRawIntBits(reader.readFloat()));
+                case DOUBLE -> into.add(Double.doubleToRawLongBits(reader.readDouble()));
+                default -> {
+                    ByteBuffer value = reader.readBytes().toByteBuffer();
+                    into.add(value.array(), value.arrayOffset() + value.position(), value.remaining());
+                }
+            }
+        }
+    }
+}

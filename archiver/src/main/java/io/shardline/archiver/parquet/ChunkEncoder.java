@@ -1,0 +1,141 @@
+package io.shardline.archiver.parquet;
+
+import io.shardline.archiver.column.Chunk;
+import io.shardline.archiver.column.Layout;
+import io.shardline.archiver.column.Values;
+import io.shardline.archiver.parquet.ZstdPages.Compressed;
+import io.shardline.archiver.parquet.ZstdPages.Content;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+import org.jspecify.annotations.Nullable;
+
+/** Turns one chunk into compressed pages, in the encoding that does best on a sample of it. */
+final class ChunkEncoder {
+    private static final int PAGE_SLOTS = 1 << 17;
+    private static final int PAGE_BYTES = Integer.getInteger("pb", 8 << 20);
+    private static final int SAMPLE = 1 << 13;
+
+    /** A later candidate is slower to read, so it must be this much smaller. */
+    private static final double WORTHWHILE = 0.97;
+
+    private final Chunk chunk;
+    private final Layout layout;
+    private final Values values;
+    private final ZstdPages zstd;
+    private final @Nullable Dictionary dictionary;
+    private @Nullable Compressed dictionaryPage;
+    private final Scheme scheme;
+
+    record Page(Compressed data, int slots, int rows) {}
+
+    /** Follows {@code earlier}, the choice for a previous row group, where it can. */
+    ChunkEncoder(Chunk chunk, @Nullable Scheme earlier, ZstdPages zstd) throws IOException {
+        this.chunk = chunk;
+        this.zstd = zstd;
+        layout = chunk.layout();
+        values = chunk.values();
+        boolean tryDictionary =
+                layout.physical() != PrimitiveTypeName.BOOLEAN && (earlier == null || earlier.usesDictionary());
+        dictionary = tryDictionary ? Dictionary.of(values).orElse(null) : null;
+        if (values.size() == 0) {
+            scheme = Scheme.PLAIN;
+        } else if (earlier != null && earlier.usesDictionary() == (dictionary != null)) {
+            scheme = earlier;
+        } else {
+            scheme = choose();
+        }
+    }
+
+    Scheme scheme() {
+        return scheme;
+    }
+
+    /** Every value at least once. */
+    Values distinct() {
+        return dictionary == null ? values : dictionary.entries();
+    }
+
+    private Scheme choose() throws IOException {
+        List<Scheme> candidates = new ArrayList<>();
+        if (dictionary != null) {
+            candidates.addAll(List.of(Scheme.DICTIONARY, Scheme.ALIGNED_DICTIONARY));
+        }
+        // A sample of strings says little about the repeats among all of them, which the dictionary has counted.
+        if (dictionary == null || !layout.isBinary()) {
+            candidates.addAll(Scheme.direct(layout));
+        }
+        Scheme best = candidates.get(0);
+        if (candidates.size() == 1 || values.size() < SAMPLE) {
+            return best;
+        }
+        int from = (values.size() - SAMPLE) / 2;
+        double least = Double.MAX_VALUE;
+        for (Scheme candidate : candidates) {
+            Compressed sample = zstd.compress(encode(candidate, from, from + SAMPLE), content(candidate));
+            double size = (double) sample.bytes().size() * values.size() / SAMPLE;
+            if (candidate.usesDictionary() && !layout.isBinary()) {
+                size += (double) dictionaryPage().bytes().size();
+            }
+            if (size < least * WORTHWHILE) {
+                least = size;
+                best = candidate;
+            }
+        }
+        return best;
+    }
+
+    Compressed dictionaryPage() throws IOException {
+        if (dictionaryPage == null) {
+            Values entries = distinct();
+            dictionaryPage = zstd.compress(Encoders.plain(layout, entries, 0, entries.size()), content(Scheme.PLAIN));
+        }
+        return dictionaryPage;
+    }
+
+    List<Page> dataPages() throws IOException {
+        List<Page> pages = new ArrayList<>();
+        boolean strings = content(scheme) == Content.STRINGS;
+        for (int slot = 0, value = 0; slot < chunk.slotCount(); ) {
+            int firstSlot = slot;
+            int firstValue = value;
+            int rows = 0;
+            for (; slot < chunk.slotCount(); slot++) {
+                if (chunk.startsRow(slot)) {
+                    if (slot - firstSlot >= PAGE_SLOTS
+                            || (strings && values.start(value) - values.start(firstValue) >= PAGE_BYTES)) {
+                        break;
+                    }
+                    rows++;
+                }
+                value += chunk.hasValue(slot) ? 1 : 0;
+            }
+            List<ByteBuffer> parts = new ArrayList<>(Encoders.levels(chunk, firstSlot, slot));
+            parts.addAll(encode(scheme, firstValue, value));
+            pages.add(new Page(zstd.compress(parts, content(scheme)), slot - firstSlot, rows));
+        }
+        return pages;
+    }
+
+    private Content content(Scheme candidate) {
+        return layout.isBinary() && !candidate.usesDictionary() ? Content.STRINGS : Content.NUMBERS;
+    }
+
+    private List<ByteBuffer> encode(Scheme candidate, int from, int to) throws IOException {
+        return switch (candidate) {
+            case PLAIN -> Encoders.plain(layout, values, from, to);
+            case DELTA -> Encoders.delta(layout, values, from, to);
+            case BYTE_STREAM_SPLIT -> Encoders.byteStreamSplit(layout, values, from, to);
+            case DELTA_LENGTH -> Encoders.deltaLength(values, from, to);
+            case DICTIONARY, ALIGNED_DICTIONARY -> {
+                Dictionary ids = Objects.requireNonNull(dictionary);
+                boolean pad = candidate == Scheme.ALIGNED_DICTIONARY && ids.width() <= 16;
+                yield Encoders.dictionaryIds(
+                        ids, pad ? Integer.highestOneBit(2 * ids.width() - 1) : ids.width(), from, to);
+            }
+        };
+    }
+}

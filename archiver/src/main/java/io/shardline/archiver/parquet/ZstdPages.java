@@ -1,0 +1,68 @@
+package io.shardline.archiver.parquet;
+
+import com.github.luben.zstd.EndDirective;
+import com.github.luben.zstd.Zstd;
+import com.github.luben.zstd.ZstdCompressCtx;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.parquet.bytes.BytesInput;
+
+/** Compresses each page into one zstd frame with a checksum, so that any reader notices damage. */
+final class ZstdPages implements AutoCloseable {
+    /** A part this large gets a block, and so a code table, of its own: the parts of a page differ in kind. */
+    private static final int OWN_BLOCK_BYTES = 512;
+
+    private static final int PIECE_BYTES = 128 << 10;
+
+    private final ZstdCompressCtx context = new ZstdCompressCtx();
+
+    record Compressed(BytesInput bytes, int rawSize) {}
+
+    /** What a page holds decides how hard it pays to look for repeats. */
+    enum Content {
+        /** Short matches are chance here, and cost more than the bytes that they replace. */
+        NUMBERS(1, 7),
+        STRINGS(Integer.getInteger("zl", 3), Integer.getInteger("zm", 0));
+
+        private final int level;
+        private final int minMatch;
+
+        Content(int level, int minMatch) {
+            this.level = level;
+            this.minMatch = minMatch;
+        }
+    }
+
+    Compressed compress(List<ByteBuffer> parts, Content content) {
+        int rawSize =
+                Math.toIntExact(parts.stream().mapToLong(ByteBuffer::remaining).sum());
+        context.reset();
+        context.setLevel(content.level).setMinMatch(content.minMatch).setChecksum(true);
+        context.setPledgedSrcSize(rawSize);
+        ByteBuffer piece = ByteBuffer.allocate((int) Math.min(PIECE_BYTES, Zstd.compressBound(rawSize)));
+        List<BytesInput> pieces = new ArrayList<>();
+        for (int i = 0; i < parts.size(); i++) {
+            ByteBuffer part = parts.get(i);
+            EndDirective directive = i == parts.size() - 1
+                    ? EndDirective.END
+                    : part.remaining() >= OWN_BLOCK_BYTES ? EndDirective.FLUSH : EndDirective.CONTINUE;
+            boolean done;
+            do {
+                boolean flushed = context.compressByteBufferStream(piece, part, directive);
+                done = !part.hasRemaining() && (flushed || directive == EndDirective.CONTINUE);
+                if (!piece.hasRemaining() || (done && directive == EndDirective.END)) {
+                    pieces.add(BytesInput.from(Arrays.copyOf(piece.array(), piece.position())));
+                    piece.clear();
+                }
+            } while (!done);
+        }
+        return new Compressed(BytesInput.concat(pieces), rawSize);
+    }
+
+    @Override
+    public void close() {
+        context.close();
+    }
+}

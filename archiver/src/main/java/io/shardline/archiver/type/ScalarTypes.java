@@ -1,0 +1,140 @@
+package io.shardline.archiver.type;
+
+import static org.apache.parquet.schema.LogicalTypeAnnotation.TimeUnit.MICROS;
+import static org.apache.parquet.schema.LogicalTypeAnnotation.dateType;
+import static org.apache.parquet.schema.LogicalTypeAnnotation.intType;
+import static org.apache.parquet.schema.LogicalTypeAnnotation.jsonType;
+import static org.apache.parquet.schema.LogicalTypeAnnotation.stringType;
+import static org.apache.parquet.schema.LogicalTypeAnnotation.timeType;
+import static org.apache.parquet.schema.LogicalTypeAnnotation.timestampType;
+import static org.apache.parquet.schema.LogicalTypeAnnotation.uuidType;
+import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.BINARY;
+import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.BOOLEAN;
+import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.DOUBLE;
+import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY;
+import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.FLOAT;
+import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.INT32;
+import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.INT64;
+
+import io.shardline.archiver.column.Layout;
+import io.shardline.archiver.column.Values;
+import io.shardline.archiver.text.TextBuffer;
+import io.shardline.archiver.type.ScalarType.Reader;
+import io.shardline.archiver.type.ScalarType.Writer;
+import java.time.LocalDate;
+import java.util.Optional;
+import java.util.function.ObjLongConsumer;
+import org.apache.parquet.schema.LogicalTypeAnnotation;
+import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+import org.jspecify.annotations.Nullable;
+
+/** The table of natural types. */
+final class ScalarTypes {
+    private static final long DAY = 86_400_000_000L;
+
+    /** PostgreSQL counts from 2000, Parquet from 1970. */
+    private static final long EPOCH = LocalDate.of(2000, 1, 1).toEpochDay();
+
+    /** Outside these years, readers disagree on calendars and notation. */
+    private static final long FIRST_DAY = LocalDate.of(1, 1, 1).toEpochDay();
+
+    private static final long END_DAY = LocalDate.of(10_000, 1, 1).toEpochDay();
+
+    private static final Reader BITS = (wire, at, length, into) -> {
+        into.add(Wire.integer(wire, at, length));
+        return true;
+    };
+    private static final Reader BYTES = (wire, at, length, into) -> {
+        into.add(wire, at, length);
+        return true;
+    };
+    private static final Reader JSONB = (wire, at, length, into) -> {
+        into.add(wire, at + 1, length - 1);
+        return wire[at] == 1; // the format's version
+    };
+    private static final Reader DATE = within(FIRST_DAY, END_DAY, EPOCH);
+    private static final Reader TIME = within(0, DAY, 0);
+    private static final Reader TIMESTAMP = within(FIRST_DAY * DAY, END_DAY * DAY, EPOCH * DAY);
+
+    static final Writer VERBATIM = (values, i, out) -> out.raw(values.bytes(), values.start(i), values.length(i));
+
+    private ScalarTypes() {}
+
+    /** Takes a name as {@code format_type} prints it. */
+    static Optional<ScalarType> named(String type) {
+        if (type.startsWith("numeric")) {
+            return Decimals.named(type);
+        }
+        return Optional.ofNullable(
+                switch (type.replaceFirst("\\(\\d+\\)", "")) {
+                    case "boolean" -> number("bool", BOOLEAN, null, BITS, (out, bit) -> out.bool(bit != 0));
+                    case "smallint" -> number("int2", INT32, intType(16, true), BITS, TextBuffer::integer);
+                    case "integer" -> number("int4", INT32, null, BITS, TextBuffer::integer);
+                    case "bigint" -> number("int8", INT64, null, BITS, TextBuffer::integer);
+                    case "real" ->
+                        number(
+                                "float4",
+                                FLOAT,
+                                null,
+                                BITS,
+                                (out, bits) -> out.float4(Float.intBitsToFloat((int) bits)));
+                    case "double precision" ->
+                        number("float8", DOUBLE, null, BITS, (out, bits) -> out.float8(Double.longBitsToDouble(bits)));
+                    case "date" -> number("date", INT32, dateType(), DATE, TextBuffer::date);
+                    case "time without time zone" ->
+                        number("time", INT64, timeType(false, MICROS), TIME, TextBuffer::time);
+                    case "timestamp without time zone" ->
+                        number("timestamp", INT64, timestampType(false, MICROS), TIMESTAMP, TextBuffer::timestamp);
+                    case "timestamp with time zone" ->
+                        number("timestamptz", INT64, timestampType(true, MICROS), TIMESTAMP, TextBuffer::timestamptz);
+                    case "text" -> string("text");
+                    case "character varying" -> string("varchar");
+                    case "character", "bpchar" -> string("bpchar");
+                    case "name" -> string("name");
+                    case "json" -> type("json", BINARY, jsonType(), BYTES, VERBATIM);
+                    case "jsonb" -> type("jsonb", BINARY, jsonType(), JSONB, VERBATIM);
+                    case "bytea" -> type("bytea", BINARY, null, BYTES, ScalarTypes::writeBytea);
+                    case "uuid" -> type("uuid", FIXED_LEN_BYTE_ARRAY, uuidType(), BYTES, ScalarTypes::writeUuid);
+                    default -> null;
+                });
+    }
+
+    static ScalarType string(String cast) {
+        return type(cast, BINARY, stringType(), BYTES, VERBATIM);
+    }
+
+    private static ScalarType number(
+            String cast,
+            PrimitiveTypeName physical,
+            @Nullable LogicalTypeAnnotation logical,
+            Reader reader,
+            ObjLongConsumer<TextBuffer> writer) {
+        return type(cast, physical, logical, reader, (values, i, out) -> writer.accept(out, values.number(i)));
+    }
+
+    static ScalarType type(
+            String cast,
+            PrimitiveTypeName physical,
+            @Nullable LogicalTypeAnnotation logical,
+            Reader reader,
+            Writer writer) {
+        return new ScalarType(cast, new Layout(physical, logical, false), reader, writer);
+    }
+
+    /** Reads a count from PostgreSQL's epoch, and takes it if it lies in [first, end) from Parquet's. */
+    private static Reader within(long first, long end, long epoch) {
+        return (wire, at, length, into) -> {
+            long value = Wire.integer(wire, at, length);
+            into.add(value + epoch);
+            return value >= first - epoch && value < end - epoch;
+        };
+    }
+
+    private static void writeBytea(Values values, int index, TextBuffer out) {
+        out.bytea(values.bytes(), values.start(index), values.length(index));
+    }
+
+    private static void writeUuid(Values values, int index, TextBuffer out) {
+        out.uuid(values.bytes(), values.start(index));
+    }
+}
