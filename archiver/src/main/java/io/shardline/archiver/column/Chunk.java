@@ -44,6 +44,14 @@ public final class Chunk {
         slots[slotCount++] = (byte) slot;
     }
 
+    public void addSlots(int slot, int count) {
+        if (count > slots.length - slotCount) {
+            slots = Arrays.copyOf(slots, Values.grown(slotCount + count));
+        }
+        Arrays.fill(slots, slotCount, slotCount + count, (byte) slot);
+        slotCount += count;
+    }
+
     public int slotCount() {
         return slotCount;
     }

@@ -34,11 +34,16 @@ public final class Values {
         if (size + 1 == starts.length) {
             starts = Arrays.copyOf(starts, grown(size));
         }
-        if (length > bytes.length - start) {
-            bytes = Arrays.copyOf(bytes, Math.max(Math.addExact(start, length), grown(bytes.length)));
-        }
+        reserve(length);
         System.arraycopy(source, from, bytes, start, length);
         starts[++size] = start + length;
+    }
+
+    /** Makes room for byte strings of this length in all. */
+    public void reserve(int length) {
+        if (binary && length > bytes.length - starts[size]) {
+            bytes = Arrays.copyOf(bytes, Math.max(Math.addExact(starts[size], length), grown(bytes.length)));
+        }
     }
 
     public void add(Values source, int index) {
@@ -51,12 +56,30 @@ public final class Values {
 
     /** A copy of some of the values, in the given order. */
     public Values select(int... indexes) {
-        int total = binary ? Arrays.stream(indexes).map(this::length).sum() : 0;
-        Values selected = new Values(binary, indexes.length, total);
-        for (int index : indexes) {
-            selected.add(this, index);
-        }
+        Values selected = new Values(binary, indexes.length, 0);
+        selected.addAll(this, indexes);
         return selected;
+    }
+
+    public void addAll(Values source, int[] indexes) {
+        if (!binary) {
+            if (indexes.length > numbers.length - size) {
+                numbers = Arrays.copyOf(numbers, grown(size + indexes.length));
+            }
+            for (int i = 0; i < indexes.length; i++) {
+                numbers[size + i] = source.numbers[indexes[i]];
+            }
+            size += indexes.length;
+            return;
+        }
+        int total = 0;
+        for (int index : indexes) {
+            total += source.length(index);
+        }
+        reserve(total);
+        for (int index : indexes) {
+            add(source.bytes, source.start(index), source.length(index));
+        }
     }
 
     public boolean isBinary() {

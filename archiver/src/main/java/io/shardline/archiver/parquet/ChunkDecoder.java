@@ -18,7 +18,7 @@ import org.apache.parquet.format.DataPageHeader;
 import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.Util;
 
-/** Decodes the pages of one chunk with parquet-java's readers, which share no code with our choice of encodings. */
+/** Decodes the pages of one chunk with parquet-java's readers. */
 final class ChunkDecoder {
     /** A damaged count must not decide how much is allocated. */
     private static final int MAX_EXPECTED_SLOTS = 1 << 20;
@@ -63,15 +63,7 @@ final class ChunkDecoder {
     }
 
     private void readDataPage(DataPageHeader header, ByteBufferInputStream page) throws IOException {
-        RunLengthBitPackingHybridDecoder repetitions = layout.list() ? levels(1, page) : null;
-        RunLengthBitPackingHybridDecoder definitions = levels(layout.list() ? 2 : 1, page);
-        int present = layout.present();
-        int count = 0;
-        for (int i = header.getNum_values(); i > 0; i--) {
-            int level = definitions.readInt();
-            chunk.addSlot(repetitions == null ? level : level | (repetitions.readInt() * Chunk.CONTINUES));
-            count += level == present ? 1 : 0;
-        }
+        int count = readLevels(header.getNum_values(), page);
         if (count == 0) {
             return;
         }
@@ -83,19 +75,43 @@ final class ChunkDecoder {
         }
     }
 
-    private static RunLengthBitPackingHybridDecoder levels(int width, ByteBufferInputStream page) throws IOException {
-        return new RunLengthBitPackingHybridDecoder(width, page.sliceStream(BytesUtils.readIntLittleEndian(page)));
+    /** Returns how many of the slots have a value. */
+    private int readLevels(int slots, ByteBufferInputStream page) throws IOException {
+        var repetitions = layout.list()
+                ? new RunLengthBitPackingHybridDecoder(1, ByteBufferInputStream.wrap(section(page)))
+                : null;
+        ByteBuffer levels = section(page);
+        if (repetitions == null && levels.equals(Encoders.noNulls(slots))) {
+            chunk.addSlots(1, slots);
+            return slots;
+        }
+        var definitions =
+                new RunLengthBitPackingHybridDecoder(layout.list() ? 2 : 1, ByteBufferInputStream.wrap(levels));
+        int present = layout.present();
+        int count = 0;
+        for (int i = 0; i < slots; i++) {
+            int level = definitions.readInt();
+            chunk.addSlot(repetitions == null ? level : level | (repetitions.readInt() * Chunk.CONTINUES));
+            count += level == present ? 1 : 0;
+        }
+        return count;
+    }
+
+    private static ByteBuffer section(ByteBufferInputStream page) throws IOException {
+        return page.slice(BytesUtils.readIntLittleEndian(page));
     }
 
     private void readIds(int count, ByteBufferInputStream page) throws IOException {
-        var ids = new RunLengthBitPackingHybridDecoder(page.read(), page);
-        Values values = chunk.values();
+        var decoder = new RunLengthBitPackingHybridDecoder(page.read(), page);
+        int[] ids = new int[count];
         for (int i = 0; i < count; i++) {
-            values.add(dictionary, ids.readInt());
+            ids[i] = decoder.readInt();
         }
+        chunk.values().addAll(dictionary, ids);
     }
 
     private void readValues(Encoding encoding, int count, ByteBufferInputStream page, Values into) throws IOException {
+        into.reserve(page.available());
         var column = new ColumnDescriptor(new String[] {"value"}, layout.leaf("value"), 0, 1);
         ValuesReader reader = encoding.getValuesReader(column, ValuesType.VALUES);
         reader.initFromPage(count, page);

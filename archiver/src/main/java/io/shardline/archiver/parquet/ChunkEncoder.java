@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** Turns one chunk into compressed pages, in the encoding that does best on a sample of it. */
 final class ChunkEncoder {
     private static final int PAGE_SLOTS = 1 << 17;
-    private static final int PAGE_BYTES = Integer.getInteger("pb", 8 << 20);
+    private static final int PAGE_BYTES = 16 << 20;
     private static final int SAMPLE = 1 << 13;
 
     /** A later candidate is slower to read, so it must be this much smaller. */
@@ -103,6 +103,11 @@ final class ChunkEncoder {
             int firstSlot = slot;
             int firstValue = value;
             int rows = 0;
+            if (chunk.isDense() && !strings) {
+                rows = Math.min(PAGE_SLOTS, chunk.slotCount() - slot);
+                slot += rows;
+                value += rows;
+            }
             for (; slot < chunk.slotCount(); slot++) {
                 if (chunk.startsRow(slot)) {
                     if (slot - firstSlot >= PAGE_SLOTS

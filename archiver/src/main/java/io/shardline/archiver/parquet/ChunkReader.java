@@ -10,6 +10,7 @@ import java.nio.channels.FileChannel;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.apache.parquet.format.ColumnChunk;
 import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.KeyValue;
@@ -34,6 +35,11 @@ public final class ChunkReader {
             throw new IOException("it does not end as a Parquet file does");
         }
         footer = Util.readFileMetaData(new ByteArrayInputStream(bytes(size - TAIL_BYTES - length, length)));
+        if (!footer.getRow_groups().stream()
+                .flatMap(group -> group.getColumns().stream())
+                .allMatch(ColumnChunk::isSetMeta_data)) {
+            throw new IOException("its footer is damaged");
+        }
     }
 
     public Map<String, String> metadata() {

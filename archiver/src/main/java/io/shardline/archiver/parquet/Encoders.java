@@ -105,13 +105,16 @@ final class Encoders {
     /** The repetition and definition levels of a range of slots, which open a data page. */
     static List<ByteBuffer> levels(Chunk chunk, int from, int to) throws IOException {
         if (chunk.isDense()) {
-            BytesInput oneRun =
-                    BytesInput.concat(BytesInput.fromUnsignedVarInt((to - from) << 1), BytesInput.from(new byte[] {1}));
-            return List.of(withLength(oneRun));
+            return List.of(withLength(BytesInput.from(noNulls(to - from))));
         }
         return chunk.layout().list()
                 ? List.of(levelBits(chunk, from, to, 2, 1), levelBits(chunk, from, to, 0, 2))
                 : List.of(levelBits(chunk, from, to, 0, 1));
+    }
+
+    /** The definition levels of a page without NULLs: one run of ones. */
+    static ByteBuffer noNulls(int slots) throws IOException {
+        return buffer(BytesInput.concat(BytesInput.fromUnsignedVarInt(slots << 1), BytesInput.from(new byte[] {1})));
     }
 
     private static ByteBuffer levelBits(Chunk chunk, int from, int to, int shift, int width) throws IOException {

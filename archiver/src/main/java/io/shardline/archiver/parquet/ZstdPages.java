@@ -7,6 +7,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Consumer;
 import org.apache.parquet.bytes.BytesInput;
 
 /** Compresses each page into one zstd frame with a checksum, so that any reader notices damage. */
@@ -23,15 +24,19 @@ final class ZstdPages implements AutoCloseable {
     /** What a page holds decides how hard it pays to look for repeats. */
     enum Content {
         /** Short matches are chance here, and cost more than the bytes that they replace. */
-        NUMBERS(1, 7),
-        STRINGS(Integer.getInteger("zl", 3), Integer.getInteger("zm", 0));
+        NUMBERS(context -> context.setLevel(1).setMinMatch(7)),
+        /** Rows repeat each other from far apart. Higher levels save 3% more for twice the time. */
+        STRINGS(context -> context.setLevel(3)
+                .setMinMatch(6)
+                .setHashLog(19)
+                .setChainLog(17)
+                .setWindowLog(24));
 
-        private final int level;
-        private final int minMatch;
+        @SuppressWarnings("ImmutableEnumChecker") // the lambdas hold no state
+        private final Consumer<ZstdCompressCtx> settings;
 
-        Content(int level, int minMatch) {
-            this.level = level;
-            this.minMatch = minMatch;
+        Content(Consumer<ZstdCompressCtx> settings) {
+            this.settings = settings;
         }
     }
 
@@ -39,7 +44,7 @@ final class ZstdPages implements AutoCloseable {
         int rawSize =
                 Math.toIntExact(parts.stream().mapToLong(ByteBuffer::remaining).sum());
         context.reset();
-        context.setLevel(content.level).setMinMatch(content.minMatch).setChecksum(true);
+        content.settings.accept(context.setChecksum(true));
         context.setPledgedSrcSize(rawSize);
         ByteBuffer piece = ByteBuffer.allocate((int) Math.min(PIECE_BYTES, Zstd.compressBound(rawSize)));
         List<BytesInput> pieces = new ArrayList<>();

@@ -12,6 +12,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 
@@ -32,7 +33,7 @@ public final class FolderStore implements Store {
     public Path scratch() throws IOException {
         if (!Files.isDirectory(root)) {
             Files.createDirectories(root);
-            syncFolders(root, root.getRoot());
+            syncFolders(root, Objects.requireNonNull(root.getRoot()));
         }
         return workspace.fresh();
     }
@@ -44,10 +45,10 @@ public final class FolderStore implements Store {
             try (FileChannel file = FileChannel.open(scratch, StandardOpenOption.WRITE)) {
                 file.force(true);
             }
-            Files.createDirectories(target.getParent());
+            Path folder = Files.createDirectories(Objects.requireNonNull(target.getParent()));
             Files.move(scratch, target, StandardCopyOption.ATOMIC_MOVE);
             // Up to the root: another worker may have made a folder on the way and not yet synced it.
-            syncFolders(target.getParent(), root);
+            syncFolders(folder, root);
         } finally {
             Files.deleteIfExists(scratch);
         }

@@ -14,11 +14,14 @@ import java.util.Set;
 import java.util.function.Supplier;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 import software.amazon.awssdk.awscore.retry.AwsRetryStrategy;
+import software.amazon.awssdk.core.ResponseBytes;
 import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
+import software.amazon.awssdk.core.exception.SdkClientException;
 import software.amazon.awssdk.core.exception.SdkException;
 import software.amazon.awssdk.regions.Region;
 import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.S3ClientBuilder;
+import software.amazon.awssdk.services.s3.model.GetObjectResponse;
 import software.amazon.awssdk.services.s3.model.NoSuchKeyException;
 
 /** A store in S3, or in a server that speaks its protocol. Files are read through a local cache. */
@@ -53,6 +56,8 @@ public final class S3Store implements Store {
                 .serviceConfiguration(s3 -> s3.chunkedEncodingEnabled(false))
                 .overrideConfiguration(all -> all.retryStrategy(AwsRetryStrategy.standardRetryStrategy().toBuilder()
                         .maxAttempts(ATTEMPTS)
+                        // An answer that is cut short surfaces as XML that cannot be parsed.
+                        .retryOnExceptionInstanceOf(SdkClientException.class)
                         .build()));
         if (settings.endpoint() != null) {
             String region = Objects.requireNonNullElse(System.getenv("AWS_REGION"), Region.US_EAST_1.id());
@@ -97,7 +102,16 @@ public final class S3Store implements Store {
     }
 
     private void download(String key, Path target) throws IOException {
-        call("read", key, () -> s3.getObject(get -> get.bucket(bucket).key(remote(key)), target));
+        GetObjectResponse response =
+                call("read", key, () -> s3.getObject(get -> get.bucket(bucket).key(remote(key)), target));
+        checkWhole(key, response, Files.size(target));
+    }
+
+    /** An answer cut within its headers looks like a complete one without a body. */
+    private void checkWhole(String key, GetObjectResponse response, long received) throws IOException {
+        if (!Objects.equals(response.contentLength(), received)) {
+            throw new IOException("Cannot read " + describe() + key + ": the answer was cut short");
+        }
     }
 
     @Override
@@ -108,11 +122,12 @@ public final class S3Store implements Store {
     @Override
     public Optional<byte[]> read(String key) throws IOException {
         try {
-            return Optional.of(call(
-                            "read",
-                            key,
-                            () -> s3.getObjectAsBytes(get -> get.bucket(bucket).key(remote(key))))
-                    .asByteArray());
+            ResponseBytes<GetObjectResponse> object = call(
+                    "read",
+                    key,
+                    () -> s3.getObjectAsBytes(get -> get.bucket(bucket).key(remote(key))));
+            checkWhole(key, object.response(), object.asByteArrayUnsafe().length);
+            return Optional.of(object.asByteArrayUnsafe());
         } catch (NoSuchFileException e) {
             return Optional.empty();
         }

@@ -3,6 +3,7 @@ package io.shardline.archiver.store;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,6 +11,8 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
+import java.util.UUID;
 import java.util.zip.CRC32C;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,13 +21,13 @@ import software.amazon.awssdk.core.sync.RequestBody;
 import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.ChecksumAlgorithm;
 import software.amazon.awssdk.services.s3.model.CompletedPart;
-import software.amazon.awssdk.services.s3.model.S3Exception;
 
 /** Uploads with a checksum for each request, which the server checks before it keeps anything. */
 final class S3Uploads {
     private static final Logger LOG = LoggerFactory.getLogger(S3Uploads.class);
     private static final int PART_BYTES = 8 << 20;
     private static final int MAX_PARTS = 10_000;
+    private static final String MARK = "upload";
 
     private final S3Client s3;
     private final String bucket;
@@ -43,11 +46,14 @@ final class S3Uploads {
             put(key, Files.readAllBytes(file));
             return;
         }
-        String upload = s3.createMultipartUpload(
-                        create -> create.bucket(bucket).key(key).checksumAlgorithm(ChecksumAlgorithm.CRC32_C))
+        String mark = UUID.randomUUID().toString();
+        String upload = s3.createMultipartUpload(create -> create.bucket(bucket)
+                        .key(key)
+                        .metadata(Map.of(MARK, mark))
+                        .checksumAlgorithm(ChecksumAlgorithm.CRC32_C))
                 .uploadId();
         try {
-            complete(key, upload, sendParts(key, upload, file), Files.size(file));
+            complete(key, upload, sendParts(key, upload, file), mark);
         } catch (IOException | RuntimeException e) {
             try {
                 abort(key, upload);
@@ -83,16 +89,25 @@ final class S3Uploads {
         return parts;
     }
 
-    private void complete(String key, String upload, List<CompletedPart> parts, long size) {
+    private void complete(String key, String upload, List<CompletedPart> parts, String mark) {
         try {
             s3.completeMultipartUpload(
                     done -> done.bucket(bucket).key(key).uploadId(upload).multipartUpload(all -> all.parts(parts)));
-        } catch (S3Exception e) {
-            // A retry gets this answer when the first try worked and its answer was lost.
-            if (e.statusCode() != 404
-                    || s3.headObject(head -> head.bucket(bucket).key(key)).contentLength() != size) {
+        } catch (SdkException | UncheckedIOException e) {
+            // The upload may be complete and only the answer lost; a retry then finds no such upload.
+            if (!isStored(key, mark)) {
                 throw e;
             }
+        }
+    }
+
+    private boolean isStored(String key, String mark) {
+        try {
+            return s3.headObject(head -> head.bucket(bucket).key(key))
+                    .metadata()
+                    .containsValue(mark);
+        } catch (SdkException e) {
+            return false;
         }
     }
 

@@ -48,6 +48,8 @@ final class ScalarTypes {
         into.add(wire, at, length);
         return true;
     };
+    private static final Reader JSON = (wire, at, length, into) ->
+            BYTES.read(wire, at, length, into) && !JsonText.hasLoneSurrogate(wire, at, at + length);
     private static final Reader JSONB = (wire, at, length, into) -> {
         into.add(wire, at + 1, length - 1);
         return wire[at] == 1; // the format's version
@@ -91,7 +93,7 @@ final class ScalarTypes {
                     case "character varying" -> string("varchar");
                     case "character", "bpchar" -> string("bpchar");
                     case "name" -> string("name");
-                    case "json" -> type("json", BINARY, jsonType(), BYTES, VERBATIM);
+                    case "json" -> type("json", BINARY, jsonType(), JSON, VERBATIM);
                     case "jsonb" -> type("jsonb", BINARY, jsonType(), JSONB, VERBATIM);
                     case "bytea" -> type("bytea", BINARY, null, BYTES, ScalarTypes::writeBytea);
                     case "uuid" -> type("uuid", FIXED_LEN_BYTE_ARRAY, uuidType(), BYTES, ScalarTypes::writeUuid);

@@ -1,0 +1,156 @@
+package io.shardline.archiver.store;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.shardline.testkit.FaultyProxy;
+import io.shardline.testkit.FaultyProxy.Fault;
+import io.shardline.testkit.S3Server;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIf;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@EnabledIf("io.shardline.testkit.S3Server#isInstalled")
+class S3StoreTest extends StoreContract {
+    private static final int TWO_PARTS = 9 << 20;
+    private static S3Server server;
+
+    private final String prefix = "/" + UUID.randomUUID() + "/";
+    private String secretKey = server.secretKey();
+
+    @BeforeAll
+    static void startServer() {
+        server = S3Server.launch();
+    }
+
+    @AfterAll
+    static void stopServer() {
+        server.close();
+    }
+
+    @Override
+    Store connect() {
+        return connect(server.endpoint());
+    }
+
+    private Store connect(URI endpoint) {
+        return new S3Store(new S3Settings(
+                S3Server.BUCKET,
+                prefix,
+                endpoint,
+                S3Server.REGION,
+                () -> S3Server.ACCESS_KEY,
+                () -> secretKey,
+                folder,
+                250));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"REFUSE", "CUT_ANSWER", "LOSE_ANSWER"})
+    void everyRequestSurvivesAFailedFirstTry(Fault fault) throws IOException {
+        try (FaultyProxy proxy = new FaultyProxy(server.endpoint().getPort());
+                Store faulty = connect(proxy.endpoint())) {
+            Set<String> seen = ConcurrentHashMap.newKeySet();
+            proxy.inject(request -> seen.add(request) ? fault : Fault.NONE);
+
+            faulty.write("big", noise(TWO_PARTS));
+            faulty.write("small", noise(5000));
+
+            try (LocalFile file = faulty.open("big")) {
+                assertThat(Files.readAllBytes(file.path())).isEqualTo(noise(TWO_PARTS));
+            }
+            assertThat(faulty.read("small")).contains(noise(5000));
+            faulty.delete("small");
+            assertThat(faulty.list("")).containsExactly("big");
+            assertThat(seen).anyMatch(request -> request.contains("partNumber=2"));
+        }
+    }
+
+    @Test
+    void anUploadAlteredOnTheWayIsNotKept() throws IOException {
+        try (FaultyProxy proxy = new FaultyProxy(server.endpoint().getPort());
+                Store faulty = connect(proxy.endpoint())) {
+            List<String> requests = new CopyOnWriteArrayList<>();
+            proxy.inject(request -> requests.add(request) && request.startsWith("PUT") ? Fault.ALTER_BODY : Fault.NONE);
+
+            for (int size : List.of(100, TWO_PARTS)) {
+                assertThatThrownBy(() -> faulty.write("f", noise(size))).hasMessageContaining(faulty.describe() + "f");
+            }
+
+            assertThat(store.list("")).isEmpty();
+            assertThat(localFiles()).isEmpty();
+            assertThat(requests.get(requests.size() - 1)).startsWith("DELETE").contains("uploadId=");
+        }
+    }
+
+    @Test
+    void aDownloadThatIsAlwaysCutGivesAnErrorAndNoFile() throws IOException {
+        store.write("f", noise(50_000));
+        try (FaultyProxy proxy = new FaultyProxy(server.endpoint().getPort());
+                Store faulty = connect(proxy.endpoint())) {
+            proxy.inject(request -> Fault.CUT_ANSWER);
+
+            assertThatThrownBy(() -> faulty.open("f"))
+                    .isInstanceOf(IOException.class)
+                    .isNotInstanceOf(NoSuchFileException.class);
+
+            assertThat(localFiles()).isEmpty();
+            assertThat(faulty.cached()).isEmpty();
+        }
+    }
+
+    @Test
+    void theCacheDropsTheLeastRecentlyUsedButNeverAnOpenFile() throws IOException {
+        for (String key : List.of("a", "b", "c", "d")) {
+            store.write(key, noise(100));
+        }
+        try (LocalFile a = store.open("a")) {
+            store.open("b").close();
+            store.open("c").close();
+            assertThat(store.cached()).containsExactlyInAnyOrder("a", "c");
+            store.evict("a");
+            assertThat(a.path()).hasBinaryContent(noise(100));
+        }
+        store.open("d").close();
+        store.open("c").close();
+        store.open("b").close();
+
+        assertThat(store.cached()).containsExactlyInAnyOrder("b", "c");
+        assertThat(localFiles()).hasSize(2);
+    }
+
+    @Test
+    void listingsGoPastOnePage() throws IOException {
+        List<String> keys =
+                IntStream.range(1000, 2010).mapToObj(Integer::toString).toList();
+        for (String key : keys) {
+            store.write(key, noise(0));
+        }
+
+        assertThat(store.list("")).isEqualTo(keys);
+    }
+
+    @Test
+    void keysAreRotatedWithoutARestartAndNeverShown() throws IOException {
+        secretKey = "an-old-secret";
+        assertThatThrownBy(() -> store.read("f"))
+                .isInstanceOf(IOException.class)
+                .hasMessageNotContaining(secretKey);
+
+        secretKey = server.secretKey();
+        assertThat(store.read("f")).isEmpty();
+    }
+}
