@@ -12,13 +12,21 @@ import java.util.List;
  */
 public record Block(long id, TimeRange range, boolean leaving) {
     public static List<Block> overlapping(Sql sql, int tableId, TimeRange range) {
-        return sql.list("SELECT * FROM shardline.block WHERE table_id = ? AND range_end > ? AND range_start < ? ORDER BY range_start",
-                Block::of, tableId, range.start(), range.end());
+        return sql.list(
+                "SELECT * FROM shardline.block WHERE table_id = ? AND range_end > ? AND range_start < ? ORDER BY range_start",
+                Block::of,
+                tableId,
+                range.start(),
+                range.end());
     }
 
     public static Block add(Sql sql, int tableId, TimeRange range) {
-        return sql.one("INSERT INTO shardline.block (table_id, range_start, range_end) VALUES (?, ?, ?) RETURNING *",
-                Block::of, tableId, range.start(), range.end());
+        return sql.one(
+                "INSERT INTO shardline.block (table_id, range_start, range_end) VALUES (?, ?, ?) RETURNING *",
+                Block::of,
+                tableId,
+                range.start(),
+                range.end());
     }
 
     public void markLeaving(Sql sql) {

@@ -14,13 +14,29 @@ import org.jspecify.annotations.Nullable;
  * @param request the request, as JSON
  * @param state running, done, failed or cancelled
  */
-public record JobRun(long id, String job, String request, String requestedBy, String node, String state, boolean cancelling,
-        Instant startedAt, @Nullable Instant finishedAt, int stepsTotal, int stepsDone, String message) {
+public record JobRun(
+        long id,
+        String job,
+        String request,
+        String requestedBy,
+        String node,
+        String state,
+        boolean cancelling,
+        Instant startedAt,
+        @Nullable Instant finishedAt,
+        int stepsTotal,
+        int stepsDone,
+        String message) {
 
     private static final int KEPT_PER_JOB = 500;
 
     public static long start(Sql sql, String job, String request, String requestedBy, String node) {
-        return sql.number("INSERT INTO shardline.job_run (job, request, requested_by, node) VALUES (?, ?, ?, ?) RETURNING id", job, request, requestedBy, node);
+        return sql.number(
+                "INSERT INTO shardline.job_run (job, request, requested_by, node) VALUES (?, ?, ?, ?) RETURNING id",
+                job,
+                request,
+                requestedBy,
+                node);
     }
 
     public static Optional<JobRun> byId(Sql sql, long id) {
@@ -29,7 +45,8 @@ public record JobRun(long id, String job, String request, String requestedBy, St
 
     /** Running ones first, then the newest. */
     public static List<JobRun> latest(Sql sql, int limit) {
-        return sql.list("SELECT * FROM shardline.job_run ORDER BY state = 'running' DESC, id DESC LIMIT ?", JobRun::of, limit);
+        return sql.list(
+                "SELECT * FROM shardline.job_run ORDER BY state = 'running' DESC, id DESC LIMIT ?", JobRun::of, limit);
     }
 
     public static List<JobRun> running(Sql sql) {
@@ -60,7 +77,8 @@ public record JobRun(long id, String job, String request, String requestedBy, St
 
     /** Asks a run to stop after its present steps. False if it is not running. */
     public static boolean cancel(Sql sql, long id) {
-        return sql.execute("UPDATE shardline.job_run SET cancelling = true WHERE id = ? AND state = 'running'", id) == 1;
+        return sql.execute("UPDATE shardline.job_run SET cancelling = true WHERE id = ? AND state = 'running'", id)
+                == 1;
     }
 
     public static void failOrphans(Sql sql) {
@@ -77,12 +95,26 @@ public record JobRun(long id, String job, String request, String requestedBy, St
     }
 
     public static void setPaused(Sql sql, String job, boolean paused) {
-        sql.execute(paused ? "INSERT INTO shardline.paused_job VALUES (?) ON CONFLICT DO NOTHING" : "DELETE FROM shardline.paused_job WHERE job = ?", job);
+        sql.execute(
+                paused
+                        ? "INSERT INTO shardline.paused_job VALUES (?) ON CONFLICT DO NOTHING"
+                        : "DELETE FROM shardline.paused_job WHERE job = ?",
+                job);
     }
 
     private static JobRun of(Row row) throws SQLException {
-        return new JobRun(row.number("id"), row.text("job"), row.text("request"), row.text("requested_by"), row.text("node"),
-                row.text("state"), row.flag("cancelling"), row.time("started_at"), row.timeOrNull("finished_at"),
-                row.integer("steps_total"), row.integer("steps_done"), row.text("message"));
+        return new JobRun(
+                row.number("id"),
+                row.text("job"),
+                row.text("request"),
+                row.text("requested_by"),
+                row.text("node"),
+                row.text("state"),
+                row.flag("cancelling"),
+                row.time("started_at"),
+                row.timeOrNull("finished_at"),
+                row.integer("steps_total"),
+                row.integer("steps_done"),
+                row.text("message"));
     }
 }

@@ -33,7 +33,8 @@ public final class Leases {
             sql.execute("SET LOCAL synchronous_commit = off");
             if (shard != null) {
                 sql.execute("SELECT pg_advisory_xact_lock(hashtext('shardline leases'), hashtext(?))", shard);
-                if (sql.number("SELECT count(*) FROM shardline.lease WHERE shard = ? AND expires_at > now()", shard) >= shardLimit) {
+                if (sql.number("SELECT count(*) FROM shardline.lease WHERE shard = ? AND expires_at > now()", shard)
+                        >= shardLimit) {
                     return Optional.empty();
                 }
             }
@@ -51,7 +52,8 @@ public final class Leases {
     /** Extends what is still ours. A lapsed lease stays lapsed. */
     public void renew() {
         long[] tokens = held.stream().mapToLong(Long::longValue).toArray();
-        Set<Long> renewed = Set.copyOf(coordinator.get(sql -> sql.list("""
+        Set<Long> renewed =
+                Set.copyOf(coordinator.get(sql -> sql.list("""
                 UPDATE shardline.lease SET expires_at = now() + ?::interval
                 WHERE token = ANY (?) AND holder = ? AND expires_at > now() RETURNING token
                 """, row -> row.number("token"), length, tokens, holder)));
@@ -79,20 +81,26 @@ public final class Leases {
 
         /** Fails unless the lease is ours, and keeps anyone from taking it until the transaction ends. */
         public void fence(Sql transaction) {
-            if (!transaction.test("SELECT true FROM shardline.lease WHERE token = ? AND holder = ? AND expires_at > clock_timestamp() FOR KEY SHARE", token, holder)) {
+            if (!transaction.test(
+                    "SELECT true FROM shardline.lease WHERE token = ? AND holder = ? AND expires_at > clock_timestamp() FOR KEY SHARE",
+                    token,
+                    holder)) {
                 throw lost();
             }
         }
 
         public ShardlineException lost() {
-            return ShardlineException.Kind.BUSY.error("The lease on " + resource + " has lapsed", "Another node takes the work over");
+            return ShardlineException.Kind.BUSY.error(
+                    "The lease on " + resource + " has lapsed", "Another node takes the work over");
         }
 
         @Override
         public void close() {
             held.remove(token);
             coordinator.atomically(sql -> sql.execute(
-                    "SET LOCAL synchronous_commit = off; DELETE FROM shardline.lease WHERE token = ? AND holder = ?", token, holder));
+                    "SET LOCAL synchronous_commit = off; DELETE FROM shardline.lease WHERE token = ? AND holder = ?",
+                    token,
+                    holder));
         }
     }
 }

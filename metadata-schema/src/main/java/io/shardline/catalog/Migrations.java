@@ -39,9 +39,11 @@ public final class Migrations {
         if (!sql.test("SELECT has_database_privilege(current_database(), 'CREATE')")) {
             throw Kind.REFUSED.error(
                     "Role " + role + " may not create schemas on the coordinator",
-                    "Run: GRANT CREATE ON DATABASE " + sql.text("SELECT quote_ident(current_database())") + " TO " + role);
+                    "Run: GRANT CREATE ON DATABASE " + sql.text("SELECT quote_ident(current_database())") + " TO "
+                            + role);
         }
-        if (!sql.test("SELECT has_foreign_data_wrapper_privilege(oid, 'USAGE') FROM pg_foreign_data_wrapper WHERE fdwname = 'postgres_fdw'")) {
+        if (!sql.test(
+                "SELECT has_foreign_data_wrapper_privilege(oid, 'USAGE') FROM pg_foreign_data_wrapper WHERE fdwname = 'postgres_fdw'")) {
             throw Kind.REFUSED.error(
                     "Role " + role + " cannot use postgres_fdw on the coordinator",
                     "As an administrator, run: CREATE EXTENSION IF NOT EXISTS postgres_fdw;"

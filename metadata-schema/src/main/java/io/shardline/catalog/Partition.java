@@ -11,8 +11,16 @@ import org.jspecify.annotations.Nullable;
  * @param guarded whether the coordinator notes the first insert into this future partition
  * @param hotUntil not to be archived before this time
  */
-public record Partition(long id, long blockId, TimeRange range, State state, Segment segment, @Nullable Segment successor,
-        @Nullable Long successorLate, boolean guarded, @Nullable Instant hotUntil) {
+public record Partition(
+        long id,
+        long blockId,
+        TimeRange range,
+        State state,
+        Segment segment,
+        @Nullable Segment successor,
+        @Nullable Long successorLate,
+        boolean guarded,
+        @Nullable Instant hotUntil) {
 
     /** Expired partitions are out of the table, but their files are kept for a while. */
     public enum State {

@@ -20,7 +20,8 @@ public final class Partitions {
     private Partitions() {}
 
     public static List<Partition> overlapping(Sql sql, int tableId, TimeRange range) {
-        return select(sql, "p.table_id = ? AND p.range_end > ? AND p.range_start < ?", tableId, range.start(), range.end());
+        return select(
+                sql, "p.table_id = ? AND p.range_end > ? AND p.range_start < ?", tableId, range.start(), range.end());
     }
 
     /** All but the bulk: those that are archived and at rest. */
@@ -43,18 +44,30 @@ public final class Partitions {
         return inBlock(sql, blockId);
     }
 
-    public static void add(Sql sql, Block block, TimeRange range, Segment segment, boolean guarded, @Nullable Instant hotUntil) {
-        sql.execute("""
+    public static void add(
+            Sql sql, Block block, TimeRange range, Segment segment, boolean guarded, @Nullable Instant hotUntil) {
+        sql.execute(
+                """
                 INSERT INTO shardline.partition (table_id, block_id, range_start, range_end, state, segment_id, guarded, hot_until)
                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-                """, segment.tableId(), block.id(), range.start(), range.end(), stateOf(segment), segment.id(), guarded, hotUntil);
+                """,
+                segment.tableId(),
+                block.id(),
+                range.start(),
+                range.end(),
+                stateOf(segment),
+                segment.id(),
+                guarded,
+                hotUntil);
         Segments.keep(sql, segment.id());
     }
 
     /** Marks the partition, dropping any earlier successor; null only drops it. */
     public static void setSuccessor(Sql sql, long id, @Nullable Segment successor) {
-        sql.execute("UPDATE shardline.partition SET successor_id = ?::bigint, successor_late = NULL WHERE id = ?",
-                successor == null ? null : successor.id(), id);
+        sql.execute(
+                "UPDATE shardline.partition SET successor_id = ?::bigint, successor_late = NULL WHERE id = ?",
+                successor == null ? null : successor.id(),
+                id);
     }
 
     /** Declares the successor whole. False if it is no longer this partition's. */
@@ -65,10 +78,22 @@ public final class Partitions {
                 """, lateRows, hotUntil, id, successor.id()) == 1;
     }
 
+    /** Drops the successors that nobody is building any more. */
+    public static void dropAbandonedSuccessors(Sql sql, int tableId) {
+        sql.execute("""
+                UPDATE shardline.partition p SET successor_id = NULL FROM shardline.segment s
+                WHERE p.table_id = ? AND s.id = p.successor_id AND p.successor_late IS NULL
+                  AND NOT EXISTS (SELECT FROM shardline.lease WHERE token = s.builder AND expires_at > now())
+                """, tableId);
+    }
+
+    /** An expired partition stays expired. */
     public static void promote(Sql sql, long id, Segment successor) {
         sql.execute("""
                 UPDATE shardline.partition
-                SET segment_id = ?, state = ?, successor_id = NULL, successor_late = NULL, guarded = false WHERE id = ?
+                SET segment_id = ?, state = CASE state WHEN 'expired' THEN state ELSE ? END,
+                    successor_id = NULL, successor_late = NULL, guarded = false
+                WHERE id = ?
                 """, successor.id(), stateOf(successor), id);
         Segments.keep(sql, successor.id());
     }
@@ -86,11 +111,18 @@ public final class Partitions {
     }
 
     public static void revive(Sql sql, long id, Block block) {
-        sql.execute("UPDATE shardline.partition SET state = 'archived', expired_at = NULL, block_id = ? WHERE id = ? AND state = 'expired'", block.id(), id);
+        sql.execute(
+                "UPDATE shardline.partition SET state = 'archived', expired_at = NULL, block_id = ? WHERE id = ? AND state = 'expired'",
+                block.id(),
+                id);
     }
 
     public static List<Partition> expiredFor(Sql sql, int tableId, Duration grace) {
-        return select(sql, "p.table_id = ? AND p.state <> 'archived' AND p.expired_at <= now() - ?::interval", tableId, grace);
+        return select(
+                sql,
+                "p.table_id = ? AND p.state <> 'archived' AND p.expired_at <= now() - ?::interval",
+                tableId,
+                grace);
     }
 
     public static void forget(Sql sql, long id) {
@@ -102,10 +134,18 @@ public final class Partitions {
     }
 
     private static List<Partition> select(Sql sql, String where, Object... parameters) {
-        return sql.list(SELECT + where + " ORDER BY p.range_start", row -> new Partition(
-                row.number("id"), row.number("block_id"), TimeRange.of(row),
-                Partition.State.valueOf(row.text("state").toUpperCase(Locale.ROOT)), Segment.of(row, "s"),
-                row.numberOrNull("n_id") == null ? null : Segment.of(row, "n"),
-                row.numberOrNull("successor_late"), row.flag("guarded"), row.timeOrNull("hot_until")), parameters);
+        return sql.list(
+                SELECT + where + " ORDER BY p.range_start",
+                row -> new Partition(
+                        row.number("id"),
+                        row.number("block_id"),
+                        TimeRange.of(row),
+                        Partition.State.valueOf(row.text("state").toUpperCase(Locale.ROOT)),
+                        Segment.of(row, "s"),
+                        row.numberOrNull("n_id") == null ? null : Segment.of(row, "n"),
+                        row.numberOrNull("successor_late"),
+                        row.flag("guarded"),
+                        row.timeOrNull("hot_until")),
+                parameters);
     }
 }

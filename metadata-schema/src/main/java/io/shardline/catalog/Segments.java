@@ -24,12 +24,20 @@ public final class Segments {
     }
 
     /** Records a segment that is about to be made. Unless a partition takes it, it is swept after the grace. */
-    public static Segment intend(Sql sql, long id, TableRow table, TimeRange range, @Nullable String shard, String name, long builder, Duration grace) {
+    public static Segment intend(
+            Sql sql,
+            long id,
+            TableRow table,
+            TimeRange range,
+            @Nullable String shard,
+            String name,
+            long builder,
+            Duration grace) {
         sql.execute("""
                 INSERT INTO shardline.segment (id, table_id, range_start, range_end, shard, name, shape_version, builder, due_at)
                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, now() + ?::interval)
                 """, id, table.id(), range.start(), range.end(), shard, name, table.shapeVersion(), builder, grace);
-        return new Segment(id, table.id(), range, shard, name, table.shapeVersion(), -1, 0, 0, List.of());
+        return new Segment(id, table.id(), range, shard, name, table.shapeVersion(), -1, 0, 0, false, List.of());
     }
 
     public static Optional<Segment> byId(Sql sql, long id) {
@@ -38,7 +46,10 @@ public final class Segments {
 
     /** The shard tables that partitions live in now. */
     public static List<Segment> liveTables(Sql sql, int tableId) {
-        return select(sql, "WHERE table_id = ? AND shard IS NOT NULL AND EXISTS (SELECT FROM shardline.partition WHERE segment_id = s.id) ORDER BY range_start", tableId);
+        return select(
+                sql,
+                "WHERE table_id = ? AND shard IS NOT NULL AND EXISTS (SELECT FROM shardline.partition WHERE segment_id = s.id) ORDER BY range_start",
+                tableId);
     }
 
     public static List<Segment> all(Sql sql, int tableId) {
@@ -47,13 +58,21 @@ public final class Segments {
 
     /** Those that no partition uses and nobody is building: past their grace, or with {@code early} all of them. */
     public static List<Segment> unused(Sql sql, int tableId, boolean early) {
-        return select(sql, "WHERE table_id = ? AND due_at IS NOT NULL AND (due_at <= now() OR ?) AND " + UNUSED + """
+        return select(
+                sql,
+                "WHERE table_id = ? AND due_at IS NOT NULL AND (due_at <= now() OR ?) AND " + UNUSED + """
                 AND NOT EXISTS (SELECT FROM shardline.lease WHERE token = s.builder AND expires_at > now())
                 ORDER BY id
-                """, tableId, early);
+                """,
+                tableId,
+                early);
     }
 
-    public static boolean isUnused(Sql sql, long id) {
+    /** Whether it is unused, and will stay so: this waits for a builder that is past its fence, and ends its lease. */
+    public static boolean condemn(Sql sql, long id) {
+        sql.execute(
+                "DELETE FROM shardline.lease WHERE token = (SELECT builder FROM shardline.segment WHERE id = ?) AND expires_at <= now()",
+                id);
         return !sql.test("SELECT NOT (" + UNUSED + ") FROM shardline.segment s WHERE id = ?", id);
     }
 
@@ -61,9 +80,15 @@ public final class Segments {
         sql.execute("UPDATE shardline.segment SET row_count = ?, bytes = ? WHERE id = ?", rows, bytes, id);
     }
 
-    public static void describeFile(Sql sql, long id, long crc, String info, long sourceBytes, List<Integer> columnIds) {
-        sql.execute("UPDATE shardline.segment SET crc = ?, file_info = ?, source_bytes = nullif(?, 0), column_ids = nullif(?, '{}'::integer[]) WHERE id = ?",
-                crc, info, sourceBytes, columnIds.stream().mapToInt(Integer::intValue).toArray(), id);
+    public static void describeFile(
+            Sql sql, long id, long crc, String info, long sourceBytes, List<Integer> columnIds) {
+        sql.execute(
+                "UPDATE shardline.segment SET crc = ?, file_info = ?, source_bytes = nullif(?, 0), column_ids = nullif(?, '{}'::integer[]) WHERE id = ?",
+                crc,
+                info,
+                sourceBytes,
+                columnIds.stream().mapToInt(Integer::intValue).toArray(),
+                id);
     }
 
     public static void conformed(Sql sql, long id, int shapeVersion) {
@@ -76,7 +101,11 @@ public final class Segments {
 
     /** Starts the grace of a replaced segment, with a further watch that must stay silent, if any. */
     public static void retire(Sql sql, long id, Duration grace, long... watches) {
-        sql.execute("UPDATE shardline.segment SET due_at = now() + ?::interval, watches = watches || ? WHERE id = ?", grace, watches, id);
+        sql.execute(
+                "UPDATE shardline.segment SET due_at = now() + ?::interval, watches = watches || ? WHERE id = ?",
+                grace,
+                watches,
+                id);
     }
 
     public static void forget(Sql sql, long id) {
@@ -88,8 +117,8 @@ public final class Segments {
         return sql.list("""
                 SELECT shard, sum(bytes) FILTER (WHERE due_at IS NULL) AS bytes
                 FROM shardline.segment WHERE shard IS NOT NULL GROUP BY 1
-                """, row -> Map.entry(row.text("shard"), row.number("bytes")))
-                .stream().collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
+                """, row -> Map.entry(row.text("shard"), row.number("bytes"))).stream()
+                .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
     }
 
     private static List<Segment> select(Sql sql, String where, Object... parameters) {

@@ -15,10 +15,20 @@ import org.jspecify.annotations.Nullable;
  * @param root the root's oid, or 0 if it was dropped
  * @param current whether the root still has the recorded shape
  */
-public record TableRow(int id, String prefix, String name, long root, String shape, int shapeVersion, boolean current,
-        int followedVersion, @Nullable String pendingChange, @Nullable Instant precreatedUntil) {
+public record TableRow(
+        int id,
+        String prefix,
+        String name,
+        long root,
+        String shape,
+        int shapeVersion,
+        boolean current,
+        int followedVersion,
+        @Nullable String pendingChange,
+        @Nullable Instant precreatedUntil) {
 
-    private static final String SELECT = "SELECT *, fingerprint = shardline.fingerprint(root, template) AS current FROM shardline.rooted_table ";
+    private static final String SELECT =
+            "SELECT *, fingerprint = shardline.fingerprint(root, template) AS current FROM shardline.rooted_table ";
 
     public static List<TableRow> all(Sql sql) {
         return sql.list(SELECT + "ORDER BY id", TableRow::of);
@@ -33,8 +43,16 @@ public record TableRow(int id, String prefix, String name, long root, String sha
     }
 
     private static TableRow of(Row row) throws SQLException {
-        return new TableRow(row.integer("id"), row.text("prefix"), row.text("name"), row.number("root"), row.text("shape"),
-                row.integer("shape_version"), row.flag("current"), row.integer("followed_version"),
-                row.textOrNull("pending_change"), row.timeOrNull("precreated_until"));
+        return new TableRow(
+                row.integer("id"),
+                row.text("prefix"),
+                row.text("name"),
+                row.number("root"),
+                row.text("shape"),
+                row.integer("shape_version"),
+                row.flag("current"),
+                row.integer("followed_version"),
+                row.textOrNull("pending_change"),
+                row.timeOrNull("precreated_until"));
     }
 }

@@ -7,7 +7,8 @@ import java.time.Instant;
 /** From {@code start} up to, but not including, {@code end}. */
 public record TimeRange(Instant start, Instant end) {
     /** Every time that a partition can cover. */
-    public static final TimeRange ALL = new TimeRange(Instant.parse("0001-01-01T00:00:00Z"), Instant.parse("9999-12-31T00:00:00Z"));
+    public static final TimeRange ALL =
+            new TimeRange(Instant.parse("0001-01-01T00:00:00Z"), Instant.parse("9999-12-31T00:00:00Z"));
 
     static TimeRange of(Row row) throws SQLException {
         return new TimeRange(row.time("range_start"), row.time("range_end"));
@@ -30,12 +31,14 @@ public record TimeRange(Instant start, Instant end) {
     }
 
     public TimeRange intersect(TimeRange other) {
-        return new TimeRange(start.isAfter(other.start) ? start : other.start, end.isBefore(other.end) ? end : other.end);
+        return new TimeRange(
+                start.isAfter(other.start) ? start : other.start, end.isBefore(other.end) ? end : other.end);
     }
 
     /** The smallest range that holds both. */
     public TimeRange span(TimeRange other) {
-        return new TimeRange(start.isBefore(other.start) ? start : other.start, end.isAfter(other.end) ? end : other.end);
+        return new TimeRange(
+                start.isBefore(other.start) ? start : other.start, end.isAfter(other.end) ? end : other.end);
     }
 
     @Override

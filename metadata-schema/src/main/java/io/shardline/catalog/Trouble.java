@@ -7,12 +7,16 @@ import java.util.List;
 /** Something that an operator should look at. */
 public record Trouble(String subject, String message, Instant since) {
     public static List<Trouble> all(Sql sql) {
-        return sql.list("SELECT * FROM shardline.trouble ORDER BY since",
+        return sql.list(
+                "SELECT * FROM shardline.trouble ORDER BY since",
                 row -> new Trouble(row.text("subject"), row.text("message"), row.time("since")));
     }
 
     public static void report(Sql sql, String subject, String message) {
-        sql.execute("INSERT INTO shardline.trouble VALUES (?, ?) ON CONFLICT (subject) DO UPDATE SET message = excluded.message", subject, message);
+        sql.execute(
+                "INSERT INTO shardline.trouble VALUES (?, ?) ON CONFLICT (subject) DO UPDATE SET message = excluded.message",
+                subject,
+                message);
     }
 
     public static void clear(Sql sql, String subject) {

@@ -42,7 +42,7 @@ public final class Database implements AutoCloseable {
         config.setMaximumPoolSize(connections);
         config.setMinimumIdle(0);
         config.setIdleTimeout(60_000);
-        config.setConnectionTimeout(10_000);
+        config.setConnectionTimeout(5_000);
         config.setInitializationFailTimeout(-1);
         pool = new HikariDataSource(config);
     }
@@ -125,7 +125,9 @@ public final class Database implements AutoCloseable {
     private ShardlineException unreachable(SQLException cause) {
         return new ShardlineException(
                 ShardlineException.Kind.UNAVAILABLE,
-                "Cannot connect to %s at %s: %s".formatted(pool.getPoolName(), endpoint, cause.getMessage()).replaceFirst("\\.$", ""),
+                "Cannot connect to %s at %s: %s"
+                        .formatted(pool.getPoolName(), endpoint, cause.getMessage())
+                        .replaceFirst("\\.$", ""),
                 "Check that it is up, and its url, user and password in the configuration",
                 cause);
     }

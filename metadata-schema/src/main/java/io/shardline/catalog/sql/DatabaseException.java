@@ -8,8 +8,8 @@ import java.util.Set;
 public final class DatabaseException extends ShardlineException {
     private static final long serialVersionUID = 1L;
 
-    /** Lock timeout, deadlock, and the idle timeout that protects others from a stalled lock holder. */
-    private static final Set<String> CONTENTION = Set.of("55P03", "40P01", "25P03");
+    /** Lock timeout, deadlock, a concurrent update, and the idle timeout that protects others from a stalled lock holder. */
+    private static final Set<String> CONTENTION = Set.of("55P03", "40P01", "40001", "25P03");
 
     private final SQLException failure;
 

@@ -55,7 +55,9 @@ public final class Row {
     /** A NULL array reads as empty. */
     public <T> List<T> list(String column, Class<T> element) throws SQLException {
         java.sql.Array array = result.getArray(column);
-        return array == null ? List.of() : Stream.of((Object[]) array.getArray()).map(element::cast).toList();
+        return array == null
+                ? List.of()
+                : Stream.of((Object[]) array.getArray()).map(element::cast).toList();
     }
 
     public ResultSet result() {

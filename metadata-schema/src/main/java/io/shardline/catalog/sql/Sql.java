@@ -44,7 +44,8 @@ public final class Sql implements AutoCloseable {
         try {
             return work.on(connection);
         } catch (SQLException | IOException e) {
-            throw ShardlineException.of(e.getCause() instanceof SQLException inner && e instanceof IOException ? inner : e);
+            throw ShardlineException.of(
+                    e.getCause() instanceof SQLException inner && e instanceof IOException ? inner : e);
         }
     }
 
@@ -90,6 +91,43 @@ public final class Sql implements AutoCloseable {
     /** False also for NULL and for no row. */
     public boolean test(String query, @Nullable Object... parameters) {
         return first(query, row -> row.result().getBoolean(1), parameters).orElse(false);
+    }
+
+    /** The driver would run each statement of a text that holds several. */
+    public static void requireOneStatement(String text, String what) {
+        try {
+            if (org.postgresql.core.Parser.parseJdbcSql(text, true, false, true, false, false)
+                            .size()
+                    > 1) {
+                throw ShardlineException.Kind.BAD_INPUT.error(
+                        what + " holds more than one statement", "Give one at a time");
+            }
+        } catch (SQLException e) {
+            throw new DatabaseException(e);
+        }
+    }
+
+    /** For the rest of the transaction, names resolve as they do for the user: by our role's path, less our schema. */
+    public void useRolePath() {
+        execute("""
+                SET LOCAL search_path TO DEFAULT;
+                SELECT pg_catalog.set_config('search_path', coalesce(pg_catalog.string_agg(pg_catalog.quote_ident(s), ','), ''), true)
+                FROM pg_catalog.unnest(pg_catalog.current_schemas(false)) s WHERE s <> 'shardline'
+                """);
+    }
+
+    /** Runs work that uses COPY. If it fails, the connection may be in mid-COPY, so it is cut and not reused. */
+    public <T> T copying(Work<T> work) {
+        try {
+            return jdbc(work);
+        } catch (RuntimeException e) {
+            try {
+                connection.abort(Runnable::run);
+            } catch (SQLException closed) {
+                e.addSuppressed(closed);
+            }
+            throw e;
+        }
     }
 
     /** Commits if the work returns. If the commit itself fails, its outcome is unknown. */

@@ -100,6 +100,8 @@ CREATE TABLE shardline.segment (
     column_ids    integer[],
     -- The size of the table that a file replaced.
     source_bytes  bigint,
+    created_at    timestamptz NOT NULL DEFAULT now(),
+    -- The token of the lease that it is built under; NULL once a partition has used it.
     builder       bigint,
     -- The write watches that must still be silent when a replaced table is dropped.
     watches       bigint[]    NOT NULL DEFAULT '{}',
@@ -166,6 +168,8 @@ CREATE TABLE shardline.hold (
     placed_by   text        NOT NULL,
     PRIMARY KEY (table_id, range_start, range_end)
 );
+
+CREATE TABLE shardline.drained_shard (name text PRIMARY KEY);
 
 CREATE TABLE shardline.lease (
     resource   text PRIMARY KEY,

@@ -1,0 +1,22 @@
+package io.shardline.lifecycle.config;
+
+import io.shardline.archiver.store.S3Settings;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where files go, and how hard we work. Exactly one of {@code folder} and {@code s3} is set.
+ *
+ * @param workers partitions that this node copies at once
+ * @param workersPerShard partitions that all nodes together read from one shard at once
+ * @param bytesPerSecond what this node may read from the databases; 0 is no limit
+ */
+public record ArchiveSettings(
+        @Nullable Path folder,
+        @Nullable S3Settings s3,
+        Duration dropSourceAfter,
+        Duration deleteFilesAfter,
+        int workers,
+        int workersPerShard,
+        long bytesPerSecond) {}

@@ -1,0 +1,29 @@
+package io.shardline.lifecycle.config;
+
+import java.nio.file.Path;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The gateway of this node.
+ *
+ * @param bind the address to listen on; loopback by default
+ * @param port 0 picks a free one
+ * @param advertisedHost how the coordinator reaches this node
+ * @param serverOptions postgres_fdw options over ours: host and port of a load balancer, sslmode, sslrootcert
+ * @param memoryBytes DuckDB's memory limit
+ * @param temporaryBytes the limit on spooled results and on what one query puts in temporary tables
+ * @param exactConnections coordinator connections that the exact path may use at once
+ */
+public record GatewaySettings(
+        String bind,
+        int port,
+        String advertisedHost,
+        Map<String, String> serverOptions,
+        javax.net.ssl.@Nullable SSLContext tls,
+        int maxConnections,
+        int maxMessageBytes,
+        long memoryBytes,
+        Path temporaryFolder,
+        long temporaryBytes,
+        int exactConnections) {}

@@ -1,0 +1,14 @@
+package io.shardline.lifecycle.config;
+
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * This process.
+ *
+ * @param name for people; a random suffix makes it unique
+ * @param near shards whose partitions this node takes first
+ * @param lease how long a silent node keeps its work; 15 s by default
+ * @param connections the size of the pool on the coordinator; 16 by default
+ */
+public record NodeSettings(String name, List<String> near, Duration lease, int connections) {}

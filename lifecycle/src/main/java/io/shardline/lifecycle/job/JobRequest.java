@@ -1,0 +1,68 @@
+package io.shardline.lifecycle.job;
+
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.TimeRange;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** A job to run, and who asks. */
+public record JobRequest(Job job, Map<Option, String> options, String requestedBy) {
+    /** Who asks when a crontab line fires. Such requests are skipped while the job is paused. */
+    public static final String SCHEDULE = "schedule";
+
+    public static JobRequest of(Job job, String requestedBy) {
+        return new JobRequest(job, Map.of(), requestedBy);
+    }
+
+    /** Takes a String, an Instant, a Duration or a Boolean. Null and false leave the option out. */
+    public JobRequest with(Option option, @Nullable Object value) {
+        if (value == null || value.equals(false)) {
+            return this;
+        }
+        Map<Option, String> more = new TreeMap<>(options);
+        more.put(option, value.toString());
+        return new JobRequest(job, more, requestedBy);
+    }
+
+    public Optional<String> option(Option option) {
+        return Optional.ofNullable(options.get(option));
+    }
+
+    public String required(Option option) {
+        return option(option)
+                .filter(value -> !value.isBlank())
+                .orElseThrow(
+                        () -> Kind.BAD_INPUT.error("The job " + job.label() + " needs --" + option.label(), "Add it"));
+    }
+
+    public boolean has(Option option) {
+        return options.containsKey(option);
+    }
+
+    /** All of time where an end is not given. */
+    public TimeRange range() {
+        return new TimeRange(
+                        option(Option.FROM).map(Instant::parse).orElse(TimeRange.ALL.start()),
+                        option(Option.TO).map(Instant::parse).orElse(TimeRange.ALL.end()))
+                .intersect(TimeRange.ALL);
+    }
+
+    void validate() {
+        for (Option option : Option.values()) {
+            if (job.requires(option)) {
+                required(option);
+            } else if (has(option) && !job.takes(option)) {
+                throw Kind.BAD_INPUT.error("The job " + job.label() + " takes no --" + option.label(), "Leave it out");
+            }
+        }
+        if (range().isEmpty()) {
+            throw Kind.BAD_INPUT.error("The range " + range() + " is empty", "Give a --from that is before --to");
+        }
+        if (job == Job.PRECREATE && has(Option.TO) && !has(Option.FROM)) {
+            throw Kind.BAD_INPUT.error("A backfill needs --from", "Add it");
+        }
+    }
+}

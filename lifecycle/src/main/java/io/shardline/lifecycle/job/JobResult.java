@@ -1,0 +1,22 @@
+package io.shardline.lifecycle.job;
+
+import io.shardline.catalog.ShardlineException;
+import java.util.List;
+
+/**
+ * How a run ended.
+ *
+ * @param runId 0 for a dry run, which is not recorded
+ * @param steps what this node did; in a dry run, the plan
+ * @param summary one line, with counts
+ * @param failures what was left undone, and why
+ */
+public record JobResult(long runId, List<String> steps, String summary, List<Failure> failures) {
+    /** A step or a table that failed. */
+    public record Failure(String subject, ShardlineException.Kind kind, String message) {}
+
+    /** 0 only if all was done. */
+    public int exitCode() {
+        return failures.isEmpty() ? 0 : failures.get(0).kind().exitCode;
+    }
+}

@@ -1,0 +1,173 @@
+package io.shardline.lifecycle.job;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.TableRow;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.archive.ArchiveReader;
+import io.shardline.lifecycle.cluster.Presence;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.plan.Placement;
+import io.shardline.lifecycle.plan.Planner;
+import io.shardline.lifecycle.schema.Follower;
+import io.shardline.lifecycle.shard.Shards;
+import io.shardline.lifecycle.step.Build;
+import io.shardline.lifecycle.step.Throttle;
+import io.shardline.lifecycle.table.Enrolment;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** One node's go at one request: what its plans and tasks share. */
+public final class Pass {
+    private final Site site;
+    private final ArchiveReader archive;
+    private final Presence presence;
+    private final Throttle throttle;
+    private final JobRequest request;
+    private final Instant now;
+    private final Map<String, Long> counts = Collections.synchronizedMap(new LinkedHashMap<>());
+    private final Map<String, Object> remembered = new HashMap<>();
+    private final Set<String> settled = ConcurrentHashMap.newKeySet();
+    private volatile boolean cancelled;
+
+    Pass(Site site, ArchiveReader archive, Presence presence, Throttle throttle, JobRequest request) {
+        this.site = site;
+        this.archive = archive;
+        this.presence = presence;
+        this.throttle = throttle;
+        this.request = request;
+        this.now = site.clock().instant();
+    }
+
+    public Site site() {
+        return site;
+    }
+
+    public ArchiveReader archive() {
+        return archive;
+    }
+
+    public JobRequest request() {
+        return request;
+    }
+
+    public boolean isDryRun() {
+        return request.has(Option.DRY_RUN);
+    }
+
+    public Planner planner(TablePolicy policy) {
+        return new Planner(policy, now);
+    }
+
+    public Build build() {
+        return new Build(site, archive, throttle, this::checkCancelled);
+    }
+
+    /** The table, checked, enrolled and with its schema followed. Empty in a dry run if it is not enrolled yet. */
+    public Optional<ManagedTable> table(TablePolicy policy) {
+        if (isDryRun()) {
+            return site.coordinator()
+                    .get(sql -> TableRow.byRoot(sql, Enrolment.check(sql, policy)))
+                    .map(ManagedTable::of);
+        }
+        return Optional.of(new Follower(site).catchUp(Enrolment.ensure(site, policy)));
+    }
+
+    /** Among the shards that are up and not drained, less any named here. */
+    public Placement placement(TablePolicy policy, String... avoided) {
+        Map<String, String> excluded = new TreeMap<>(down());
+        Stream.concat(drained().stream(), Stream.of(avoided))
+                .forEach(shard -> excluded.put(shard, "Shard " + shard + " is drained; a move to it undoes that"));
+        return new Placement(
+                policy,
+                site.settings().shards(),
+                excluded,
+                policy.placement() == TablePolicy.Placement.LEAST_BYTES
+                        ? site.coordinator().get(Segments::bytesByShard)
+                        : Map.of());
+    }
+
+    public List<String> drained() {
+        return site.coordinator().get(sql -> sql.texts("SELECT name FROM shardline.drained_shard"));
+    }
+
+    /** As of the first time that this pass asked. */
+    public Map<String, String> down() {
+        return remember("down", site.shards()::down);
+    }
+
+    /** Fails at once, where waiting for a connection would take long for each of many tasks. */
+    public void requireUp(Segment segment) {
+        if (!segment.isFile() && !segment.isLocal()) {
+            Shards.requireUp(segment.onShard(), down());
+        }
+    }
+
+    public void requireGateway() {
+        remember("gateway", () -> {
+            presence.requireSharedStore();
+            return true;
+        });
+    }
+
+    /** Computes a value once for this pass. */
+    @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
+    public synchronized <T> T remember(String key, Supplier<T> compute) {
+        Object known = remembered.get(key);
+        if (known == null) {
+            known = compute.get();
+            remembered.put(key, known);
+        }
+        return (T) known;
+    }
+
+    /** Adds to a figure of the summary. */
+    public void count(String what, long howMany) {
+        counts.merge(what, howMany, Long::sum);
+    }
+
+    /** Whether the task with this name has failed, or has run and does not repeat. */
+    public boolean isSettled(String task) {
+        return settled.contains(task);
+    }
+
+    void settle(String task) {
+        settled.add(task);
+    }
+
+    String figures() {
+        return Map.copyOf(counts).isEmpty()
+                ? ""
+                : counts.entrySet().stream()
+                        .map(count -> count.getKey() + ": " + count.getValue())
+                        .collect(joining(", ", "; ", ""));
+    }
+
+    void cancel() {
+        cancelled = true;
+    }
+
+    boolean isCancelled() {
+        return cancelled;
+    }
+
+    public void checkCancelled() {
+        if (cancelled) {
+            throw ShardlineException.Kind.FAILED.error("The job was cancelled", "");
+        }
+    }
+}

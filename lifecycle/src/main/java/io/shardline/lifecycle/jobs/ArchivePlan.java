@@ -1,0 +1,132 @@
+package io.shardline.lifecycle.jobs;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.toSet;
+
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.job.Option;
+import io.shardline.lifecycle.job.Pass;
+import io.shardline.lifecycle.job.Plan;
+import io.shardline.lifecycle.job.Task;
+import io.shardline.lifecycle.plan.Planner;
+import io.shardline.lifecycle.schema.Follower;
+import io.shardline.lifecycle.step.Build.Target;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+
+/** Archives what is due, folds late rows in, goes on with drains, and sweeps. */
+final class ArchivePlan implements Plan {
+    @Override
+    public List<Task> tasks(Pass pass, TablePolicy policy) {
+        return pass.table(policy).map(table -> tasks(pass, policy, table)).orElse(List.of());
+    }
+
+    private static List<Task> tasks(Pass pass, TablePolicy policy, ManagedTable table) {
+        Site site = pass.site();
+        Planner planner = pass.planner(policy);
+        TimeRange range = pass.request().range();
+        boolean insist = pass.request().has(Option.FROM) || pass.request().has(Option.TO);
+        // Late rows that come during the pass wait for the next one, or a trickle would keep it from ending.
+        List<Partition> late =
+                pass.remember("late " + table.id(), () -> site.coordinator().get(sql -> withLateRows(sql, table)));
+        Set<Long> folded =
+                late.stream().map(partition -> partition.segment().id()).collect(toSet());
+        Map<Instant, Partition> candidates = new TreeMap<>();
+        site.coordinator().run(sql -> {
+            late.stream()
+                    .map(Partition::range)
+                    .reduce(TimeRange::span)
+                    .ifPresent(span -> Partitions.overlapping(sql, table.id(), span)
+                            .forEach(partition ->
+                                    candidates.put(partition.range().start(), partition)));
+            Partitions.unsettled(sql, table.id())
+                    .forEach(partition -> candidates.put(partition.range().start(), partition));
+        });
+        List<String> drained = pass.drained();
+        Relocations relocations = new Relocations(pass, table, policy);
+        List<Task> tasks = new ArrayList<>(relocations.tasks(
+                candidates.values().stream()
+                        .filter(partition -> partition.segment().range().overlaps(range))
+                        .toList(),
+                (partition, block) -> {
+                    if (!partition.isHot()) {
+                        return folded.contains(partition.segment().id()) && !isBecomingTable(partition)
+                                ? Optional.of(Target.FILE)
+                                : Optional.empty();
+                    }
+                    if (planner.isDueForArchive(partition, block, insist) && !awaitsBackfill(pass, partition)) {
+                        return Optional.of(Target.FILE);
+                    }
+                    return drained.contains(partition.segment().onShard())
+                            ? Optional.of(MovePlan.away(pass, policy, partition))
+                            : Optional.empty();
+                },
+                planner::maySwapIn));
+        if (table.row().followedVersion() < table.row().shapeVersion() && !pass.isDryRun()) {
+            tasks.add(
+                    0,
+                    new Task("carry the schema of " + table.name() + " to shards and store", false, false, retries -> {
+                        new Follower(site).finish(table.id());
+                        return null;
+                    }));
+        }
+        tasks.addAll(relocations.sweeps(false));
+        return tasks;
+    }
+
+    private static boolean isBecomingTable(Partition partition) {
+        return partition.successor() != null && !partition.successor().isFile();
+    }
+
+    private static List<Partition> withLateRows(Sql sql, ManagedTable table) {
+        String key = table.shape().keyType().asTime(ident(table.shape().key().remoteName()));
+        Optional<TimeRange> span = sql.first(
+                "SELECT min(%1$s) AS first, max(%1$s) AS last FROM %2$s HAVING count(*) > 0"
+                        .formatted(key, table.lateTable()),
+                row -> new TimeRange(row.time("first"), row.time("last").plusSeconds(1)));
+        if (span.isEmpty()) {
+            return List.of();
+        }
+        List<Partition> partitions = Partitions.overlapping(sql, table.id(), span.get());
+        Set<Integer> places = Set.copyOf(sql.list(
+                "SELECT DISTINCT width_bucket(%s, ?::timestamptz[]) AS place FROM %s".formatted(key, table.lateTable()),
+                row -> row.integer("place"),
+                (Object) partitions.stream()
+                        .map(partition -> partition.range().start().toString())
+                        .toArray(String[]::new)));
+        return IntStream.range(0, partitions.size())
+                .filter(i -> places.contains(i + 1))
+                .mapToObj(partitions::get)
+                .toList();
+    }
+
+    /** The schedule gives a backfill an hour to bring its rows, which would otherwise all be late ones. */
+    private static boolean awaitsBackfill(Pass pass, Partition partition) {
+        Segment segment = partition.segment();
+        return pass.request().requestedBy().equals(JobRequest.SCHEDULE)
+                && pass.site()
+                        .coordinator()
+                        .get(sql -> sql.test(
+                                "SELECT created_at > now() - interval '1 hour' FROM shardline.segment WHERE id = ?",
+                                segment.id()))
+                && !pass.down().containsKey(segment.onShard())
+                && pass.site()
+                        .shards()
+                        .get(segment.onShard())
+                        .get(sql -> sql.test("SELECT NOT EXISTS (SELECT FROM " + segment.name() + ")"));
+    }
+}

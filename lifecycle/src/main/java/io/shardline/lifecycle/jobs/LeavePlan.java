@@ -1,0 +1,107 @@
+package io.shardline.lifecycle.jobs;
+
+import io.shardline.catalog.Block;
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.Pass;
+import io.shardline.lifecycle.job.Plan;
+import io.shardline.lifecycle.job.Task;
+import io.shardline.lifecycle.layout.Child;
+import io.shardline.lifecycle.schema.TableNote;
+import io.shardline.lifecycle.shard.ShardTables;
+import io.shardline.lifecycle.shard.Watch;
+import io.shardline.lifecycle.step.Build;
+import io.shardline.lifecycle.step.Create;
+import io.shardline.lifecycle.table.Definition;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Brings every partition to the coordinator, hangs them straight under the root, and forgets the table. */
+final class LeavePlan implements Plan {
+    @Override
+    public List<Task> tasks(Pass pass, TablePolicy policy) {
+        Site site = pass.site();
+        String last = "hand " + policy.name() + " back";
+        Optional<ManagedTable> found = pass.isSettled(last) ? Optional.empty() : pass.table(policy);
+        if (found.isEmpty()) {
+            return List.of();
+        }
+        ManagedTable table = found.get();
+        Relocations relocations = new Relocations(pass, table, policy);
+        List<Partition> partitions =
+                site.coordinator().get(sql -> Partitions.overlapping(sql, table.id(), TimeRange.ALL));
+        if (partitions.stream().anyMatch(partition -> partition.state() == Partition.State.EXPIRED)) {
+            throw Kind.REFUSED.error(
+                    table.name() + " has expired partitions whose files are still kept",
+                    "Run retain first: without a retain setting to bring them back, or with delete-files-after at 0 to delete them");
+        }
+        List<Task> tasks = new ArrayList<>(relocations.tasks(
+                partitions.stream()
+                        .filter(partition -> !partition.segment().isLocal())
+                        .toList(),
+                (partition, block) -> Optional.of(Build.Target.table(Segment.LOCAL, TimeRange.ALL.end())),
+                block -> true));
+        if (tasks.isEmpty()) {
+            tasks.addAll(relocations.sweeps(true));
+        }
+        if (tasks.isEmpty() || pass.isDryRun()) {
+            tasks.add(Task.once(last, () -> {
+                site.faults().run("leave", () -> site.locks().change(site.coordinator(), sql -> handBack(sql, table)));
+                site.deleteFromStore(Create.folderOf(site, table) + "/" + TableNote.FILE);
+            }));
+        }
+        return tasks;
+    }
+
+    private static void handBack(Sql transaction, ManagedTable table) {
+        table.pin(transaction);
+        transaction.execute("LOCK TABLE ONLY " + table.name() + " IN ACCESS EXCLUSIVE MODE");
+        List<Segment> segments = Segments.all(transaction, table.id());
+        if (!segments.stream().allMatch(Segment::isLocal)
+                || Segments.liveTables(transaction, table.id()).size() != segments.size()) {
+            throw Kind.BUSY.error(
+                    "Other jobs are still working on " + table.name(), "Pause precreate and archive, and run it again");
+        }
+        String home = transaction.text(
+                "SELECT relnamespace::regnamespace FROM pg_class WHERE oid = ?::oid",
+                table.row().root());
+        String owner = transaction.text(
+                "SELECT relowner::regrole FROM pg_class WHERE oid = ?::oid",
+                table.row().root());
+        for (Block block : Block.overlapping(transaction, table.id(), TimeRange.ALL)) {
+            List<Child> children = Child.of(table, Partitions.inBlock(transaction, block.id()));
+            children.forEach(child -> transaction.execute(
+                    "ALTER TABLE %s DETACH PARTITION %s".formatted(table.relationOf(block), child.name())));
+            transaction.execute("DROP TABLE " + table.relationOf(block));
+            for (Child child : children) {
+                Watch.on(transaction, ManagedTable.DATA, child.name()).forEach(watch -> watch.remove(transaction));
+                transaction.execute(
+                        "ALTER TABLE %s ATTACH PARTITION %s %s; ALTER TABLE %2$s DROP CONSTRAINT IF EXISTS %s"
+                                .formatted(
+                                        table.name(),
+                                        child.name(),
+                                        table.bounds(child.range()),
+                                        Definition.RANGE_CHECK));
+                if (child.name().startsWith(ManagedTable.DATA + ".")) {
+                    transaction.execute("ALTER TABLE %s SET SCHEMA %s; ALTER TABLE %2$s.%s OWNER TO %s"
+                            .formatted(child.name(), home, ShardTables.bareName(child.name()), owner));
+                }
+            }
+        }
+        transaction.execute("DROP TABLE " + table.template() + ", " + table.lateTable());
+        Stream.of("partition", "block", "segment", "hold")
+                .forEach(rows ->
+                        transaction.execute("DELETE FROM shardline." + rows + " WHERE table_id = ?", table.id()));
+        transaction.execute("DELETE FROM shardline.managed_table WHERE id = ?", table.id());
+    }
+}

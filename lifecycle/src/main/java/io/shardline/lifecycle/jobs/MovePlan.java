@@ -1,0 +1,69 @@
+package io.shardline.lifecycle.jobs;
+
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.Option;
+import io.shardline.lifecycle.job.Pass;
+import io.shardline.lifecycle.job.Plan;
+import io.shardline.lifecycle.job.Task;
+import io.shardline.lifecycle.step.Build.Target;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Moves hot partitions to a shard or, for a drain, off one. */
+final class MovePlan implements Plan {
+    @Override
+    public List<Task> tasks(Pass pass, TablePolicy policy) {
+        Site site = pass.site();
+        String shard = pass.request().required(Option.SHARD);
+        boolean drain = pass.request().job() == Job.DRAIN;
+        if (!pass.isDryRun()) {
+            pass.remember(
+                    "marked",
+                    () -> site.coordinator()
+                            .get(sql -> sql.execute(
+                                    drain
+                                            ? "INSERT INTO shardline.drained_shard VALUES (?) ON CONFLICT DO NOTHING"
+                                            : "DELETE FROM shardline.drained_shard WHERE name = ?",
+                                    shard)));
+        }
+        Optional<ManagedTable> table = pass.table(policy);
+        if (table.isEmpty()) {
+            return List.of();
+        }
+        List<Partition> misplaced = site
+                .coordinator()
+                .get(sql -> Partitions.unsettled(sql, table.get().id()))
+                .stream()
+                .filter(partition -> partition.isHot()
+                        && partition.segment().range().overlaps(pass.request().range())
+                        && shard.equals(partition.segment().shard()) == drain)
+                .toList();
+        Relocations relocations = new Relocations(pass, table.get(), policy);
+        List<Task> tasks = new ArrayList<>(relocations.tasks(
+                misplaced,
+                (partition, block) -> Optional.of(drain ? away(pass, policy, partition) : Target.table(shard, null)),
+                pass.planner(policy)::maySwapIn));
+        if (tasks.isEmpty() && !misplaced.isEmpty()) {
+            throw Kind.REFUSED.error(
+                    "%d partitions of %s are in the block that live inserts go to, and stay for now"
+                            .formatted(misplaced.size(), policy.name()),
+                    drain
+                            ? "The archive job moves them once that block has ended"
+                            : "Move them once that block has ended");
+        }
+        tasks.addAll(relocations.sweeps(false));
+        return tasks;
+    }
+
+    static Target away(Pass pass, TablePolicy policy, Partition partition) {
+        return Target.table(
+                pass.placement(policy, partition.segment().onShard()).shardFor(partition.range()), null);
+    }
+}

@@ -1,0 +1,135 @@
+package io.shardline.lifecycle.jobs;
+
+import static java.util.stream.Collectors.toMap;
+
+import io.shardline.catalog.Block;
+import io.shardline.catalog.NodeRow;
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.TimeRange;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.Pass;
+import io.shardline.lifecycle.job.Task;
+import io.shardline.lifecycle.step.Build.Target;
+import io.shardline.lifecycle.step.Swap;
+import io.shardline.lifecycle.step.Sweep;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** The tasks that take partitions somewhere else: a build for each, then a swap for each block. */
+record Relocations(Pass pass, ManagedTable table, TablePolicy policy) {
+    /** Where a partition should go, if anywhere. */
+    interface Destination {
+        Optional<Target> of(Partition partition, Block block);
+    }
+
+    /** {@code maySwap} also admits the blocks in which an earlier job left whole successors. */
+    List<Task> tasks(List<Partition> candidates, Destination destination, Predicate<Block> maySwap) {
+        List<Partition> inUse = candidates.stream()
+                .filter(partition -> partition.state() != Partition.State.EXPIRED)
+                .toList();
+        if (inUse.isEmpty()) {
+            return List.of();
+        }
+        TimeRange span =
+                inUse.stream().map(Partition::range).reduce(TimeRange::span).orElseThrow();
+        Map<Long, Block> blocks =
+                pass.site().coordinator().get(sql -> Block.overlapping(sql, table.id(), span)).stream()
+                        .collect(toMap(Block::id, block -> block));
+        Map<Partition, Target> builds = new LinkedHashMap<>();
+        Set<Block> swaps = new LinkedHashSet<>();
+        for (Partition partition : inUse) {
+            Block block = blocks.get(partition.blockId());
+            if (block != null && maySwap.test(block)) {
+                Optional<Target> target = destination.of(partition, block);
+                target.filter(wanted -> !wanted.isStagedIn(partition))
+                        .ifPresent(wanted -> builds.put(partition, wanted));
+                if (target.isPresent() || partition.isStaged()) {
+                    swaps.add(block);
+                }
+            }
+        }
+        List<NodeRow> nodes =
+                builds.isEmpty() ? List.of() : pass.site().coordinator().get(NodeRow::live);
+        return Stream.concat(
+                        builds.entrySet().stream()
+                                .sorted(Comparator.comparingInt(build -> distance(nodes, build.getKey())))
+                                .map(build -> build(build.getKey(), build.getValue())),
+                        swaps.stream().map(this::swap))
+                .toList();
+    }
+
+    /** Shards near this node come first, and those near another node last. */
+    private int distance(List<NodeRow> nodes, Partition partition) {
+        String shard = partition.segment().shard();
+        if (shard != null && pass.site().settings().node().near().contains(shard)) {
+            return 0;
+        }
+        return shard != null && nodes.stream().anyMatch(node -> node.near().contains(shard)) ? 2 : 1;
+    }
+
+    private Task build(Partition partition, Target target) {
+        String what = "%s %s".formatted(table.name(), partition.range());
+        String name = target.shard() != null
+                ? "copy " + what + " to " + target.shard()
+                : (partition.isHot() ? "export " : "fold late rows into ") + what;
+        return new Task(name, true, !target.empty(), retries -> {
+            if (target.shard() == null) {
+                pass.requireGateway();
+            }
+            if (!target.empty()) {
+                pass.requireUp(partition.segment());
+            }
+            return pass.build()
+                    .successor(table, policy, partition, target)
+                    .map(built -> built.segment().isFile()
+                            ? "%s: %d rows, %d bytes".formatted(name, built.rows(), built.bytes())
+                            : name)
+                    .orElse(null);
+        });
+    }
+
+    private Task swap(Block block) {
+        String name = "swap in " + table.name() + " " + block.range();
+        return new Task(name, true, false, retries -> {
+            if (pass.site().coordinator().get(sql -> Partitions.inBlock(sql, block.id())).stream()
+                    .noneMatch(Partition::isStaged)) {
+                return null;
+            }
+            Swap.Outcome outcome = new Swap(pass.site()).promote(table, block, retries);
+            pass.count("partitions swapped", outcome.swapped().size());
+            return outcome.swapped().isEmpty() && outcome.stale() == 0
+                    ? null
+                    : name + ": " + outcome.swapped().size() + " partitions"
+                            + (outcome.stale() == 0 ? "" : ", " + outcome.stale() + " changed and are copied again");
+        });
+    }
+
+    /** Removes what was replaced or abandoned. */
+    List<Task> sweeps(boolean early) {
+        Site site = pass.site();
+        if (!pass.isDryRun()) {
+            site.coordinator().run(sql -> Partitions.dropAbandonedSuccessors(sql, table.id()));
+        }
+        return site.coordinator().get(sql -> Segments.unused(sql, table.id(), early)).stream()
+                .map(segment -> Task.once(
+                        segment.isFile()
+                                ? "delete " + segment.name()
+                                : "drop " + segment.name() + " on " + segment.shard(),
+                        () -> {
+                            pass.requireUp(segment);
+                            new Sweep(site, pass.archive()).remove(table, segment);
+                        }))
+                .toList();
+    }
+}

@@ -1,0 +1,95 @@
+package io.shardline.lifecycle.layout;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static io.shardline.catalog.sql.Quote.literal;
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.archive.Run;
+import io.shardline.lifecycle.shard.ShardTables;
+import io.shardline.lifecycle.shard.Shards;
+import io.shardline.lifecycle.table.Column;
+import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Template;
+import java.util.List;
+
+/** The coordinator's foreign tables for shard tables and runs. */
+public final class ForeignTables {
+    private ForeignTables() {}
+
+    /**
+     * Makes them loose. They inherit from a scratch copy of the root, because ATTACH wants the very same checks, which
+     * printing and parsing does not always give, and only PostgreSQL 18 has LIKE for foreign tables.
+     */
+    static void create(Sql transaction, ManagedTable table, List<Child> children) {
+        if (children.isEmpty()) {
+            return;
+        }
+        String scratch = ManagedTable.DATA + "." + table.row().prefix() + "_scratch";
+        Template.like(transaction, table.name(), scratch, "");
+        for (Child child : children) {
+            transaction.execute(
+                    "CREATE FOREIGN TABLE %1$s () INHERITS (%2$s) %3$s; ALTER FOREIGN TABLE %1$s NO INHERIT %2$s; %4$s"
+                            .formatted(
+                                    child.name(),
+                                    scratch,
+                                    remoteOf(table, child),
+                                    pin(child.name(), table.shape().columns())));
+            Template.dropInvalidChecks(transaction, table, child.name()).ifPresent(transaction::execute);
+        }
+        transaction.execute("DROP TABLE " + scratch);
+    }
+
+    /** The statement that gives these columns their remote names. */
+    public static String pin(String foreignTable, List<Column> columns) {
+        return columns.stream()
+                .map(column -> "ALTER %s OPTIONS (ADD column_name %s)"
+                        .formatted(ident(column.name()), literal(column.remoteName())))
+                .collect(joining(", ", "ALTER FOREIGN TABLE " + foreignTable + " ", ""));
+    }
+
+    /** The statements that pin the columns which were added to the root since, for the newest foreign tables first. */
+    public static List<String> missingPins(Sql sql, ManagedTable table) {
+        return sql.list(
+                """
+                SELECT ftrelid::regclass AS name, array_agg(attname::text) AS columns
+                FROM pg_inherits block JOIN pg_inherits child ON child.inhparent = block.inhrelid
+                JOIN pg_foreign_table ON ftrelid = child.inhrelid
+                JOIN pg_attribute ON attrelid = ftrelid AND attnum > 0 AND NOT attisdropped AND attfdwoptions IS NULL
+                WHERE block.inhparent = ?::oid GROUP BY ftrelid ORDER BY ftrelid::regclass::text DESC
+                """,
+                row -> pin(
+                        row.text("name"),
+                        row.list("columns", String.class).stream()
+                                .map(name -> table.shape().named(name).orElseThrow(table::changed))
+                                .toList()),
+                table.row().root());
+    }
+
+    static boolean isOurs(Sql sql, String relation) {
+        return sql.test(
+                "SELECT starts_with(srvname, 'shardline_') FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = ?::regclass",
+                relation);
+    }
+
+    public static String on(Run run) {
+        return clause(Run.SERVER, Run.SCHEMA, run.remoteName());
+    }
+
+    private static String remoteOf(ManagedTable table, Child child) {
+        Segment segment = child.first();
+        if (segment.isFile()) {
+            return on(new Run.Archived(table.id(), child.range()));
+        }
+        return clause(
+                Shards.serverOf(segment.onShard()),
+                segment.name().substring(0, segment.name().indexOf('.')),
+                ShardTables.bareName(segment.name()));
+    }
+
+    private static String clause(String server, String schema, String name) {
+        return "SERVER %s OPTIONS (schema_name %s, table_name %s)"
+                .formatted(ident(server), literal(schema), literal(name));
+    }
+}

@@ -1,0 +1,193 @@
+package io.shardline.lifecycle.schema;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Locks;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.shard.ShardTables;
+import io.shardline.lifecycle.step.Rows;
+import io.shardline.lifecycle.table.Column;
+import io.shardline.lifecycle.table.Definition;
+import io.shardline.lifecycle.table.Definition.Check;
+import io.shardline.lifecycle.table.Definition.Field;
+import io.shardline.lifecycle.table.Definition.Index;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Brings one shard table, or the late table, to a table's shape. Both halves can be repeated. */
+record Conformer(Site site, ManagedTable table, String name) {
+    private static final String NOT_NULL = "not null ";
+
+    /** The quick half: what statements need in order to work and to be checked. {@code segment} is null for the late table. */
+    void columns(Sql transaction, @Nullable Segment segment) {
+        if (isStamped(transaction)) {
+            return;
+        }
+        Locks.displaceVacuum(transaction, name);
+        if (isStamped(transaction)) {
+            return;
+        }
+        Definition actual = Definition.of(transaction, name);
+        Definition wanted = table.shape().remote();
+        if (segment != null
+                && wanted.fields().stream()
+                        .anyMatch(field -> actual.field(field.name())
+                                .filter(old -> !Widening.inPlace(old.type(), field.type()))
+                                .isPresent())) {
+            reload(transaction, segment, actual);
+            return;
+        }
+        List<Check> checks = new ArrayList<>(wanted.checks());
+        wanted.fields().stream()
+                .filter(field -> field.notNull()
+                        && actual.field(field.name()).filter(Field::notNull).isEmpty())
+                .map(Conformer::notNull)
+                .forEach(checks::add);
+        List<String> changes = new ArrayList<>();
+        actual.checks().stream()
+                .filter(check -> !has(checks, check))
+                .forEach(check -> changes.add("DROP CONSTRAINT " + ident(check.name())));
+        actual.fields().stream()
+                .filter(field -> !field.name().equals(ManagedTable.LATE_XID)
+                        && wanted.field(field.name()).isEmpty())
+                .sorted(Comparator.comparing(Field::generation).reversed())
+                .forEach(field -> changes.add("DROP " + ident(field.name())));
+        wanted.fields()
+                .forEach(field -> changes.addAll(actual.field(field.name())
+                        .map(old -> alter(old, field))
+                        .orElse(List.of("ADD " + field.sql()))));
+        checks.stream()
+                .filter(check -> !has(actual.checks(), check))
+                .forEach(check -> changes.add(check.addNotValid()));
+        if (segment != null) {
+            Set<String> indexes = wanted.indexes().stream().map(this::qualified).collect(toSet());
+            indexesOf(transaction, "true").stream()
+                    .filter(index -> index.startsWith(name + "_") && !indexes.contains(index))
+                    .forEach(index -> transaction.execute("DROP INDEX " + index));
+        }
+        changes.forEach(change -> transaction.execute("ALTER TABLE " + name + " " + change));
+        transaction.execute(ShardTables.stamp(table, name));
+    }
+
+    /** The slow half, which reads the table but lets writes go on. */
+    void scans(Database database, boolean withIndexes) {
+        try (Sql session = database.connect()) {
+            List<Check> checks = Definition.of(session, name).checks();
+            for (Field field : table.shape().remote().fields()) {
+                String check = notNull(field).name();
+                if (field.notNull()
+                        && checks.stream().anyMatch(present -> present.name().equals(check))) {
+                    session.execute("ALTER TABLE %s VALIDATE CONSTRAINT %s".formatted(name, ident(check)));
+                    site.locks()
+                            .change(
+                                    database,
+                                    sql -> sql.execute(
+                                            "ALTER TABLE %1$s ALTER %2$s SET NOT NULL; ALTER TABLE %1$s DROP CONSTRAINT %3$s"
+                                                    .formatted(name, ident(field.name()), ident(check))));
+                }
+            }
+            for (Index index : withIndexes ? table.shape().remote().indexes() : List.<Index>of()) {
+                if (!indexesOf(session, "indisvalid").contains(qualified(index))) {
+                    session.execute("DROP INDEX CONCURRENTLY IF EXISTS " + qualified(index));
+                    site.faults()
+                            .run(
+                                    "build index",
+                                    () -> session.execute(
+                                            index.create("CONCURRENTLY " + ShardTables.indexName(name, index), name)));
+                }
+            }
+        }
+    }
+
+    /** ALTER's own rewrite would show the table as empty to a postgres_fdw transaction that has begun on this shard. */
+    private void reload(Sql transaction, Segment segment, Definition actual) {
+        String columns = table.shape().remote().fields().stream()
+                .filter(field -> field.generation() == Column.Generation.NONE
+                        && actual.field(field.name()).isPresent())
+                .map(field -> ident(field.name()))
+                .collect(joining(", "));
+        transaction.execute("LOCK TABLE " + name + " IN ACCESS EXCLUSIVE MODE");
+        site.inStore(store -> {
+            Path spool = store.scratch();
+            try (OutputStream out = Files.newOutputStream(spool)) {
+                long rows = Rows.copyOut(transaction, "SELECT " + columns + " FROM " + name, out);
+                transaction.execute("DROP TABLE " + name);
+                ShardTables.create(
+                        transaction,
+                        table,
+                        segment,
+                        () -> Rows.copyIn(transaction, name + " (" + columns + ")", bytes -> {}, copy -> {
+                            Files.copy(spool, copy);
+                            return rows;
+                        }));
+                return rows;
+            } finally {
+                Files.deleteIfExists(spool);
+            }
+        });
+    }
+
+    private static List<String> alter(Field old, Field field) {
+        String column = ident(field.name());
+        if (field.generation() == Column.Generation.VIRTUAL && !Objects.equals(old.expression(), field.expression())) {
+            return List.of("ALTER " + column + " SET EXPRESSION AS (" + field.expression() + ")");
+        }
+        List<String> changes = new ArrayList<>();
+        if (old.generation() != field.generation()) {
+            changes.add("ALTER " + column + " DROP EXPRESSION");
+        }
+        if (!old.typeSql().equals(field.typeSql())) {
+            boolean own = !old.builtin() || !field.builtin();
+            changes.add(
+                    own
+                            ? "ALTER %1$s DROP DEFAULT, ALTER %1$s TYPE %2$s USING %1$s::text::%3$s"
+                                    .formatted(column, field.typeSql(), field.type())
+                            : "ALTER " + column + " TYPE " + field.typeSql());
+        }
+        if (old.notNull() && !field.notNull()) {
+            changes.add("ALTER " + column + " DROP NOT NULL");
+        }
+        return changes;
+    }
+
+    /** Stands in for NOT NULL until the table has been scanned. */
+    private static Check notNull(Field field) {
+        return new Check(
+                NOT_NULL + field.name().substring(field.name().lastIndexOf('#')),
+                "CHECK ((" + ident(field.name()) + " IS NOT NULL))",
+                false);
+    }
+
+    private static boolean has(List<Check> checks, Check check) {
+        return checks.stream()
+                .anyMatch(other ->
+                        other.name().equals(check.name()) && other.sql().equals(check.sql()));
+    }
+
+    private boolean isStamped(Sql sql) {
+        return sql.number("SELECT obj_description(?::regclass, 'pg_class')", name)
+                >= table.row().shapeVersion();
+    }
+
+    private String qualified(Index index) {
+        return name + "_" + index.digest();
+    }
+
+    private List<String> indexesOf(Sql sql, String condition) {
+        return sql.texts(
+                "SELECT indexrelid::regclass FROM pg_index WHERE indrelid = ?::regclass AND " + condition, name);
+    }
+}

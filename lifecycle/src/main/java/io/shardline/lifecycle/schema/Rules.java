@@ -1,0 +1,74 @@
+package io.shardline.lifecycle.schema;
+
+import static io.shardline.catalog.sql.Quote.ident;
+
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.Trouble;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.table.Definition;
+import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Shape;
+import io.shardline.lifecycle.table.Shapes;
+import java.util.List;
+
+/** PostgreSQL takes a new NOT NULL or CHECK on trust for foreign partitions, and then plans by it. So we test the rows. */
+record Rules(Site site) {
+    /** A rule that stored rows break is taken back, as if its ALTER had failed. */
+    void proveOrLift(ManagedTable table) {
+        List<Definition.Check> checks =
+                site.coordinator().get(sql -> Definition.of(sql, table.name())).checks();
+        for (Shape.Rule rule : table.shape().unproven()) {
+            if (isBroken(table.name(), violation(table.shape(), checks, rule))) {
+                String lift = rule.columnId() != 0
+                        ? "ALTER " + columnOf(table.shape(), rule) + " DROP NOT NULL"
+                        : "DROP CONSTRAINT " + ident(rule.check()) + ", "
+                                + checkOf(checks, rule).addNotValid();
+                site.locks().change(site.coordinator(), sql -> {
+                    table.pin(sql);
+                    sql.execute("ALTER TABLE " + table.name() + " " + lift);
+                    Trouble.report(
+                            sql,
+                            "rules of " + table.name(),
+                            "Stored rows of %s break %s, so we ran: ALTER TABLE %s %s. Correct the rows, then add it again"
+                                    .formatted(table.name(), describe(table.shape(), rule), table.name(), lift));
+                });
+                throw table.changed();
+            }
+        }
+        site.coordinator().run(sql -> {
+            Shapes.proven(sql, table);
+            Trouble.clear(sql, "rules of " + table.name());
+        });
+    }
+
+    boolean isBroken(String rows, String violation) {
+        try (Sql session = site.coordinator().connect()) {
+            session.execute("SET constraint_exclusion = off");
+            return session.test("SELECT EXISTS (SELECT FROM " + rows + " WHERE " + violation + ")");
+        }
+    }
+
+    /** Written so that the planner cannot answer from the rule itself. */
+    static String violation(Shape shape, List<Definition.Check> checks, Shape.Rule rule) {
+        return rule.columnId() != 0
+                ? "num_nulls(" + columnOf(shape, rule) + ") = 1"
+                : "NOT " + checkOf(checks, rule).sql().substring("CHECK ".length());
+    }
+
+    static String describe(Shape shape, Shape.Rule rule) {
+        return rule.columnId() != 0 ? "NOT NULL on " + columnOf(shape, rule) : "the check " + ident(rule.check());
+    }
+
+    private static String columnOf(Shape shape, Shape.Rule rule) {
+        return ident(shape.column(rule.columnId()).orElseThrow().name());
+    }
+
+    private static Definition.Check checkOf(List<Definition.Check> checks, Shape.Rule rule) {
+        return checks.stream()
+                .filter(check -> check.name().equals(rule.check()))
+                .findFirst()
+                .orElseThrow(() ->
+                        ShardlineException.Kind.BUSY.error("The check " + rule.check() + " is changing", "Try again"));
+    }
+}

@@ -1,0 +1,94 @@
+package io.shardline.lifecycle.shard;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.table.Definition;
+import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Template;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Makes the tables that hold hot and late rows. */
+public final class ShardTables {
+    private ShardTables() {}
+
+    /**
+     * Creates a segment's table in the caller's transaction on its shard. {@code fill} runs while COPY FREEZE is still
+     * allowed, and before checks that old rows may break.
+     */
+    public static void create(Sql transaction, ManagedTable table, Segment segment, Runnable fill) {
+        String key = table.shape().key().quotedIn(segment);
+        String range = "ALTER TABLE %s ADD CONSTRAINT %s CHECK (%s IS NOT NULL AND %s)"
+                .formatted(
+                        segment.name(),
+                        Definition.RANGE_CHECK,
+                        key,
+                        table.shape().keyType().within(key, segment.range()));
+        if (segment.isLocal()) {
+            Template.copy(transaction, table.template(), segment.name());
+            transaction.execute(range);
+            Optional<String> invalidChecks = Template.dropInvalidChecks(transaction, table, segment.name());
+            fill.run();
+            invalidChecks.ifPresent(transaction::execute);
+            return;
+        }
+        transaction.execute(createBare(table, segment.name(), "") + "; " + range);
+        fill.run();
+        List<String> rest = new ArrayList<>(finish(table, segment.name()));
+        table.shape()
+                .remote()
+                .indexes()
+                .forEach(index -> rest.add(index.create(indexName(segment.name(), index), segment.name())));
+        transaction.execute(String.join("; ", rest));
+    }
+
+    public static void createLate(Sql transaction, ManagedTable table) {
+        String late = table.lateTable();
+        transaction.execute(
+                createBare(table, late, ManagedTable.LATE_XID + " xid8 NOT NULL DEFAULT pg_current_xact_id(), "));
+        transaction.execute(String.join("; ", finish(table, late)));
+        transaction.execute("CREATE INDEX ON %s (%s)"
+                .formatted(late, ident(table.shape().key().remoteName())));
+    }
+
+    public static boolean exists(Sql sql, String relation) {
+        return sql.test("SELECT to_regclass(?) IS NOT NULL", relation);
+    }
+
+    /** One of our own names, which need no quotes, without its schema. */
+    public static String bareName(String qualified) {
+        return qualified.substring(qualified.indexOf('.') + 1);
+    }
+
+    public static String indexName(String table, Definition.Index index) {
+        return bareName(table) + "_" + index.digest();
+    }
+
+    /** The version in the table's comment keeps a stalled node from taking it back to an older shape. */
+    public static String stamp(ManagedTable table, String name) {
+        return "COMMENT ON TABLE %s IS '%d'".formatted(name, table.row().shapeVersion());
+    }
+
+    private static String createBare(ManagedTable table, String name, String ownColumns) {
+        return "CREATE TABLE %s (%s%s)"
+                .formatted(
+                        name,
+                        ownColumns,
+                        table.shape().remote().fields().stream()
+                                .map(field -> field.sql() + (field.notNull() ? " NOT NULL" : ""))
+                                .collect(joining(", ")));
+    }
+
+    private static List<String> finish(ManagedTable table, String name) {
+        return Stream.concat(
+                        table.shape().remote().checks().stream()
+                                .map(check -> "ALTER TABLE " + name + " " + check.addNotValid()),
+                        Stream.of(stamp(table, name)))
+                .toList();
+    }
+}

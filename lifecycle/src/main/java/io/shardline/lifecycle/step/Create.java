@@ -1,0 +1,133 @@
+package io.shardline.lifecycle.step;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import io.shardline.catalog.Block;
+import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.layout.Child;
+import io.shardline.lifecycle.layout.Layout;
+import io.shardline.lifecycle.plan.Placement;
+import io.shardline.lifecycle.plan.Planner;
+import io.shardline.lifecycle.shard.ShardTables;
+import io.shardline.lifecycle.shard.Watch;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Makes empty hot partitions. It attaches only, so no statement waits for it. */
+public record Create(Site site) {
+    private static final int NAME_BYTES = 4;
+
+    /** What is missing in a range. */
+    public static List<Planner.Creation> holes(Sql sql, ManagedTable table, Planner planner, TimeRange range) {
+        TimeRange around = planner.surroundings(range);
+        return planner.create(
+                range, Partitions.overlapping(sql, table.id(), around), Block.overlapping(sql, table.id(), around));
+    }
+
+    public void partitions(ManagedTable table, Planner planner, Planner.Creation creation, Placement placement) {
+        try (Lease lease = Taken.orElse(site.leases()
+                .take("creation of " + table.id() + " " + creation.block().start()))) {
+            List<Segment> segments = site.faults()
+                    .around(
+                            "intend tables",
+                            () -> site.coordinator().transaction(sql -> {
+                                List<Partition> there = Partitions.overlapping(sql, table.id(), creation.block());
+                                return creation.partitions().stream()
+                                        .filter(range -> there.stream()
+                                                .noneMatch(
+                                                        other -> other.range().overlaps(range)))
+                                        .map(range -> intend(site, sql, table, range, placement.shardFor(range), lease))
+                                        .toList();
+                            }));
+            segments.stream()
+                    .collect(groupingBy(Segment::onShard))
+                    .forEach((shard, tables) -> site.faults()
+                            .run(
+                                    "create tables",
+                                    () -> site.locks()
+                                            .change(
+                                                    site.shards().ready(shard),
+                                                    sql -> tables.forEach(segment ->
+                                                            ShardTables.create(sql, table, segment, () -> {})))));
+            site.shards().ready(Segment.LOCAL);
+            site.faults()
+                    .run(
+                            "attach",
+                            () -> site.locks().change(site.coordinator(), sql -> {
+                                lease.fence(sql);
+                                attach(
+                                        sql,
+                                        table,
+                                        creation.block(),
+                                        segments,
+                                        segment -> !segment.isLocal() && planner.wantsGuard(segment.range()));
+                            }));
+        }
+    }
+
+    /** Records a table on a shard, or with no shard a file, under a name that is never used again. */
+    public static Segment intend(
+            Site site, Sql transaction, ManagedTable table, TimeRange range, @Nullable String shard, Lease lease) {
+        byte[] random = new byte[NAME_BYTES];
+        ThreadLocalRandom.current().nextBytes(random);
+        String name = table.stamped(range) + "_" + HexFormat.of().formatHex(random);
+        String place = shard == null
+                ? "%s/%s/%s.parquet"
+                        .formatted(folderOf(site, table), LocalDate.ofInstant(range.start(), ZoneOffset.UTC), name)
+                : site.shards().schemaOn(shard) + "." + name;
+        return Segments.intend(
+                transaction,
+                Segments.nextId(transaction),
+                table.row(),
+                range,
+                shard,
+                place,
+                lease.token(),
+                site.settings().archive().dropSourceAfter());
+    }
+
+    public static String folderOf(Site site, ManagedTable table) {
+        return site.installation() + "/" + table.row().prefix();
+    }
+
+    /** A guard stops batching, so it goes before the partition is live. */
+    public void unguard(Partition partition) {
+        site.faults()
+                .run(
+                        "unguard",
+                        () -> site.locks().change(site.coordinator(), sql -> {
+                            Partitions.unguard(sql, partition.id());
+                            Watch.guardOf(partition.segment()).remove(sql);
+                        }));
+    }
+
+    private static void attach(
+            Sql transaction,
+            ManagedTable table,
+            TimeRange blockRange,
+            List<Segment> segments,
+            Predicate<Segment> guarded) {
+        table.pin(transaction);
+        Block block = Layout.ensureBlock(transaction, table, blockRange);
+        segments.forEach(
+                segment -> Partitions.add(transaction, block, segment.range(), segment, guarded.test(segment), null));
+        Layout layout = new Layout(transaction, table, block);
+        segments.stream()
+                .filter(guarded)
+                .forEach(segment -> Watch.guardOf(segment).armForInserts(transaction, Child.nameOf(segment)));
+        layout.apply();
+    }
+}

@@ -1,0 +1,152 @@
+package io.shardline.lifecycle.step;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.archiver.ExportRequest;
+import io.shardline.archiver.Exporter;
+import io.shardline.archiver.WrittenFile;
+import io.shardline.archiver.store.Store;
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.archive.ArchiveReader;
+import io.shardline.lifecycle.archive.ArchivedFile;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.table.Column;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a partition's file, stores it, and reads it back. */
+record Export(
+        Site site,
+        ArchiveReader archive,
+        Rows rows,
+        ManagedTable table,
+        TablePolicy policy,
+        Partition partition,
+        Segment file) {
+    private static final String STAGING = "pg_temp.shardline_rewrite";
+
+    /** What was written, and for a rewrite the rows that it took in and left out. */
+    record Result(WrittenFile written, long sourceBytes, long lateRows, long erased) {}
+
+    /** {@code erase} is a condition on rows to leave out of an archived partition. */
+    Result run(@Nullable String erase) {
+        Path scratch = site.inStore(Store::scratch);
+        try {
+            Result result = partition.isHot() ? fromTable(scratch) : fromFile(scratch, erase);
+            site.faults()
+                    .run(
+                            "store file",
+                            () -> site.inStore(store -> {
+                                store.put(file.name(), scratch);
+                                return true;
+                            }));
+            WrittenFile written = result.written();
+            archive.verify(new ArchivedFile(
+                    file.id(), file.name(), written.bytes(), written.crc(), written.info(), List.of()));
+            return result;
+        } finally {
+            site.inStore(store -> Files.deleteIfExists(scratch));
+        }
+    }
+
+    private Result fromTable(Path scratch) {
+        Segment source = partition.segment();
+        return site.shards()
+                .get(source.onShard())
+                .get(session -> session.transaction(sql -> {
+                    // A stalled worker's COPY would hold its lock on the source for ever.
+                    String label = "shardline export " + site.installation() + " " + partition.id() + " ";
+                    sql.execute("""
+                    SELECT set_config('application_name', ?, true);
+                    SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user AND datname = current_database()
+                    AND CASE WHEN starts_with(application_name, ?) THEN split_part(application_name, ' ', 5)::bigint < ? END;
+                    SET LOCAL synchronize_seqscans = off; SET LOCAL max_parallel_workers_per_gather = 0
+                    """, label + file.id(), label, file.id());
+                    double share = (double) Duration.between(
+                                            partition.range().start(),
+                                            partition.range().end())
+                                    .toSeconds()
+                            / Math.max(
+                                    1,
+                                    Duration.between(
+                                                    source.range().start(),
+                                                    source.range().end())
+                                            .toSeconds());
+                    long bytes =
+                            (long) (share * sql.number("SELECT pg_total_relation_size(?::regclass)", source.name()));
+                    String from = source.range().equals(partition.range())
+                            ? source.name()
+                            : source.name() + " WHERE " + table.within(partition.range());
+                    return new Result(write(sql, from, column -> column.quotedIn(source), scratch), bytes, 0, 0);
+                }));
+    }
+
+    /** PostgreSQL holds the rows in between, so that it alone judges the condition. */
+    private Result fromFile(Path scratch, @Nullable String erase) {
+        List<Column> columns = table.shape().stored();
+        try (Sql session = site.coordinator().connect()) {
+            return session.transaction(sql -> {
+                sql.execute(columns.stream()
+                        .map(column -> ident(column.name()) + " " + column.type()
+                                + (column.collation() == null ? "" : " COLLATE " + column.collation()))
+                        .collect(joining(", ", "CREATE TABLE " + STAGING + " (", ")")));
+                long late = rows.load(sql, table, partition, columns, STAGING);
+                long erased = 0;
+                if (erase != null) {
+                    String alias = sql.text(
+                            "SELECT quote_ident(relname) FROM pg_class WHERE oid = ?::oid",
+                            table.row().root());
+                    sql.useRolePath();
+                    erased = sql.execute("DELETE FROM %s AS %s WHERE (%s\n)".formatted(STAGING, alias, erase));
+                    sql.execute("SET LOCAL search_path = pg_catalog");
+                }
+                long sourceBytes = sql.number(
+                        "SELECT source_bytes FROM shardline.segment WHERE id = ?",
+                        partition.segment().id());
+                String from = late == 0
+                        ? STAGING
+                        : STAGING + " ORDER BY shardline_rewrite."
+                                + ident(table.shape().key().name());
+                return new Result(write(sql, from, column -> ident(column.name()), scratch), sourceBytes, late, erased);
+            });
+        }
+    }
+
+    private WrittenFile write(Sql sql, String from, Function<Column, String> name, Path scratch) {
+        List<Column> columns = table.shape().stored();
+        ExportRequest request = new ExportRequest(
+                table.name(),
+                file.id(),
+                partition.range().start(),
+                partition.range().end(),
+                columns.stream().map(Column::spec).toList(),
+                columns.stream().map(name).toList(),
+                from,
+                ids(policy.sortBy()),
+                ids(policy.bloom()));
+        return site.faults()
+                .around(
+                        "export",
+                        () -> sql.copying(connection -> Exporter.export(connection, request, scratch, rows.onBytes())));
+    }
+
+    private List<Integer> ids(List<String> names) {
+        return names.stream()
+                .map(name -> table.shape()
+                        .named(name)
+                        .orElseThrow(() -> Kind.BAD_INPUT.error(
+                                table.name() + " has no column " + name, "Correct its sort-by or bloom setting"))
+                        .id())
+                .toList();
+    }
+}

@@ -1,0 +1,223 @@
+package io.shardline.lifecycle.step;
+
+import static java.util.Objects.requireNonNull;
+
+import io.shardline.catalog.Block;
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.DatabaseException;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Locks;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.archive.Probe;
+import io.shardline.lifecycle.layout.Layout;
+import io.shardline.lifecycle.shard.Watch;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts the whole successors of a block's partitions in place, in one transaction. It needs no lease: all that it acts on
+ * is read and checked inside that transaction, so a node that stalled finds nothing left to do.
+ */
+public record Swap(Site site) {
+    /** In a segment's watches: the table was replaced unread, as empty, and must still be. */
+    static final long MUST_BE_EMPTY = 0;
+
+    /** What shows that a successor has all of its partition's rows. */
+    private record Proof(
+            Partition partition,
+            Segment successor,
+            String shard,
+            @Nullable Watch watch) {
+        long lateRows() {
+            return requireNonNull(partition.successorLate());
+        }
+
+        boolean isFor(Partition now) {
+            return now.id() == partition.id()
+                    && now.successor() != null
+                    && now.successor().id() == successor.id();
+        }
+    }
+
+    /** {@code stale} counts the partitions that were written to meanwhile, and so lost their successor. */
+    public record Outcome(List<Partition> swapped, long stale) {}
+
+    /** {@code starved} counts the tries that have failed for want of the lock. */
+    public Outcome promote(ManagedTable table, Block block, int starved) {
+        List<Partition> partitions = site.coordinator().get(sql -> Partitions.inBlock(sql, block.id()));
+        List<Proof> sound = partitions.stream()
+                .filter(Partition::isStaged)
+                .map(partition -> prove(table, partition))
+                .flatMap(Optional::stream)
+                .toList();
+        // Slices of one table leave it together.
+        List<Proof> ready = sound.stream()
+                .filter(proof -> count(partitions.stream(), proof)
+                        == count(sound.stream().map(Proof::partition), proof))
+                .toList();
+        Outcome outcome = new Outcome(
+                ready.stream().map(Proof::partition).toList(),
+                partitions.stream().filter(Partition::isStaged).count() - sound.size());
+        if (ready.isEmpty()) {
+            return outcome;
+        }
+        ready.stream().map(Proof::successor).filter(Segment::isFile).findFirst().ifPresent(new Probe(site)::read);
+        change(
+                table,
+                block,
+                starved,
+                sql -> {
+                    List<Partition> now = Partitions.lockBlock(sql, block.id());
+                    if (!ready.stream().allMatch(proof -> now.stream().anyMatch(proof::isFor))) {
+                        throw Kind.BUSY.error(
+                                "Another node changed " + block.range() + " of " + table.name(), "Try again");
+                    }
+                    ready.forEach(proof -> record(sql, proof));
+                },
+                sql -> confirm(sql, table, ready));
+        return outcome;
+    }
+
+    /** An expired partition is in no block, so nobody can be using it. False if its successor is not this one. */
+    public boolean promoteExpired(ManagedTable table, Partition planned, Segment successor) {
+        return site.coordinator()
+                .transaction(sql -> Partitions.lock(sql, planned.id())
+                        .filter(now -> now.state() == Partition.State.EXPIRED
+                                && now.isStaged()
+                                && requireNonNull(now.successor()).id() == successor.id())
+                        .map(now -> {
+                            List<Proof> proof = List.of(new Proof(now, successor, Segment.LOCAL, null));
+                            record(sql, proof.get(0));
+                            confirm(sql, table, proof);
+                            return true;
+                        })
+                        .orElse(false));
+    }
+
+    /** Changes the catalog, then locks the block for just as long as the last checks and the layout take. */
+    public void change(ManagedTable table, Block block, int starved, Consumer<Sql> catalog, Consumer<Sql> underLock) {
+        String relation = table.relationOf(block);
+        Duration allowance = Collections.min(List.of(
+                site.settings().lockTimeout().multipliedBy(1L << Math.min(starved, 20)),
+                site.settings().maxLockTimeout()));
+        try {
+            site.faults()
+                    .run(
+                            "swap",
+                            () -> site.coordinator().atomically(sql -> {
+                                Locks.waitAtMost(sql, allowance);
+                                table.pin(sql);
+                                catalog.accept(sql);
+                                Layout layout = new Layout(sql, table, block);
+                                sql.execute("LOCK TABLE ONLY " + relation + " IN ACCESS EXCLUSIVE MODE");
+                                Locks.stopWaiting(sql);
+                                layout.apply();
+                                underLock.accept(sql);
+                                site.faults().reach("inside swap");
+                            }));
+        } catch (DatabaseException e) {
+            if (e.kind() != Kind.BUSY) {
+                throw e;
+            }
+            String holders = site.coordinator().get(sql -> Locks.holders(sql, relation));
+            throw Kind.BUSY.error(
+                    "The swap of %s in %s cannot get its lock%s"
+                            .formatted(block.range(), table.name(), holders.isEmpty() ? "" : ", held by " + holders),
+                    "A later pass tries again; if readers always overlap, raise max-lock-timeout");
+        }
+    }
+
+    private Optional<Proof> prove(ManagedTable table, Partition partition) {
+        Segment successor = requireNonNull(partition.successor());
+        Segment source = partition.segment();
+        Proof proof;
+        if (source.isFile()) {
+            proof = new Proof(partition, successor, Segment.LOCAL, null);
+        } else if (!successor.isFile() && successor.rows() == 0) {
+            proof = new Proof(partition, successor, Segment.LOCAL, Watch.guardOf(source));
+        } else {
+            proof = new Proof(
+                    partition, successor, source.onShard(), Watch.forSuccessor(site.shards(), source, successor.id()));
+        }
+        if (successor.shapeVersion() >= table.row().shapeVersion() && holds(table, proof)) {
+            return Optional.of(proof);
+        }
+        site.coordinator()
+                .atomically(sql -> Partitions.lock(sql, partition.id())
+                        .filter(proof::isFor)
+                        .ifPresent(now -> Partitions.setSuccessor(sql, now.id(), null)));
+        return Optional.empty();
+    }
+
+    private boolean holds(ManagedTable table, Proof proof) {
+        return site.shards()
+                .get(proof.shard())
+                .get(sql -> proof.watch() != null
+                        ? proof.watch().isSilent(sql)
+                        : proof.lateRows()
+                                == sql.number("SELECT count(*) FROM " + table.lateTable() + " WHERE "
+                                        + table.withinRemote(proof.partition().range())));
+    }
+
+    private void record(Sql transaction, Proof proof) {
+        Segment source = proof.partition().segment();
+        Partitions.promote(transaction, proof.partition().id(), proof.successor());
+        if (source.isFile()) {
+            Segments.retire(transaction, source.id(), site.settings().archive().deleteFilesAfter());
+        } else {
+            long watch = Watch.guardOf(source).equals(proof.watch())
+                    ? MUST_BE_EMPTY
+                    : proof.successor().id();
+            Segments.retire(transaction, source.id(), site.settings().archive().dropSourceAfter(), watch);
+        }
+    }
+
+    /** With the block locked, no write through the root is under way, and none can start. */
+    private void confirm(Sql transaction, ManagedTable table, List<Proof> proofs) {
+        Map<String, List<Watch>> watches = new HashMap<>();
+        boolean sound = true;
+        for (Proof proof : proofs) {
+            if (proof.watch() != null) {
+                watches.computeIfAbsent(proof.shard(), shard -> new ArrayList<>())
+                        .add(proof.watch());
+            } else {
+                sound &= proof.lateRows()
+                        == transaction.execute("DELETE FROM " + table.lateTable() + " WHERE "
+                                + table.withinRemote(proof.partition().range()));
+            }
+        }
+        for (Map.Entry<String, List<Watch>> on : watches.entrySet()) {
+            sound &= on.getKey().equals(Segment.LOCAL)
+                    ? Watch.allSilent(transaction, on.getValue())
+                    : site.shards().get(on.getKey()).get(sql -> Watch.allSilent(sql, on.getValue()));
+        }
+        if (!sound) {
+            throw Kind.BUSY.error(
+                    "Rows of " + table.name() + " were written just before the swap", "They are copied again");
+        }
+        proofs.stream()
+                .map(Proof::partition)
+                .filter(Partition::guarded)
+                .forEach(partition -> Watch.guardOf(partition.segment()).remove(transaction));
+    }
+
+    private static long count(Stream<Partition> partitions, Proof sharing) {
+        return partitions
+                .filter(partition -> partition.segment().id()
+                        == sharing.partition().segment().id())
+                .count();
+    }
+}

@@ -1,0 +1,80 @@
+package io.shardline.lifecycle.step;
+
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Locks;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.archive.ArchiveReader;
+import io.shardline.lifecycle.shard.ShardTables;
+import io.shardline.lifecycle.shard.Watch;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.util.List;
+
+/** Removes segments that no partition uses: replaced ones, and the leftovers of failed work. */
+public record Sweep(Site site, ArchiveReader archive) {
+    /** A segment that is unused never comes into use again, so this is safe however long ago the caller looked. */
+    public void remove(ManagedTable table, Segment segment) {
+        if (!site.coordinator().get(sql -> Segments.condemn(sql, segment.id()))) {
+            return;
+        }
+        List<Partition> heirs = site.coordinator().get(sql -> Partitions.overlapping(sql, table.id(), segment.range()));
+        if (segment.everUsed()) {
+            heirs.forEach(heir -> requireWhole(heir.segment()));
+        } else {
+            heirs.stream()
+                    .filter(Partition::isHot)
+                    .map(Partition::segment)
+                    .forEach(source -> site.locks()
+                            .change(
+                                    site.shards().get(source.onShard()),
+                                    Watch.forSuccessor(site.shards(), source, segment.id())::remove));
+        }
+        if (segment.isFile()) {
+            site.faults().run("delete file", () -> site.deleteFromStore(segment.name()));
+        } else {
+            site.faults()
+                    .run(
+                            "drop table",
+                            () -> site.locks().change(site.shards().get(segment.onShard()), sql -> drop(sql, segment)));
+        }
+        site.faults().run("forget segment", () -> site.coordinator().run(sql -> Segments.forget(sql, segment.id())));
+    }
+
+    /** What replaced a segment must still be there when that goes. */
+    private void requireWhole(Segment heir) {
+        if (heir.isFile()) {
+            archive.reopen(site.coordinator()
+                            .get(sql -> archive.describe(sql, List.of(heir.id())))
+                            .get(0))
+                    .close();
+        } else if (!site.shards().get(heir.onShard()).get(sql -> ShardTables.exists(sql, heir.name()))) {
+            throw Kind.DAMAGED.error(
+                    "The table " + heir.name() + " is missing on shard " + heir.shard(), "What it replaced was kept");
+        }
+    }
+
+    private void drop(Sql transaction, Segment segment) {
+        if (!ShardTables.exists(transaction, segment.name())) {
+            return;
+        }
+        Locks.displaceVacuum(transaction, segment.name());
+        transaction.execute("LOCK TABLE " + segment.name() + " IN ACCESS EXCLUSIVE MODE");
+        for (long watch : segment.watches()) {
+            if (watch == Swap.MUST_BE_EMPTY
+                    ? transaction.test("SELECT EXISTS (SELECT FROM " + segment.name() + ")")
+                    : !Watch.forSuccessor(site.shards(), segment, watch).isSilent(transaction)) {
+                throw Kind.DAMAGED.error(
+                        "The table %s on shard %s was written to directly after it was replaced, so it was kept"
+                                .formatted(segment.name(), segment.shard()),
+                        "Insert what is new in it through the root, then drop it");
+            }
+        }
+        List<Watch> watches = Watch.on(transaction, site.shards().schemaOn(segment.onShard()), segment.name());
+        transaction.execute("DROP TABLE " + segment.name());
+        watches.forEach(watch -> watch.remove(transaction));
+    }
+}
