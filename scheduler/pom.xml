@@ -29,8 +29,8 @@
       <artifactId>spring-boot-starter-actuator</artifactId>
     </dependency>
     <dependency>
-      <groupId>org.springframework.boot</groupId>
-      <artifactId>spring-boot-starter-quartz</artifactId>
+      <groupId>org.quartz-scheduler</groupId>
+      <artifactId>quartz</artifactId>
     </dependency>
     <dependency>
       <groupId>io.micrometer</groupId>
@@ -66,6 +66,18 @@
 
   <build>
     <finalName>shardline</finalName>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>../config</directory>
+        <includes>
+          <include>shardline.yaml</include>
+        </includes>
+        <targetPath>io/shardline/scheduler/cli</targetPath>
+      </resource>
+    </resources>
     <plugins>
       <!-- The plain jar, which bench compiles against, stays apart from the runnable one. -->
       <plugin>

@@ -1,0 +1,36 @@
+# The least that a node needs, and the settings most often changed. docs/configuration.md has them all.
+shardline:
+  # The database that your application talks to.
+  coordinator:
+    url: jdbc:postgresql://localhost:5432/app
+    user: shardline
+    password: "${DB_PASSWORD}"           # or password-file: /run/secrets/db
+
+  # Without shards, hot partitions are ordinary tables on the coordinator. You can add shards later.
+  # shards:
+  #   s1: {url: "jdbc:postgresql://db1:5432/app", weight: 1}
+  #   s2: {url: "jdbc:postgresql://db2:5432/app", weight: 1}
+
+  archive:
+    store: archive                       # a folder, relative to this file, or s3://bucket/prefix
+
+  # The coordinator reads archived rows from this port. If it is on another host, name this one.
+  gateway:
+    port: 5439
+    # advertised-host: node1
+
+  # Opens the dashboard and the HTTP API.
+  api-token: "${SHARDLINE_TOKEN}"
+
+  # Without a crontab: precreate every 5 minutes, archive every 10, retain hourly.
+  # crontab: shardline.cron
+
+  tables:
+    - name: public.api_calls             # CREATE TABLE ... PARTITION BY RANGE (ts), or take one over with adopt
+      interval: 1h
+      precreate: 24h
+      archive-after: 7d
+      # retain: 400d                     # without this, rows stay for ever
+
+server:
+  port: 8080

@@ -1,0 +1,30 @@
+package io.shardline.scheduler;
+
+import io.shardline.catalog.ShardlineException;
+import java.util.Deque;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Things to close, the last opened first. One that fails to close does not keep the others open. */
+public final class Resources implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Resources.class);
+
+    private final Deque<AutoCloseable> open = new ConcurrentLinkedDeque<>();
+
+    public <T extends AutoCloseable> T add(T resource) {
+        open.push(resource);
+        return resource;
+    }
+
+    @Override
+    public void close() {
+        for (AutoCloseable resource = open.poll(); resource != null; resource = open.poll()) {
+            try {
+                resource.close();
+            } catch (Exception e) {
+                LOG.warn("While stopping: {}", ShardlineException.of(e).getMessage());
+            }
+        }
+    }
+}

@@ -1,0 +1,17 @@
+package io.shardline.scheduler.config;
+
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
+import java.nio.file.Path;
+
+/** A line of one of the user's files. */
+public record Place(Path file, int line) {
+    public ShardlineException error(String cause, String remedy) {
+        return Kind.BAD_INPUT.error(this + ": " + cause, remedy);
+    }
+
+    @Override
+    public String toString() {
+        return file + ":" + line;
+    }
+}
