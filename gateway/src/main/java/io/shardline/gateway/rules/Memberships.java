@@ -1,0 +1,79 @@
+package io.shardline.gateway.rules;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.gateway.rules.Comparisons.Operands;
+import io.shardline.gateway.rules.Decline.Reason;
+import io.shardline.gateway.sql.Expr;
+import io.shardline.gateway.sql.Expr.Kind;
+import java.util.List;
+import java.util.Optional;
+
+/** IN, ANY and ALL, as the comparisons that they stand for. */
+final class Memberships {
+    private static final int MAX_SEPARATE_COMPARISONS = 200;
+
+    private Memberships() {}
+
+    static Value in(List<Value> args, Scope scope) {
+        Value operand = args.get(0);
+        List<Value> candidates = args.subList(1, args.size());
+        // PostgreSQL first converts the whole list to one type, which may round.
+        Reason.TYPE.unless(operand.type() != Type.UNKNOWN && (operand.type() == Type.FLOAT8 || args.stream().noneMatch(arg -> arg.type().isFloat())), "IN over floats");
+        Reason.TYPE.unless(!operand.type().isDateOrTimestamp() || candidates.stream().allMatch(arg -> arg.type() == operand.type()), "IN over times of several types");
+        return any(operand, "=", candidates, scope);
+    }
+
+    static Value quantified(Expr node, Translator translator) {
+        Value operand = Comparisons.equatable(translator.value(node.arg(0)));
+        Optional<List<Value>> elements = elements(node.arg(1), operand.type(), translator);
+        String opposite = opposite(node.text());
+        if (elements.isEmpty()) {
+            return Value.nullOf(Type.BOOLEAN);
+        }
+        return node.is(Kind.ANY) ? any(operand, node.text(), elements.get(), translator.scope()) : Value.bool("NOT " + any(operand, opposite, elements.get(), translator.scope()).sql());
+    }
+
+    /** The elements of an array, or nothing if the array is NULL. */
+    static Optional<List<Value>> elements(Expr array, Type operandType, Translator translator) {
+        if (array.is(Kind.ARRAY)) {
+            List<Value> items = translator.values(array.args());
+            Reason.TYPE.unless(!items.isEmpty(), "an empty array without a type");
+            return Optional.of(Choices.unify(items));
+        }
+        boolean typed = array.is(Kind.CAST);
+        Reason.TYPE.unless(!typed || array.text().matches("[a-z0-9 ]+\\[]"), "an array of an unusual type");
+        Type type = typed ? Type.named(array.text().replace("[]", "")) : operandType;
+        Expr source = typed ? array.arg(0) : array;
+        if (source.is(Kind.NULL)) {
+            return Optional.empty();
+        }
+        Reason.CONSTRUCT.unless(source.is(Kind.STRING), "an array that is not a constant");
+        return Optional.of(Literals.elements(source.text()).stream().map(text -> Literals.read(text, type)).toList());
+    }
+
+    private static Value any(Value operand, String operator, List<Value> candidates, Scope scope) {
+        List<Operands> pairs = candidates.stream().map(candidate -> Comparisons.operands(operand, operator, candidate, scope)).toList();
+        if (pairs.isEmpty()) {
+            return Value.bool("FALSE");
+        }
+        String first = pairs.get(0).left();
+        if (operator.equals("=") && pairs.stream().allMatch(pair -> pair.left().equals(first))) {
+            return Value.bool(first + " IN (" + pairs.stream().map(Operands::right).collect(joining(", ")) + ")");
+        }
+        Reason.CONSTRUCT.unless(pairs.size() <= MAX_SEPARATE_COMPARISONS, "a very long array");
+        return Value.bool(pairs.stream().map(pair -> pair.left() + " " + operator + " " + pair.right()).collect(joining(" OR ")));
+    }
+
+    private static String opposite(String operator) {
+        return switch (operator) {
+            case "=" -> "<>";
+            case "<>" -> "=";
+            case "<" -> ">=";
+            case "<=" -> ">";
+            case ">" -> "<=";
+            case ">=" -> "<";
+            default -> throw Reason.FUNCTION.because("operator " + operator + " over an array");
+        };
+    }
+}

@@ -1,0 +1,33 @@
+package io.shardline.gateway.wire;
+
+import io.shardline.gateway.rows.Rows;
+import io.shardline.gateway.sql.Command;
+import io.shardline.gateway.sql.QueryException;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Gives meaning to the statements of one connection. Only that connection's thread calls it. */
+public interface Backend extends AutoCloseable {
+    /** What a statement gave. If it has rows, even none, their number is appended to the tag. */
+    record Result(String tag, int width, @Nullable Rows rows) {
+        public static Result done(String tag) {
+            return new Result(tag, 0, null);
+        }
+    }
+
+    Result execute(Command command, List<@Nullable String> parameters) throws IOException, SQLException;
+
+    /** Notes that a statement has failed, and says how to tell the client. */
+    QueryException failed(Throwable cause);
+
+    /** The transaction status of ReadyForQuery: 'I', 'T' or 'E'. */
+    char status();
+
+    /** Called when the client has its answer and is busy with it: a chance to work ahead. */
+    void idle();
+
+    @Override
+    void close();
+}

@@ -1,0 +1,167 @@
+package io.shardline.gateway.wire;
+
+import io.shardline.gateway.rows.Cancellation;
+import io.shardline.gateway.sql.QueryException;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import javax.net.ssl.SSLContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Listens for PostgreSQL clients, and gives each a thread and a {@link Backend}. */
+public final class WireServer implements AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(WireServer.class);
+    private static final Duration LOGIN_TIMEOUT = Duration.ofSeconds(15);
+    private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
+    /** Room for cancel requests, and for telling a client why it is refused, when all places are taken. */
+    private static final int SPARE_SOCKETS = 64;
+    /** Statements are walked recursively. Pages that are never touched cost nothing. */
+    private static final long STACK_BYTES = 16 << 20;
+
+    /**
+     * @param passwords those that are valid for a user now: two while one is being rotated
+     * @param tls asked for each connection, so that a renewed certificate is picked up; if present, TLS is required
+     * @param drain how long open transactions may go on after {@link #close}
+     */
+    public record Options(InetSocketAddress address, Function<String, List<String>> passwords, Supplier<Optional<SSLContext>> tls, int maxConnections, int maxMessageBytes, Duration drain, Function<Cancellation, Backend> backends) {}
+
+    interface Dialogue {
+        void run() throws IOException;
+    }
+
+    private final Options options;
+    private final ServerSocket listener;
+    private final Semaphore places;
+    private final Map<Long, Client> clients = new ConcurrentHashMap<>();
+    private final SecureRandom random = new SecureRandom();
+    private final ExecutorService threads = Executors.newCachedThreadPool(threads("gateway"));
+    private final ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, threads("gateway-timer"));
+
+    public WireServer(Options options) throws IOException {
+        this.options = options;
+        places = new Semaphore(options.maxConnections());
+        listener = new ServerSocket(options.address().getPort(), 256, options.address().getAddress());
+        timer.setRemoveOnCancelPolicy(true);
+        threads.execute(this::accept);
+    }
+
+    /** Makes daemon threads that have room for a deeply nested statement. */
+    public static ThreadFactory threads(String name) {
+        return task -> {
+            Thread thread = new Thread(null, task, name, STACK_BYTES);
+            thread.setDaemon(true);
+            return thread;
+        };
+    }
+
+    public int port() {
+        return listener.getLocalPort();
+    }
+
+    public int connections() {
+        return options.maxConnections() - places.availablePermits();
+    }
+
+    private void accept() {
+        while (!isClosing()) {
+            try {
+                start(listener.accept());
+            } catch (IOException e) {
+                if (!isClosing()) {
+                    log.warn("Could not accept a connection: {}", e.toString());
+                    LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
+                }
+            }
+        }
+    }
+
+    private void start(Socket socket) throws IOException {
+        if (clients.size() >= options.maxConnections() + SPARE_SOCKETS) {
+            socket.close();
+            return;
+        }
+        // The upper half is the process id of BackendKeyData, which libpq wants positive.
+        long key = (random.nextLong() >>> 2) | (1L << 32);
+        try {
+            Client client = new Client(this, options, socket, key);
+            Future<?> deadline = timer.schedule(client::closeIfAnonymous, LOGIN_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+            clients.put(key, client);
+            threads.execute(() -> {
+                try {
+                    client.serve();
+                } finally {
+                    deadline.cancel(false);
+                    clients.remove(key);
+                }
+            });
+        } catch (IOException | RejectedExecutionException e) {
+            clients.remove(key);
+            socket.close();
+        }
+    }
+
+    void admit(Dialogue dialogue) throws IOException {
+        if (!places.tryAcquire()) {
+            throw new QueryException(QueryException.TOO_MANY_CONNECTIONS, "the Shardline gateway has its limit of " + options.maxConnections() + " connections")
+                    .hint("Raise shardline.gateway.max-connections to the coordinator's max_connections.");
+        }
+        try {
+            dialogue.run();
+        } finally {
+            places.release();
+        }
+    }
+
+    void cancel(long key) {
+        Client client = clients.get(key);
+        if (client != null) {
+            client.cancel();
+        }
+    }
+
+    boolean isClosing() {
+        return listener.isClosed();
+    }
+
+    /** Stops listening, lets open transactions finish for a while, then cuts off the rest. */
+    @Override
+    public void close() {
+        try {
+            listener.close();
+            threads.shutdown();
+            clients.values().forEach(Client::closeIfAtRest);
+            if (!threads.awaitTermination(options.drain().toMillis(), TimeUnit.MILLISECONDS)) {
+                log.warn("Cutting off {} connections that are still in a transaction", clients.size());
+                clients.values().forEach(Client::close);
+                clients.values().forEach(Client::cancel);
+                threads.awaitTermination(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+            }
+        } catch (IOException e) {
+            log.warn("Could not close the listener", e);
+        } catch (InterruptedException e) {
+            clients.values().forEach(Client::close);
+            Thread.currentThread().interrupt();
+        } finally {
+            timer.shutdownNow();
+        }
+    }
+}
