@@ -77,6 +77,8 @@ public interface Rows extends AutoCloseable {
     default Rows onClose(Runnable release) {
         Rows all = this;
         return new Rows() {
+            private boolean closed;
+
             @Override
             public byte @Nullable [] next() throws IOException, SQLException {
                 return all.next();
@@ -84,6 +86,10 @@ public interface Rows extends AutoCloseable {
 
             @Override
             public void close() {
+                if (closed) {
+                    return;
+                }
+                closed = true;
                 try {
                     all.close();
                 } finally {

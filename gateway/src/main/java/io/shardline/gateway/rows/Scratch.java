@@ -1,5 +1,6 @@
 package io.shardline.gateway.rows;
 
+import io.shardline.archiver.store.Workspace;
 import io.shardline.gateway.sql.QueryException;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
@@ -14,31 +15,38 @@ import java.nio.file.StandardOpenOption;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.UUID;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The gateway's temporary folder, where a result waits for a slow reader so that its source can be let go. */
-public final class Scratch {
+public final class Scratch implements AutoCloseable {
     private static final int IN_MEMORY_BYTES = 1 << 20;
     private static final int BUFFER_BYTES = 1 << 16;
 
-    private final Path folder;
+    private final Workspace workspace;
     private final long limit;
     private final AtomicLong used = new AtomicLong();
 
     public Scratch(Path folder, long limit) {
-        this.folder = folder;
+        workspace = new Workspace(folder.toAbsolutePath().normalize());
         this.limit = limit;
     }
 
-    public Path newPath() {
-        return folder.resolve(UUID.randomUUID().toString());
+    public Path newPath() throws IOException {
+        return workspace.fresh();
+    }
+
+    /** This process's own folder. If the process dies, the next one to start removes it. */
+    public Path ownFolder() throws IOException {
+        return Objects.requireNonNull(newPath().getParent());
     }
 
     public static QueryException exhausted(long limit) {
-        return new QueryException(QueryException.LIMIT_EXCEEDED, "the query needs more than the " + limit + " bytes of temporary space that the gateway may use")
-                .hint("Narrow the query's time range, or raise shardline.gateway.temp-space.");
+        return new QueryException(
+                        QueryException.LIMIT_EXCEEDED,
+                        "the query needs more than the " + limit + " bytes of temporary space that the gateway may use")
+                .hint("Narrow the query's time range, or raise shardline.gateway.temporary-size.");
     }
 
     /** Reads the source to its end, closes it, and returns its rows. */
@@ -64,6 +72,11 @@ public final class Scratch {
         }
     }
 
+    @Override
+    public void close() {
+        workspace.close();
+    }
+
     private final class Spill implements Rows {
         private final FileChannel file;
         private final DataInputStream in;
@@ -71,12 +84,18 @@ public final class Scratch {
         private long rows;
 
         Spill() throws IOException {
-            file = FileChannel.open(newPath(), StandardOpenOption.CREATE_NEW, StandardOpenOption.READ, StandardOpenOption.WRITE, StandardOpenOption.DELETE_ON_CLOSE);
+            file = FileChannel.open(
+                    newPath(),
+                    StandardOpenOption.CREATE_NEW,
+                    StandardOpenOption.READ,
+                    StandardOpenOption.WRITE,
+                    StandardOpenOption.DELETE_ON_CLOSE);
             in = new DataInputStream(new BufferedInputStream(Channels.newInputStream(file), BUFFER_BYTES));
         }
 
         void fill(Rows source, Cancellation cancellation) throws IOException, SQLException {
-            DataOutputStream out = new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file), BUFFER_BYTES));
+            DataOutputStream out =
+                    new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file), BUFFER_BYTES));
             for (byte[] row = source.next(); row != null; row = source.next()) {
                 cancellation.check();
                 bytes += row.length + 4L;

@@ -2,6 +2,7 @@ package io.shardline.gateway.rows;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.shardline.archiver.text.TextBuffer;
 import java.nio.ByteBuffer;
 import java.nio.charset.Charset;
 import java.util.ArrayList;
@@ -14,8 +15,9 @@ import org.jspecify.annotations.Nullable;
  * of a DataRow, and also a tuple of a binary COPY of text columns, so rows pass both ways without being parsed.
  */
 public final class Tuple {
-    private byte[] bytes = new byte[256];
-    private int size;
+    private static final byte[] NULL = {-1, -1, -1, -1};
+
+    private final TextBuffer buffer = new TextBuffer();
     private int valueStart;
 
     public static byte[] of(@Nullable String... values) {
@@ -29,8 +31,8 @@ public final class Tuple {
             if (value == null) {
                 tuple.addNull();
             } else {
-                tuple.openValue();
-                tuple.put(value.getBytes(charset));
+                byte[] text = value.getBytes(charset);
+                tuple.openValue().raw(text, 0, text.length);
                 tuple.closeValue();
             }
         }
@@ -48,72 +50,48 @@ public final class Tuple {
         return values;
     }
 
+    /** Appends a row as a line of COPY's text format. */
+    public static void writeCopyLine(byte[] row, TextBuffer out) {
+        ByteBuffer in = ByteBuffer.wrap(row);
+        for (int left = in.getShort(); left > 0; left--) {
+            int length = in.getInt();
+            if (length < 0) {
+                out.text("\\N");
+            } else {
+                out.copyEscaped(row, in.position(), length);
+                in.position(in.position() + length);
+            }
+            out.ascii(left == 1 ? '\n' : '\t');
+        }
+    }
+
     public void start(int width) {
-        bytes[0] = (byte) (width >> 8);
-        bytes[1] = (byte) width;
-        size = 2;
+        buffer.truncate(0);
+        buffer.ascii((char) (width >> 8));
+        buffer.ascii((char) (width & 0xff));
     }
 
     public void addNull() {
-        openValue();
-        setLength(-1);
+        buffer.raw(NULL, 0, NULL.length);
     }
 
-    public void openValue() {
-        reserve(4);
-        size += 4;
-        valueStart = size;
+    /** Where to write the next value's text, until {@link #closeValue}. */
+    public TextBuffer openValue() {
+        addNull();
+        valueStart = buffer.length();
+        return buffer;
     }
 
     public void closeValue() {
-        setLength(size - valueStart);
-    }
-
-    public void put(char ascii) {
-        reserve(1);
-        bytes[size++] = (byte) ascii;
-    }
-
-    public void put(String text) {
-        put(text.getBytes(UTF_8));
-    }
-
-    public void put(byte[] text) {
-        reserve(text.length);
-        System.arraycopy(text, 0, bytes, size, text.length);
-        size += text.length;
-    }
-
-    /** Writes a number that is not negative, with leading zeros up to the given number of digits. */
-    public void putDigits(long value, int atLeast) {
-        int digits = 1;
-        for (long bound = 10; digits < 19 && value >= bound; bound *= 10) {
-            digits++;
-        }
-        digits = Math.max(digits, atLeast);
-        reserve(digits);
-        long rest = value;
-        for (int i = size + digits - 1; i >= size; i--) {
-            bytes[i] = (byte) ('0' + rest % 10);
-            rest /= 10;
-        }
-        size += digits;
-    }
-
-    public byte[] finish() {
-        return Arrays.copyOf(bytes, size);
-    }
-
-    private void setLength(int length) {
+        int length = buffer.length() - valueStart;
+        byte[] bytes = buffer.array();
         bytes[valueStart - 4] = (byte) (length >> 24);
         bytes[valueStart - 3] = (byte) (length >> 16);
         bytes[valueStart - 2] = (byte) (length >> 8);
         bytes[valueStart - 1] = (byte) length;
     }
 
-    private void reserve(int more) {
-        if (size + more > bytes.length) {
-            bytes = Arrays.copyOf(bytes, size + more + Math.min(size + more, 1 << 20));
-        }
+    public byte[] finish() {
+        return Arrays.copyOf(buffer.array(), buffer.length());
     }
 }

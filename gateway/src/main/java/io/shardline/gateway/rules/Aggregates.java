@@ -14,32 +14,51 @@ public final class Aggregates {
     public static final String DIVIDE_FUNCTION = "numeric_divide";
 
     /** Squares of these, and their sums, are far from overflow. */
-    private static final Range MODEST_DOUBLES = Range.point(BigDecimal.TEN.pow(100)).symmetric();
+    private static final Range MODEST_DOUBLES =
+            Range.point(BigDecimal.TEN.pow(100)).symmetric();
 
     private Aggregates() {}
 
     public static Value translate(Expr call, Translator translator) {
         List<Expr> arguments = call.arguments();
-        Reason.FUNCTION.unless(arguments.size() == 1 && !call.clause(Kind.ORDER).isPresent() && !call.clause(Kind.WITHIN).isPresent(), "aggregate " + call.text());
+        Reason.FUNCTION.unless(
+                arguments.size() == 1
+                        && !call.clause(Kind.ORDER).isPresent()
+                        && !call.clause(Kind.WITHIN).isPresent(),
+                "aggregate " + call.text());
         Expr filter = call.clause(Kind.FILTER);
         Range counts = Range.of(0, translator.scope().rows());
         if (call.text().equals("count") && arguments.get(0).equals(Expr.of(Kind.STAR, ""))) {
-            return Value.of(filter.isPresent() ? "count(CASE WHEN " + translator.condition(filter.arg(0)) + " THEN TRUE END)" : "count(*)", Type.INT8, counts);
+            return Value.of(
+                    filter.isPresent()
+                            ? "count(CASE WHEN " + translator.condition(filter.arg(0)) + " THEN TRUE END)"
+                            : "count(*)",
+                    Type.INT8,
+                    counts);
         }
         boolean distinct = call.clause(Kind.DISTINCT).isPresent();
         Value value = distinct ? translator.groupKey(arguments.get(0)) : translator.value(arguments.get(0));
-        String input = "(" + (distinct ? "DISTINCT " : "") + value.sql() + ")" + (filter.isPresent() ? " FILTER (WHERE " + translator.condition(filter.arg(0)) + ")" : "");
+        String input = "(" + (distinct ? "DISTINCT " : "") + value.sql() + ")"
+                + (filter.isPresent() ? " FILTER (WHERE " + translator.condition(filter.arg(0)) + ")" : "");
         Type type = value.type();
         return switch (call.text()) {
             case "count" -> Value.of("count" + input, Type.INT8, counts);
             case "min", "max" -> {
-                Reason.TYPE.unless(type.isNumber() || type.isDateOrTimestamp() || type == Type.TEXT || type == Type.TIME, call.text() + " of " + type);
+                Reason.TYPE.unless(
+                        type.isNumber() || type.isDateOrTimestamp() || type == Type.TEXT || type == Type.TIME,
+                        call.text() + " of " + type);
                 yield Comparisons.sortable(value, translator.scope()).withSql(call.text() + input);
             }
             case "bool_and", "every" -> value.expect(Type.BOOLEAN).withSql("bool_and" + input);
             case "bool_or" -> value.expect(Type.BOOLEAN).withSql("bool_or" + input);
             case "sum" -> sum(value, input, counts);
-            case "avg" -> type.isFloat() ? ofFloats("avg", value, input) : Value.of(DIVIDE_FUNCTION + "(" + sum(value, input, counts).as("VARCHAR") + ", count" + input + ")", Type.OPAQUE);
+            case "avg" ->
+                type.isFloat()
+                        ? ofFloats("avg", value, input)
+                        : Value.of(
+                                DIVIDE_FUNCTION + "("
+                                        + sum(value, input, counts).as("VARCHAR") + ", count" + input + ")",
+                                Type.OPAQUE);
             case "var_pop" -> ofFloats("var_pop", value, input);
             default -> throw Reason.FUNCTION.because("aggregate " + call.text());
         };
@@ -62,7 +81,9 @@ public final class Aggregates {
     }
 
     private static Value ofFloats(String function, Value value, String input) {
-        Reason.RANGE.unless(value.type().isFloat() && value.range().isWithin(MODEST_DOUBLES), function + " of what may not be a modest float");
+        Reason.RANGE.unless(
+                value.type().isFloat() && value.range().isWithin(MODEST_DOUBLES),
+                function + " of what may not be a modest float");
         return Value.of(function + input, Type.FLOAT8);
     }
 
@@ -71,7 +92,8 @@ public final class Aggregates {
         BigDecimal sum = new BigDecimal(sumText);
         BigDecimal divisor = BigDecimal.valueOf(count);
         int weight = weight(sum) - weight(divisor) - (leadingDigit(sum).compareTo(leadingDigit(divisor)) <= 0 ? 1 : 0);
-        return sum.divide(divisor, Math.max(16 - weight * 4, sum.scale()), RoundingMode.HALF_UP).toPlainString();
+        return sum.divide(divisor, Math.max(16 - weight * 4, sum.scale()), RoundingMode.HALF_UP)
+                .toPlainString();
     }
 
     /** PostgreSQL counts in digits of base 10,000. */

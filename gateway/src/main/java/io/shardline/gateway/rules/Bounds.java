@@ -12,9 +12,13 @@ public final class Bounds {
     private final String column;
     private final Type type;
     private final Translator constants = new Translator(new Scope(
-            name -> { throw Decline.Reason.CONSTRUCT.because("a column"); },
+            name -> {
+                throw Decline.Reason.CONSTRUCT.because("a column");
+            },
             0,
-            (from, to) -> { throw Decline.Reason.CONSTRUCT.because("a time zone"); },
+            (from, to) -> {
+                throw Decline.Reason.CONSTRUCT.because("a time zone");
+            },
             Collation.DETERMINISTIC));
 
     private Bounds(String column, Type type) {
@@ -32,8 +36,21 @@ public final class Bounds {
                 case AND -> condition.args().stream().map(this::allowedBy).reduce(Range.ANY, Range::intersect);
                 case OR -> condition.args().stream().map(this::allowedBy).reduce(NOTHING, Range::hull);
                 case OPERATOR -> condition.args().size() == 2 ? comparison(condition) : Range.ANY;
-                case IN -> isColumn(condition.arg(0)) ? anyOf("=", constants.values(condition.args().subList(1, condition.args().size()))) : Range.ANY;
-                case ANY -> isColumn(condition.arg(0)) ? anyOf(condition.text(), Memberships.elements(condition.arg(1), type, constants).orElse(List.of())) : Range.ANY;
+                case IN ->
+                    isColumn(condition.arg(0))
+                            ? anyOf(
+                                    "=",
+                                    constants.values(condition
+                                            .args()
+                                            .subList(1, condition.args().size())))
+                            : Range.ANY;
+                case ANY ->
+                    isColumn(condition.arg(0))
+                            ? anyOf(
+                                    condition.text(),
+                                    Memberships.elements(condition.arg(1), type, constants)
+                                            .orElse(List.of()))
+                            : Range.ANY;
                 default -> Range.ANY;
             };
         } catch (Decline e) {
@@ -45,14 +62,20 @@ public final class Bounds {
         if (isColumn(node.arg(0))) {
             return allowedBy(node.text(), constants.value(node.arg(1)));
         }
-        String mirrored = node.text().startsWith("<") ? node.text().replace('<', '>') : node.text().replace('>', '<');
+        String mirrored = node.text().startsWith("<")
+                ? node.text().replace('<', '>')
+                : node.text().replace('>', '<');
         return isColumn(node.arg(1)) ? allowedBy(mirrored, constants.value(node.arg(0))) : Range.ANY;
     }
 
     private Range anyOf(String operator, List<Value> candidates) {
-        List<Range> ranges = candidates.stream().map(candidate -> allowedBy(operator, candidate)).toList();
+        List<Range> ranges = candidates.stream()
+                .map(candidate -> allowedBy(operator, candidate))
+                .toList();
         // One float in a list has them all compared as floats.
-        return candidates.stream().anyMatch(candidate -> candidate.type().isFloat()) ? Range.ANY : ranges.stream().reduce(NOTHING, Range::hull);
+        return candidates.stream().anyMatch(candidate -> candidate.type().isFloat())
+                ? Range.ANY
+                : ranges.stream().reduce(NOTHING, Range::hull);
     }
 
     private Range allowedBy(String operator, Value operand) {
@@ -62,7 +85,8 @@ public final class Bounds {
         }
         boolean alike = constant.type() == type || (constant.type().isExact() && type.isExact());
         Range at = alike ? constant.range() : nearby(constant);
-        BigDecimal step = alike && type != Type.NUMERIC && constant.type() != Type.NUMERIC ? BigDecimal.ONE : BigDecimal.ZERO;
+        BigDecimal step =
+                alike && type != Type.NUMERIC && constant.type() != Type.NUMERIC ? BigDecimal.ONE : BigDecimal.ZERO;
         return switch (operator) {
             case "=" -> at;
             case "<=" -> new Range(Range.ANY.min(), at.max());

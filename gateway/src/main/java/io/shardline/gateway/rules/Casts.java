@@ -66,29 +66,40 @@ final class Casts {
 
     static Value toDouble(Value value) {
         Reason.TYPE.unless(value.type().isNumber(), "a value that is not a plain number");
-        if (value.type() == Type.FLOAT8 || (value.literal() != null && value.type().isExact())) {
+        if (value.type() == Type.FLOAT8
+                || (value.literal() != null && value.type().isExact())) {
             return widen(value, Type.FLOAT8);
         }
         if (value.type() == Type.NUMERIC) {
             int digits = value.range().digits() + value.scale();
             Reason.RANGE.unless(digits <= EXACT_DIGITS, "a numeric too long to convert to a float");
-            return Value.of("CAST(" + value.asDecimal(digits, value.scale()) + " AS DOUBLE)", Type.FLOAT8, value.range());
+            return Value.of(
+                    "CAST(" + value.asDecimal(digits, value.scale()) + " AS DOUBLE)", Type.FLOAT8, value.range());
         }
         return Value.of(value.as("DOUBLE"), Type.FLOAT8, value.range());
     }
 
     /** Both systems round halves away from zero. */
     private static Value toInteger(Value value, Type target) {
-        Range range = new Range(value.range().min().setScale(0, RoundingMode.HALF_UP), value.range().max().setScale(0, RoundingMode.HALF_UP));
+        Range range = new Range(
+                value.range().min().setScale(0, RoundingMode.HALF_UP),
+                value.range().max().setScale(0, RoundingMode.HALF_UP));
         Reason.RANGE.unless(range.isWithin(target.capacity()), "possible overflow");
-        return value.literal() != null ? Literals.read(range.min().toPlainString(), target) : Value.of(value.as(target.inDuckDb), target, range);
+        return value.literal() != null
+                ? Literals.read(range.min().toPlainString(), target)
+                : Value.of(value.as(target.inDuckDb), target, range);
     }
 
     /** postgres_fdw labels constants and parameters with their modifier. */
     private static Value withModifier(Value value, String typeName) {
         Matcher modifier = NUMERIC_MODIFIER.matcher(typeName);
-        Reason.TYPE.unless(modifier.matches() && (value.type().isExact() || value.type() == Type.UNKNOWN), "a cast to " + typeName);
-        BigDecimal number = Literals.read(value.constant(), Type.NUMERIC).range().min().setScale(Integer.parseInt(modifier.group(2)), RoundingMode.HALF_UP);
+        Reason.TYPE.unless(
+                modifier.matches() && (value.type().isExact() || value.type() == Type.UNKNOWN),
+                "a cast to " + typeName);
+        BigDecimal number = Literals.read(value.constant(), Type.NUMERIC)
+                .range()
+                .min()
+                .setScale(Integer.parseInt(modifier.group(2)), RoundingMode.HALF_UP);
         Reason.RANGE.unless(number.precision() <= Integer.parseInt(modifier.group(1)), "overflow");
         return Literals.numeric(number);
     }
@@ -103,7 +114,8 @@ final class Casts {
             case BOOLEAN -> "true|false";
             default -> throw Reason.TYPE.because("a cast from text to " + target);
         };
-        String sql = scope.guard("NOT regexp_full_match(" + text.sql() + ", '" + pattern + "')", text.as(target.inDuckDb));
+        String sql =
+                scope.guard("NOT regexp_full_match(" + text.sql() + ", '" + pattern + "')", text.as(target.inDuckDb));
         return target == Type.NUMERIC ? Value.numeric(sql, 19, 0, range) : Value.of(sql, target, range);
     }
 }

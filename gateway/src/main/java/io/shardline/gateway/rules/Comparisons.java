@@ -28,7 +28,8 @@ final class Comparisons {
     }
 
     static Value equatable(Value value) {
-        Reason.TYPE.unless(value.type() != Type.OPAQUE && value.type() != Type.JSONB, "comparing values that are kept as text");
+        Reason.TYPE.unless(
+                value.type() != Type.OPAQUE && value.type() != Type.JSONB, "comparing values that are kept as text");
         Reason.COLLATION.unless(value.collation() != Collation.NONDETERMINISTIC, "a nondeterministic collation");
         return value;
     }
@@ -53,7 +54,10 @@ final class Comparisons {
     private static Operands numbers(Value left, Value right) {
         if (left.type().isFloat() || right.type().isFloat()) {
             // Even a real beside a numeric constant is compared in double precision.
-            return left.type() == right.type() ? new Operands(left.sql(), right.sql()) : new Operands(Casts.toDouble(left).sql(), Casts.toDouble(right).sql());
+            return left.type() == right.type()
+                    ? new Operands(left.sql(), right.sql())
+                    : new Operands(
+                            Casts.toDouble(left).sql(), Casts.toDouble(right).sql());
         }
         if (left.type().isInteger() && right.type().isInteger()) {
             return new Operands(left.sql(), right.sql());

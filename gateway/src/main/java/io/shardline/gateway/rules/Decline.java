@@ -2,13 +2,22 @@ package io.shardline.gateway.rules;
 
 import java.util.Locale;
 
-/** A rule cannot prove that DuckDB would give PostgreSQL's answer. This is no error: PostgreSQL takes over. */
+/** A shortcut cannot be proved to give PostgreSQL's answer. This is no error: PostgreSQL takes over. */
 public final class Decline extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
     /** Few enough to label a metric. */
     public enum Reason {
-        CONSTRUCT, FUNCTION, TYPE, COLLATION, LITERAL, RANGE, LAYOUT, VALUE;
+        CONSTRUCT,
+        FUNCTION,
+        TYPE,
+        COLLATION,
+        LITERAL,
+        RANGE,
+        VALUE,
+        FAILURE,
+        TABLE,
+        SESSION;
 
         public Decline because(String detail) {
             return new Decline(this, detail);

@@ -22,7 +22,8 @@ public final class JsonPaths {
     private JsonPaths() {}
 
     static boolean isStep(Expr node) {
-        return (node.is(Kind.OPERATOR, "->") || node.is(Kind.OPERATOR, "->>")) && node.args().size() == 2;
+        return (node.is(Kind.OPERATOR, "->") || node.is(Kind.OPERATOR, "->>"))
+                && node.args().size() == 2;
     }
 
     static Value extract(Expr node, Translator translator) {
@@ -40,10 +41,14 @@ public final class JsonPaths {
         if (node.text().equals("->")) {
             return Value.of(member, Type.JSONB);
         }
-        String path = Literals.string(keys.stream().map(key -> ".\"" + key + "\"").collect(joining("", "$", "")));
+        String path =
+                Literals.string(keys.stream().map(key -> ".\"" + key + "\"").collect(joining("", "$", "")));
         String text = translator.scope().share("json_extract_string(" + document.sql() + ", " + path + ")");
         // A string that only looks like a number or a container is told apart by its quotes.
-        return Value.of("(CASE WHEN regexp_matches(" + text + ", '" + RESPELLED + "') THEN (CASE WHEN starts_with(" + member + ", '\"') THEN " + text + " ELSE " + member + " END) ELSE " + text + " END)", Type.TEXT);
+        return Value.of(
+                "(CASE WHEN regexp_matches(" + text + ", '" + RESPELLED + "') THEN (CASE WHEN starts_with(" + member
+                        + ", '\"') THEN " + text + " ELSE " + member + " END) ELSE " + text + " END)",
+                Type.TEXT);
     }
 
     /** The text of the member at a path of keys joined by slashes, in a document as jsonb prints it. */

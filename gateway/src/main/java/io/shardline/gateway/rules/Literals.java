@@ -20,10 +20,13 @@ public final class Literals {
     public static final long SECOND = 1_000_000;
     public static final long DAY = 86_400 * SECOND;
 
-    private static final Pattern NUMBER = Pattern.compile("[-+]?(\\d{1,400}\\.?\\d{0,400}|\\.\\d{1,400})([eE][-+]?\\d{1,3})?");
+    private static final Pattern NUMBER =
+            Pattern.compile("[-+]?(\\d{1,400}\\.?\\d{0,400}|\\.\\d{1,400})([eE][-+]?\\d{1,3})?");
     private static final String CLOCK = "\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d{1,6})?)?";
-    private static final Pattern TIMESTAMP = Pattern.compile("((?!0000)\\d{4}-\\d\\d-\\d\\d)(?:[ T](" + CLOCK + ")(Z|[-+](?:0\\d|1[0-5])(?::\\d\\d){0,2})?)?");
-    private static final Pattern INTERVAL = Pattern.compile("(?:(\\d{1,5}) days? ?)?(?:(\\d\\d{1,5}):([0-5]\\d):([0-5]\\d(?:\\.\\d{1,6})?))?");
+    private static final Pattern TIMESTAMP = Pattern.compile(
+            "((?!0000)\\d{4}-\\d\\d-\\d\\d)(?:[ T](" + CLOCK + ")(Z|[-+](?:0\\d|1[0-5])(?::\\d\\d){0,2})?)?");
+    private static final Pattern INTERVAL =
+            Pattern.compile("(?:(\\d{1,5}) days? ?)?(?:(\\d\\d{1,5}):([0-5]\\d):([0-5]\\d(?:\\.\\d{1,6})?))?");
     private static final Pattern UUID = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
 
     private Literals() {}
@@ -98,7 +101,10 @@ public final class Literals {
         boolean zero = decimal(text).signum() == 0;
         double value = type == Type.FLOAT4 ? Float.parseFloat(text) : Double.parseDouble(text);
         require(Double.isFinite(value) && zero == (value == 0));
-        return Value.of("CAST(CAST('" + value + "' AS DOUBLE) AS " + type.inDuckDb + ")", type, Range.point(new BigDecimal(value)));
+        return Value.of(
+                "CAST(CAST('" + value + "' AS DOUBLE) AS " + type.inDuckDb + ")",
+                type,
+                Range.point(new BigDecimal(value)));
     }
 
     private static Value time(String text, Type type) {
@@ -108,7 +114,8 @@ public final class Literals {
         if (type == Type.DATE) {
             return Value.of("CAST('" + LocalDate.ofEpochDay(days) + "' AS DATE)", type, Range.of(days, days));
         }
-        long clock = parts.group(2) == null ? 0 : LocalTime.parse(parts.group(2)).toNanoOfDay() / 1000;
+        long clock =
+                parts.group(2) == null ? 0 : LocalTime.parse(parts.group(2)).toNanoOfDay() / 1000;
         long offset = parts.group(3) == null ? 0 : ZoneOffset.of(parts.group(3)).getTotalSeconds() * SECOND;
         return instant(days * DAY + clock - offset, type);
     }
@@ -124,13 +131,14 @@ public final class Literals {
         long micros = parts.group(1) == null ? 0 : Long.parseLong(parts.group(1)) * DAY;
         if (parts.group(2) != null) {
             long minutes = Long.parseLong(parts.group(2)) * 60 + Long.parseLong(parts.group(3));
-            micros += minutes * 60 * SECOND + new BigDecimal(parts.group(4)).movePointRight(6).longValue();
+            micros += minutes * 60 * SECOND
+                    + new BigDecimal(parts.group(4)).movePointRight(6).longValue();
         }
         return micros;
     }
 
     /** The elements of a one-dimensional array. */
-    static List<@Nullable String> elements(String text) {
+    public static List<@Nullable String> elements(String text) {
         Reason.LITERAL.unless(text.startsWith("{") && text.endsWith("}"), "an unusual array");
         List<@Nullable String> elements = new ArrayList<>();
         int end = text.length() - 1;
@@ -147,7 +155,9 @@ public final class Literals {
                     element.append(text.charAt(at));
                 }
             }
-            Reason.LITERAL.unless((quoted || !element.isEmpty()) && (at == end || (at < end && text.charAt(at) == ',')), "an unusual array");
+            Reason.LITERAL.unless(
+                    (quoted || !element.isEmpty()) && (at == end || (at < end && text.charAt(at) == ',')),
+                    "an unusual array");
             elements.add(!quoted && element.toString().equalsIgnoreCase("null") ? null : element.toString());
         }
         return elements;

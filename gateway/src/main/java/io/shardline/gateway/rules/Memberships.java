@@ -19,8 +19,15 @@ final class Memberships {
         Value operand = args.get(0);
         List<Value> candidates = args.subList(1, args.size());
         // PostgreSQL first converts the whole list to one type, which may round.
-        Reason.TYPE.unless(operand.type() != Type.UNKNOWN && (operand.type() == Type.FLOAT8 || args.stream().noneMatch(arg -> arg.type().isFloat())), "IN over floats");
-        Reason.TYPE.unless(!operand.type().isDateOrTimestamp() || candidates.stream().allMatch(arg -> arg.type() == operand.type()), "IN over times of several types");
+        Reason.TYPE.unless(
+                operand.type() != Type.UNKNOWN
+                        && (operand.type() == Type.FLOAT8
+                                || args.stream().noneMatch(arg -> arg.type().isFloat())),
+                "IN over floats");
+        Reason.TYPE.unless(
+                !operand.type().isDateOrTimestamp()
+                        || candidates.stream().allMatch(arg -> arg.type() == operand.type()),
+                "IN over times of several types");
         return any(operand, "=", candidates, scope);
     }
 
@@ -31,7 +38,11 @@ final class Memberships {
         if (elements.isEmpty()) {
             return Value.nullOf(Type.BOOLEAN);
         }
-        return node.is(Kind.ANY) ? any(operand, node.text(), elements.get(), translator.scope()) : Value.bool("NOT " + any(operand, opposite, elements.get(), translator.scope()).sql());
+        return node.is(Kind.ANY)
+                ? any(operand, node.text(), elements.get(), translator.scope())
+                : Value.bool("NOT "
+                        + any(operand, opposite, elements.get(), translator.scope())
+                                .sql());
     }
 
     /** The elements of an array, or nothing if the array is NULL. */
@@ -49,20 +60,27 @@ final class Memberships {
             return Optional.empty();
         }
         Reason.CONSTRUCT.unless(source.is(Kind.STRING), "an array that is not a constant");
-        return Optional.of(Literals.elements(source.text()).stream().map(text -> Literals.read(text, type)).toList());
+        return Optional.of(Literals.elements(source.text()).stream()
+                .map(text -> Literals.read(text, type))
+                .toList());
     }
 
     private static Value any(Value operand, String operator, List<Value> candidates, Scope scope) {
-        List<Operands> pairs = candidates.stream().map(candidate -> Comparisons.operands(operand, operator, candidate, scope)).toList();
+        List<Operands> pairs = candidates.stream()
+                .map(candidate -> Comparisons.operands(operand, operator, candidate, scope))
+                .toList();
         if (pairs.isEmpty()) {
             return Value.bool("FALSE");
         }
         String first = pairs.get(0).left();
         if (operator.equals("=") && pairs.stream().allMatch(pair -> pair.left().equals(first))) {
-            return Value.bool(first + " IN (" + pairs.stream().map(Operands::right).collect(joining(", ")) + ")");
+            return Value.bool(
+                    first + " IN (" + pairs.stream().map(Operands::right).collect(joining(", ")) + ")");
         }
         Reason.CONSTRUCT.unless(pairs.size() <= MAX_SEPARATE_COMPARISONS, "a very long array");
-        return Value.bool(pairs.stream().map(pair -> pair.left() + " " + operator + " " + pair.right()).collect(joining(" OR ")));
+        return Value.bool(pairs.stream()
+                .map(pair -> pair.left() + " " + operator + " " + pair.right())
+                .collect(joining(" OR ")));
     }
 
     private static String opposite(String operator) {

@@ -60,7 +60,10 @@ public record Range(BigDecimal min, BigDecimal max) {
     }
 
     Range times(Range other) {
-        return point(min.multiply(other.min)).hull(point(min.multiply(other.max))).hull(point(max.multiply(other.min))).hull(point(max.multiply(other.max)));
+        return point(min.multiply(other.min))
+                .hull(point(min.multiply(other.max)))
+                .hull(point(max.multiply(other.min)))
+                .hull(point(max.multiply(other.max)));
     }
 
     /** From minus to plus the magnitude. */

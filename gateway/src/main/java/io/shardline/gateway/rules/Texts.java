@@ -23,11 +23,13 @@ final class Texts {
     static Value concatenate(Value left, Value right) {
         Value first = left.expect(Type.TEXT);
         Value second = right.expect(Type.TEXT);
-        return Value.of("(" + first.sql() + " || " + second.sql() + ")", Type.TEXT).withCollation(first.collation().with(second.collation()));
+        return Value.of("(" + first.sql() + " || " + second.sql() + ")", Type.TEXT)
+                .withCollation(first.collation().with(second.collation()));
     }
 
     static Value length(Value text) {
-        return Value.of("length(" + text.expect(Type.TEXT).sql() + ")", Type.INT4, Range.of(0, 1 << 30));
+        return Value.of(
+                "length(" + Comparisons.equatable(text.expect(Type.TEXT)).sql() + ")", Type.INT4, Range.of(0, 1 << 30));
     }
 
     private static String regex(String pattern) {
@@ -38,7 +40,9 @@ final class Texts {
                 regex.append(c == '%' ? ".*" : ".");
             } else {
                 Reason.LITERAL.unless(c != '\\' || rest.hasNext(), "a pattern that ends in its escape character");
-                regex.append("\\x{").append(Integer.toHexString(c == '\\' ? rest.nextInt() : c)).append('}');
+                regex.append("\\x{")
+                        .append(Integer.toHexString(c == '\\' ? rest.nextInt() : c))
+                        .append('}');
             }
         }
         return regex.toString();

@@ -15,16 +15,20 @@ import java.util.Map;
 /** Functions of time, as arithmetic on microseconds with PostgreSQL's own offsets for the zone. */
 final class Times {
     /** From 1800 to 2300: the calendars agree, and a zone has few enough periods. */
-    private static final Range ORDINARY = Range.of(LocalDate.of(1800, 1, 1).toEpochDay() * DAY, LocalDate.of(2300, 1, 1).toEpochDay() * DAY);
+    private static final Range ORDINARY = Range.of(
+            LocalDate.of(1800, 1, 1).toEpochDay() * DAY,
+            LocalDate.of(2300, 1, 1).toEpochDay() * DAY);
 
-    private static final Map<String, Long> CLOCK_UNITS = Map.of("milliseconds", 1000L, "second", SECOND, "minute", 60 * SECOND, "hour", 3600 * SECOND);
+    private static final Map<String, Long> CLOCK_UNITS =
+            Map.of("milliseconds", 1000L, "second", SECOND, "minute", 60 * SECOND, "hour", 3600 * SECOND);
 
     private Times() {}
 
     /** Microseconds since 1970, in UTC or on some local clock. */
     private record Micros(String sql, Range range) {
         Micros plus(String amount, long slack) {
-            return new Micros(amount.equals("0") ? sql : "(" + sql + " + " + amount + ")", range.plus(Range.of(-slack, slack)));
+            return new Micros(
+                    amount.equals("0") ? sql : "(" + sql + " + " + amount + ")", range.plus(Range.of(-slack, slack)));
         }
 
         String remainder(long unit) {
@@ -42,14 +46,19 @@ final class Times {
     }
 
     static Value fromMicros(String micros, Type type, Range range) {
-        return Value.of((type == Type.TIMESTAMPTZ ? "make_timestamptz" : "make_timestamp") + "(CAST(" + micros + " AS BIGINT))", type, range);
+        return Value.of(
+                (type == Type.TIMESTAMPTZ ? "make_timestamptz" : "make_timestamp") + "(CAST(" + micros + " AS BIGINT))",
+                type,
+                range);
     }
 
     /** A cast among date, timestamp and timestamptz. */
     static Value convert(Value time, Type target, Zone zone) {
         Micros local = local(time, zone);
         if (target == Type.DATE) {
-            Range days = Range.of(Math.floorDiv(local.range.min().longValue(), DAY), Math.floorDiv(local.range.max().longValue(), DAY));
+            Range days = Range.of(
+                    Math.floorDiv(local.range.min().longValue(), DAY),
+                    Math.floorDiv(local.range.max().longValue(), DAY));
             return Value.of(local.as(Type.TIMESTAMP).as("DATE"), target, days);
         }
         return (target == Type.TIMESTAMP ? local : toUtc(local, zone)).as(target);
@@ -67,14 +76,20 @@ final class Times {
             return micros(time).plus("- " + local.remainder(length), length).as(time.type());
         }
         Reason.FUNCTION.unless(unit.matches("day|week|month|quarter|year"), "date_trunc to an unusual unit");
-        Micros start = unit.equals("day") ? local.floor(DAY) : new Micros("epoch_us(date_trunc('" + unit + "', " + local.as(Type.TIMESTAMP).sql() + "))", local.range.plus(Range.of(-366 * DAY, 0)));
+        Micros start = unit.equals("day")
+                ? local.floor(DAY)
+                : new Micros(
+                        "epoch_us(date_trunc('" + unit + "', "
+                                + local.as(Type.TIMESTAMP).sql() + "))",
+                        local.range.plus(Range.of(-366 * DAY, 0)));
         return (time.type() == Type.TIMESTAMP ? start : toUtc(start, zone)).as(time.type());
     }
 
     static Value bin(Value stride, Value time, Value originValue) {
         Reason.TYPE.unless(time.type() != Type.DATE && stride.type() == Type.OPAQUE, "date_bin on unusual types");
         long length = Literals.interval(stride.constant());
-        Range origin = Literals.read(originValue.expect(time.type()).constant(), time.type()).range();
+        Range origin = Literals.read(originValue.expect(time.type()).constant(), time.type())
+                .range();
         Micros micros = micros(time);
         Micros since = new Micros("(" + micros.sql + " - (" + origin.min() + "))", micros.range.plus(origin.negate()));
         // Minor versions of PostgreSQL differ on times before the origin.
@@ -84,40 +99,72 @@ final class Times {
 
     static Value extract(String field, Value time, Zone zone) {
         String unit = field.toLowerCase(Locale.ROOT);
-        if (unit.matches("year|quarter|month|week|day|doy|dow|isodow") || (unit.matches("hour|minute") && time.type() != Type.DATE)) {
-            return Value.numeric("date_part('" + unit + "', " + local(time, zone).as(Type.TIMESTAMP).sql() + ")", 19, 0, Range.of(0, 9999));
+        if (unit.matches("year|quarter|month|week|day|doy|dow|isodow")
+                || (unit.matches("hour|minute") && time.type() != Type.DATE)) {
+            return Value.numeric(
+                    "date_part('" + unit + "', "
+                            + local(time, zone).as(Type.TIMESTAMP).sql() + ")",
+                    19,
+                    0,
+                    Range.of(0, 9999));
         }
         Reason.FUNCTION.unless(unit.matches("epoch|second") && time.type() != Type.DATE, "extract of an unusual field");
-        Micros micros = unit.equals("epoch") ? micros(time) : new Micros(local(time, zone).remainder(60 * SECOND), Range.of(0, 60 * SECOND));
-        Range seconds = new Range(micros.range.min().movePointLeft(6), micros.range.max().movePointLeft(6));
-        return Value.numeric("CAST(CAST(" + micros.sql + " AS DECIMAL(18,0)) * 0.000001 AS DECIMAL(18,6))", 18, 6, seconds);
+        Micros micros = unit.equals("epoch")
+                ? micros(time)
+                : new Micros(local(time, zone).remainder(60 * SECOND), Range.of(0, 60 * SECOND));
+        Range seconds = new Range(
+                micros.range.min().movePointLeft(6), micros.range.max().movePointLeft(6));
+        return Value.numeric(
+                "CAST(CAST(" + micros.sql + " AS DECIMAL(18,0)) * 0.000001 AS DECIMAL(18,6))", 18, 6, seconds);
     }
 
     /** Whether this is {@code floor(extract(epoch FROM t) / n)}, the heart of Grafana's {@code $__timeGroup}. */
     static boolean isEpochBucket(Expr call) {
-        if (!call.is(Kind.CALL, "floor") || call.args().size() != 1 || !call.arg(0).is(Kind.OPERATOR, "/") || call.arg(0).args().size() != 2) {
+        if (!call.is(Kind.CALL, "floor")
+                || call.args().size() != 1
+                || !call.arg(0).is(Kind.OPERATOR, "/")
+                || call.arg(0).args().size() != 2) {
             return false;
         }
         Expr dividend = call.arg(0).arg(0);
-        return dividend.is(Kind.CALL, "extract") && dividend.args().size() == 2 && dividend.arg(0).is(Kind.STRING, "epoch");
+        return dividend.is(Kind.CALL, "extract")
+                && dividend.args().size() == 2
+                && dividend.arg(0).is(Kind.STRING, "epoch");
     }
 
     /** PostgreSQL's quotient has digits enough never to be rounded up to the next whole number. */
     static Value epochBucket(Value time, Value width) {
         Micros micros = micros(time);
-        Reason.RANGE.unless(width.type().isInteger() && width.range().isWithin(Range.of(1, 100_000_000)) && micros.range.min().signum() >= 0, "an unusual time bucket");
+        Reason.RANGE.unless(
+                width.type().isInteger()
+                        && width.range().isWithin(Range.of(1, 100_000_000))
+                        && micros.range.min().signum() >= 0,
+                "an unusual time bucket");
         long length = Long.parseLong(width.constant()) * SECOND;
-        return Value.numeric("(" + micros.sql + " // " + length + ")", 19, 0, Range.of(0, micros.range.max().longValue() / length));
+        return Value.numeric(
+                "(" + micros.sql + " // " + length + ")",
+                19,
+                0,
+                Range.of(0, micros.range.max().longValue() / length));
     }
 
     static Value inUtc(Value zone, Value time) {
-        Reason.FUNCTION.unless(zone.expect(Type.TEXT).constant().equalsIgnoreCase("UTC") && time.type() != Type.DATE, "AT TIME ZONE other than UTC");
+        Reason.FUNCTION.unless(
+                zone.expect(Type.TEXT).constant().equalsIgnoreCase("UTC") && time.type() != Type.DATE,
+                "AT TIME ZONE other than UTC");
         return micros(time).as(time.type() == Type.TIMESTAMP ? Type.TIMESTAMPTZ : Type.TIMESTAMP);
     }
 
     static Value fromEpoch(Value seconds) {
-        Reason.RANGE.unless(seconds.type().isExact() && seconds.scale() == 0 && seconds.range().isWithin(Range.of(0, 9_000_000_000L)), "to_timestamp of an unusual number");
-        return fromMicros(seconds.as("BIGINT") + " * " + SECOND, Type.TIMESTAMPTZ, seconds.range().times(Range.of(SECOND, SECOND)));
+        Reason.RANGE.unless(
+                seconds.type().isExact()
+                        && seconds.scale() == 0
+                        && seconds.range().isWithin(Range.of(0, 9_000_000_000L)),
+                "to_timestamp of an unusual number");
+        return fromMicros(
+                seconds.as("BIGINT") + " * " + SECOND,
+                Type.TIMESTAMPTZ,
+                seconds.range().times(Range.of(SECOND, SECOND)));
     }
 
     private static Micros micros(Value time) {
@@ -147,7 +194,12 @@ final class Times {
         for (Period period : periods) {
             if (period.start() <= to && period.offset() != current) {
                 if (period.start() > from) {
-                    earlier.append(" WHEN ").append(time.sql).append(" < ").append(period.start() + (isLocal ? period.offset() : 0)).append(" THEN ").append(current);
+                    earlier.append(" WHEN ")
+                            .append(time.sql)
+                            .append(" < ")
+                            .append(period.start() + (isLocal ? period.offset() : 0))
+                            .append(" THEN ")
+                            .append(current);
                 }
                 current = period.offset();
             }

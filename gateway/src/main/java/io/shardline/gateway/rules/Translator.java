@@ -69,7 +69,8 @@ public final class Translator {
             case STRING -> Literals.read(node.text(), Type.UNKNOWN);
             case KEYWORD -> Literals.read(node.text(), Type.BOOLEAN);
             case CAST -> Casts.cast(value(node.arg(0)), node.text(), scope);
-            case AND, OR -> Value.bool(node.args().stream().map(this::condition).collect(joining(" " + node.kind() + " ")));
+            case AND, OR ->
+                Value.bool(node.args().stream().map(this::condition).collect(joining(" " + node.kind() + " ")));
             case NOT -> Value.bool("NOT " + condition(node.arg(0)));
             case IS -> test(node);
             case DIFFERS -> Comparisons.compare(value(node.arg(0)), "IS DISTINCT FROM", value(node.arg(1)), scope);
@@ -85,7 +86,8 @@ public final class Translator {
 
     private Value test(Expr node) {
         String operand = node.text().endsWith("null") ? value(node.arg(0)).sql() : condition(node.arg(0));
-        return Value.bool(operand + " IS " + node.text().replace("unknown", "null").toUpperCase(Locale.ROOT));
+        return Value.bool(
+                operand + " IS " + node.text().replace("unknown", "null").toUpperCase(Locale.ROOT));
     }
 
     private Value operator(Expr node) {
@@ -111,7 +113,8 @@ public final class Translator {
 
     private Value call(Expr node) {
         if (Times.isEpochBucket(node)) {
-            return Times.epochBucket(value(node.arg(0).arg(0).arg(1)), value(node.arg(0).arg(1)));
+            return Times.epochBucket(
+                    value(node.arg(0).arg(0).arg(1)), value(node.arg(0).arg(1)));
         }
         List<Value> args = values(node.args());
         return switch (node.text() + "/" + args.size()) {

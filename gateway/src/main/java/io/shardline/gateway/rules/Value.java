@@ -12,11 +12,19 @@ import org.jspecify.annotations.Nullable;
  * @param scale of a numeric: the digits after the point, which PostgreSQL would print for every row alike
  * @param literal PostgreSQL's text of a constant that is not NULL
  */
-public record Value(String sql, Type type, int precision, int scale, Range range, Collation collation, @Nullable String literal) {
+public record Value(
+        String sql,
+        Type type,
+        int precision,
+        int scale,
+        Range range,
+        Collation collation,
+        @Nullable String literal) {
     static final int MAX_PRECISION = 38;
 
     /** Rules may repeat an operand, so nested ones could grow without bound. */
     private static final int MAX_SQL_LENGTH = 1 << 20;
+
     private static final String NULL_PREFIX = "CAST(NULL AS ";
 
     public Value {
@@ -70,14 +78,23 @@ public record Value(String sql, Type type, int precision, int scale, Range range
 
     /** What holds for a value that may be either this one or the other, which must be of the same type. */
     public Value or(Value other) {
-        if (isNull() || other.isNull()) {
-            return (isNull() ? other : this).withSql(sql);
-        }
         Reason.TYPE.unless(type == other.type && scale == other.scale, "values of different types or scales");
-        return new Value(sql, type, Math.max(precision, other.precision), scale, range.hull(other.range), collation.with(other.collation), null);
+        return new Value(
+                sql,
+                type,
+                Math.max(precision, other.precision),
+                scale,
+                range.hull(other.range),
+                collation.with(other.collation),
+                null);
     }
 
-    String as(String duckDbType) {
+    /** A type of DuckDB that holds every value exactly. */
+    public String duckDbType() {
+        return type == Type.NUMERIC ? "DECIMAL(" + precision + "," + scale + ")" : type.inDuckDb;
+    }
+
+    public String as(String duckDbType) {
         return "CAST(" + sql + " AS " + duckDbType + ")";
     }
 

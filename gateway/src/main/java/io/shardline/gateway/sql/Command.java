@@ -4,7 +4,17 @@ import java.util.List;
 
 /** A statement that postgres_fdw may send. */
 public sealed interface Command {
-    enum Verb { SET, BEGIN, COMMIT, ROLLBACK, SAVEPOINT, RELEASE, ROLLBACK_TO, CLOSE, DEALLOCATE }
+    enum Verb {
+        SET,
+        BEGIN,
+        COMMIT,
+        ROLLBACK,
+        SAVEPOINT,
+        RELEASE,
+        ROLLBACK_TO,
+        CLOSE,
+        DEALLOCATE
+    }
 
     /** A statement that only changes the session. The name is that of its savepoint, cursor or statement, or "". */
     record Control(Verb verb, String name) implements Command {}
@@ -18,7 +28,8 @@ public sealed interface Command {
     record Explain(Select select) implements Command {}
 
     /** Each row is a LIST of values. */
-    record Insert(Expr table, List<Expr> columns, List<Expr> rows, boolean skipConflicts, List<Expr> returning) implements Command {}
+    record Insert(Expr table, List<Expr> columns, List<Expr> rows, boolean skipConflicts, List<Expr> returning)
+            implements Command {}
 
     /** An UPDATE or a DELETE, reduced to the rows that it would change. */
     record Modify(String verb, Expr table, Select matches, int returning) implements Command {}

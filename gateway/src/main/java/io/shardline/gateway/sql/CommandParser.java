@@ -43,7 +43,8 @@ public final class CommandParser {
             case "set" -> ignoringRest(new Control(Verb.SET, ""));
             case "start", "begin" -> ignoringRest(new Control(Verb.BEGIN, ""));
             case "commit" -> ignoringRest(new Control(Verb.COMMIT, ""));
-            case "abort", "rollback" -> in.accept("to") ? savepoint(Verb.ROLLBACK_TO) : ignoringRest(new Control(Verb.ROLLBACK, ""));
+            case "abort", "rollback" ->
+                in.accept("to") ? savepoint(Verb.ROLLBACK_TO) : ignoringRest(new Control(Verb.ROLLBACK, ""));
             case "savepoint" -> savepoint(Verb.SAVEPOINT);
             case "release" -> savepoint(Verb.RELEASE);
             case "close" -> new Control(Verb.CLOSE, in.name());
@@ -115,7 +116,8 @@ public final class CommandParser {
     private Command modify(String verb, Expr table, String joinWord) {
         Expr from = in.accept(joinWord) ? Expr.of(Kind.JOIN, "CROSS", table, selects.from(), Expr.NONE) : table;
         Select matches = Select.scan(List.of(Expr.NULL), from, selects.clause("where"));
-        return new Command.Modify(verb, table.withoutAlias(), matches, returning().size());
+        return new Command.Modify(
+                verb, table.withoutAlias(), matches, returning().size());
     }
 
     private List<Expr> returning() {

@@ -72,6 +72,8 @@ public record Expr(Kind kind, String text, List<Expr> args) {
         /** The join type; both sides and the condition. */
         JOIN,
         EXISTS,
+        /** SQL of our own making. No parser yields it. */
+        VERBATIM,
         /** See {@link Select}. */
         SELECT
     }
@@ -106,7 +108,9 @@ public record Expr(Kind kind, String text, List<Expr> args) {
 
     /** The conjunction of the conditions; NONE if there are none. */
     public static Expr and(List<Expr> conditions) {
-        return conditions.isEmpty() ? NONE : conditions.size() == 1 ? conditions.get(0) : new Expr(Kind.AND, "", conditions);
+        return conditions.isEmpty()
+                ? NONE
+                : conditions.size() == 1 ? conditions.get(0) : new Expr(Kind.AND, "", conditions);
     }
 
     public Expr cast(String type) {

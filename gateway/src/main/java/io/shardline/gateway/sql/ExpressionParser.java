@@ -23,9 +23,18 @@ final class ExpressionParser {
     private static final int SIGN = 12;
     private static final int CAST = 13;
 
-    private static final Set<String> KEYWORDS = Set.of("true", "false", "default", "current_date", "current_timestamp", "localtimestamp", "current_user", "session_user");
+    private static final Set<String> KEYWORDS = Set.of(
+            "true",
+            "false",
+            "default",
+            "current_date",
+            "current_timestamp",
+            "localtimestamp",
+            "current_user",
+            "session_user");
     private static final Set<String> FORMS = Set.of("coalesce", "nullif", "greatest", "least", "row");
-    private static final Set<String> TYPED_LITERALS = Set.of("interval", "timestamp", "timestamptz", "date", "time", "numeric", "jsonb", "uuid", "text", "inet");
+    private static final Set<String> TYPED_LITERALS =
+            Set.of("interval", "timestamp", "timestamptz", "date", "time", "numeric", "jsonb", "uuid", "text", "inet");
 
     private final Tokens in;
     private final Supplier<Expr> subquery;
@@ -46,7 +55,9 @@ final class ExpressionParser {
     List<Expr> sortKeys() {
         return in.commas(() -> {
             Expr key = expression();
-            String direction = in.accept("using") ? "USING " + symbol() : in.acceptAny("asc", "desc").equals("desc") ? "DESC" : "ASC";
+            String direction = in.accept("using")
+                    ? "USING " + symbol()
+                    : in.acceptAny("asc", "desc").equals("desc") ? "DESC" : "ASC";
             if (in.accept("nulls", "first")) {
                 return Expr.of(Kind.SORT, direction + " NULLS FIRST", key);
             }
@@ -133,7 +144,8 @@ final class ExpressionParser {
         if (quantifier.isEmpty()) {
             return left.operator(symbol, above(level));
         }
-        return Expr.of(quantifier.equals("all") ? Kind.ALL : Kind.ANY, symbol, left, in.parenthesized(this::expression));
+        return Expr.of(
+                quantifier.equals("all") ? Kind.ALL : Kind.ANY, symbol, left, in.parenthesized(this::expression));
     }
 
     private Expr test(Expr left) {
@@ -166,14 +178,18 @@ final class ExpressionParser {
             Expr low = above(PATTERN);
             in.expect("and");
             Expr high = above(PATTERN);
-            return not ? Expr.of(Kind.OR, "", left.operator("<", low), left.operator(">", high)) : Expr.of(Kind.AND, "", left.operator(">=", low), left.operator("<=", high));
+            return not
+                    ? Expr.of(Kind.OR, "", left.operator("<", low), left.operator(">", high))
+                    : Expr.of(Kind.AND, "", left.operator(">=", low), left.operator("<=", high));
         }
         String word = in.acceptAny("like", "ilike");
         if (word.isEmpty()) {
             throw in.unexpected();
         }
         Expr like = operation(left, (not ? "!~~" : "~~") + (word.equals("like") ? "" : "*"), PATTERN);
-        return like.is(Kind.OPERATOR) && in.accept("escape") ? left.operator(like.text(), Expr.call("like_escape", like.arg(1), above(PATTERN))) : like;
+        return like.is(Kind.OPERATOR) && in.accept("escape")
+                ? left.operator(like.text(), Expr.call("like_escape", like.arg(1), above(PATTERN)))
+                : like;
     }
 
     private static Expr negate(boolean not, Expr condition) {
@@ -240,7 +256,8 @@ final class ExpressionParser {
             in.expect("from");
             return closed(Expr.call("extract", field, expression()));
         }
-        if (TYPED_LITERALS.contains(word) && (in.peek(1).type() == Type.STRING || in.peek(2).is("time"))) {
+        if (TYPED_LITERALS.contains(word)
+                && (in.peek(1).type() == Type.STRING || in.peek(2).is("time"))) {
             int start = in.position();
             String type = TypeParser.type(in);
             if (in.peek().type() == Type.STRING) {
@@ -272,7 +289,9 @@ final class ExpressionParser {
 
     private Expr array() {
         in.expect("[");
-        List<Expr> items = in.peek().is("]") ? List.of() : in.commas(() -> in.peek().is("[") ? in.nested(this::array) : expression());
+        List<Expr> items = in.peek().is("]")
+                ? List.of()
+                : in.commas(() -> in.peek().is("[") ? in.nested(this::array) : expression());
         in.expect("]");
         return new Expr(Kind.ARRAY, "", items);
     }
@@ -302,7 +321,8 @@ final class ExpressionParser {
         if (in.accept("*")) {
             args.add(Expr.of(Kind.STAR, ""));
         } else if (!in.peek().is(")")) {
-            args.addAll(in.commas(() -> in.accept("variadic") ? Expr.of(Kind.VARIADIC, "", expression()) : expression()));
+            args.addAll(
+                    in.commas(() -> in.accept("variadic") ? Expr.of(Kind.VARIADIC, "", expression()) : expression()));
         }
         if (distinct) {
             args.add(Expr.of(Kind.DISTINCT, ""));

@@ -43,22 +43,35 @@ public final class Printer {
             case NUMBER -> add(text.startsWith("-") ? "(" + text + ")" : text);
             case STRING -> add(literal(text));
             case BITS -> add(text.charAt(0) + "'" + text.substring(1).replace("'", "''") + "'");
-            case KEYWORD -> add(text);
+            case KEYWORD, VERBATIM -> add(text);
             case PARAMETER -> add("$" + text);
             case CAST -> add("CAST(").add(node.arg(0)).add(" AS " + text + ")");
-            case OPERATOR -> add(args.size() == 1 ? "(" + text + " " : "(").join(args, " " + text + " ").add(")");
+            case OPERATOR ->
+                add(args.size() == 1 ? "(" + text + " " : "(")
+                        .join(args, " " + text + " ")
+                        .add(")");
             case AND, OR -> add("(").join(args, " " + node.kind() + " ").add(")");
             case NOT -> add("(NOT ").add(node.arg(0)).add(")");
             case IS -> add("(").add(node.arg(0)).add(" IS " + text + ")");
             case DIFFERS -> add("(").join(args, " IS DISTINCT FROM ").add(")");
-            case ANY, ALL -> add("(").join(args, " " + text + " " + node.kind() + " (").add("))");
-            case IN -> add("(").add(node.arg(0)).add(" IN (").join(rest(args), ", ").add("))");
+            case ANY, ALL ->
+                add("(").join(args, " " + text + " " + node.kind() + " (").add("))");
+            case IN ->
+                add("(").add(node.arg(0)).add(" IN (").join(rest(args), ", ").add("))");
             case CASE -> caseOf(args);
             case FORM -> add(text + "(").join(args, ", ").add(")");
             case ARRAY -> add("ARRAY[").join(args, ", ").add("]");
-            case SUBSCRIPT -> add("(").add(node.arg(0)).add(")[").join(rest(args), "][").add("]");
+            case SUBSCRIPT ->
+                add("(").add(node.arg(0)).add(")[").join(rest(args), "][").add("]");
             case SLICE -> join(args, " : ");
-            case CALL -> add("pg_catalog." + name(text) + "(").add(node.clause(Kind.DISTINCT)).join(node.arguments(), ", ").add(node.clause(Kind.ORDER)).add(")").add(node.clause(Kind.WITHIN)).add(node.clause(Kind.FILTER));
+            case CALL ->
+                add("pg_catalog." + name(text) + "(")
+                        .add(node.clause(Kind.DISTINCT))
+                        .join(node.arguments(), ", ")
+                        .add(node.clause(Kind.ORDER))
+                        .add(")")
+                        .add(node.clause(Kind.WITHIN))
+                        .add(node.clause(Kind.FILTER));
             case VARIADIC -> add("VARIADIC ").add(node.arg(0));
             case DISTINCT -> add("DISTINCT ");
             case ORDER -> add(" ORDER BY ").join(args, ", ");
@@ -66,25 +79,41 @@ public final class Printer {
             case FILTER -> add(" FILTER (WHERE ").add(node.arg(0)).add(")");
             case SORT -> add(node.arg(0)).add(" " + text);
             case ALIAS -> alias(node);
-            case SAMPLE -> add(node.arg(0)).add(" TABLESAMPLE " + name(text) + "(").add(node.arg(1)).add(")");
-            case JOIN -> add("(").add(node.arg(0)).add(" " + text + " JOIN ").add(node.arg(1)).clause(" ON ", node.arg(2)).add(")");
+            case SAMPLE ->
+                add(node.arg(0))
+                        .add(" TABLESAMPLE " + name(text) + "(")
+                        .add(node.arg(1))
+                        .add(")");
+            case JOIN ->
+                add("(").add(node.arg(0))
+                        .add(" " + text + " JOIN ")
+                        .add(node.arg(1))
+                        .clause(" ON ", node.arg(2))
+                        .add(")");
             case EXISTS -> add("EXISTS ").add(node.arg(0));
             case SELECT -> add("(").select(Select.of(node)).add(")");
         };
     }
 
     private Printer select(Select select) {
-        return add(select.distinct() ? "SELECT DISTINCT " : "SELECT ").join(select.targets(), ", ")
-                .clause(" FROM ", select.from()).clause(" WHERE ", select.where())
-                .add(select.groupBy().isEmpty() ? "" : " GROUP BY ").join(select.groupBy(), ", ")
+        return add(select.distinct() ? "SELECT DISTINCT " : "SELECT ")
+                .join(select.targets(), ", ")
+                .clause(" FROM ", select.from())
+                .clause(" WHERE ", select.where())
+                .add(select.groupBy().isEmpty() ? "" : " GROUP BY ")
+                .join(select.groupBy(), ", ")
                 .clause(" HAVING ", select.having())
-                .add(select.orderBy().isEmpty() ? "" : " ORDER BY ").join(select.orderBy(), ", ")
-                .clause(" LIMIT ", select.limit()).clause(" OFFSET ", select.offset());
+                .add(select.orderBy().isEmpty() ? "" : " ORDER BY ")
+                .join(select.orderBy(), ", ")
+                .clause(" LIMIT ", select.limit())
+                .clause(" OFFSET ", select.offset());
     }
 
     private Printer alias(Expr node) {
         add(node.arg(0)).add(" AS " + name(node.text()));
-        return node.args().size() == 1 ? this : add("(").join(rest(node.args()), ", ").add(")");
+        return node.args().size() == 1
+                ? this
+                : add("(").join(rest(node.args()), ", ").add(")");
     }
 
     private Printer caseOf(List<Expr> args) {

@@ -4,26 +4,58 @@ import io.shardline.gateway.sql.Expr.Kind;
 import java.util.List;
 
 /** The clauses of a SELECT node by name. An absent clause is {@link Expr#NONE} or an empty list. */
-public record Select(boolean distinct, List<Expr> targets, Expr from, Expr where, List<Expr> groupBy, Expr having, List<Expr> orderBy, Expr limit, Expr offset) {
+public record Select(
+        boolean distinct,
+        List<Expr> targets,
+        Expr from,
+        Expr where,
+        List<Expr> groupBy,
+        Expr having,
+        List<Expr> orderBy,
+        Expr limit,
+        Expr offset) {
 
     public static Select scan(List<Expr> targets, Expr from, Expr where) {
         return new Select(false, targets, from, where, List.of(), Expr.NONE, List.of(), Expr.NONE, Expr.NONE);
     }
 
     public static Select of(Expr node) {
-        return new Select(!node.text().isEmpty(), node.arg(0).args(), node.arg(1), node.arg(2), node.arg(3).args(), node.arg(4), node.arg(5).args(), node.arg(6), node.arg(7));
+        return new Select(
+                !node.text().isEmpty(),
+                node.arg(0).args(),
+                node.arg(1),
+                node.arg(2),
+                node.arg(3).args(),
+                node.arg(4),
+                node.arg(5).args(),
+                node.arg(6),
+                node.arg(7));
     }
 
     public Expr node() {
-        return Expr.of(Kind.SELECT, distinct ? "distinct" : "", Expr.list(targets), from, where, Expr.list(groupBy), having, Expr.list(orderBy), limit, offset);
+        return Expr.of(
+                Kind.SELECT,
+                distinct ? "distinct" : "",
+                Expr.list(targets),
+                from,
+                where,
+                Expr.list(groupBy),
+                having,
+                Expr.list(orderBy),
+                limit,
+                offset);
     }
 
     public Select withFrom(Expr newFrom) {
         return new Select(distinct, targets, newFrom, where, groupBy, having, orderBy, limit, offset);
     }
 
-    public Select withLimit(Expr newLimit, Expr newOffset) {
-        return new Select(distinct, targets, from, where, groupBy, having, orderBy, newLimit, newOffset);
+    public Select withWhere(Expr newWhere) {
+        return new Select(distinct, targets, from, newWhere, groupBy, having, orderBy, limit, offset);
+    }
+
+    public Select withLimit(Expr newLimit) {
+        return new Select(distinct, targets, from, where, groupBy, having, orderBy, newLimit, offset);
     }
 
     /** The key of a GROUP BY or ORDER BY item, with a position replaced by the target that it stands for. */

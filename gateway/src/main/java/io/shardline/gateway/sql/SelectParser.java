@@ -50,7 +50,16 @@ public final class SelectParser {
         List<Expr> orderBy = in.accept("order", "by") ? expressions.sortKeys() : List.of();
         Expr limit = clause("limit");
         Expr offset = clause("offset");
-        return new Select(distinct, targets, from, where, groupBy, having, orderBy, limit.isPresent() ? limit : clause("limit"), offset);
+        return new Select(
+                distinct,
+                targets,
+                from,
+                where,
+                groupBy,
+                having,
+                orderBy,
+                limit.isPresent() ? limit : clause("limit"),
+                offset);
     }
 
     Expr clause(String word) {
@@ -84,7 +93,8 @@ public final class SelectParser {
 
     private Expr source() {
         if (in.peek().is("(")) {
-            return aliased(in.parenthesized(() -> in.peek().is("select") ? lockless().node() : from()));
+            return aliased(
+                    in.parenthesized(() -> in.peek().is("select") ? lockless().node() : from()));
         }
         Expr table = aliased(table());
         if (!in.accept("tablesample")) {

@@ -11,14 +11,16 @@ final class Tokens {
     private static final int MAX_DEPTH = 2000;
 
     /** Words that PostgreSQL does not take as the name of a column or of a table. */
-    private static final Set<String> RESERVED = Set.of(("all analyse analyze and any array as asc asymmetric authorization binary both case cast check collate"
-            + " collation column concurrently constraint create cross current_catalog current_date current_role"
-            + " current_schema current_time current_timestamp current_user default deferrable desc distinct do else"
-            + " end except false fetch for foreign freeze from full grant group having ilike in initially inner"
-            + " intersect into is isnull join lateral leading left like limit localtime localtimestamp natural not"
-            + " notnull null offset on only or order outer overlaps placing primary references returning right"
-            + " select session_user similar some symmetric system_user table tablesample then to trailing true union"
-            + " unique user using variadic verbose when where window with").split(" "));
+    private static final Set<String> RESERVED = Set.of(
+            ("all analyse analyze and any array as asc asymmetric authorization binary both case cast check collate"
+                            + " collation column concurrently constraint create cross current_catalog current_date current_role"
+                            + " current_schema current_time current_timestamp current_user default deferrable desc distinct do else"
+                            + " end except false fetch for foreign freeze from full grant group having ilike in initially inner"
+                            + " intersect into is isnull join lateral leading left like limit localtime localtimestamp natural not"
+                            + " notnull null offset on only or order outer overlaps placing primary references returning right"
+                            + " select session_user similar some symmetric system_user table tablesample then to trailing true union"
+                            + " unique user using variadic verbose when where window with")
+                    .split(" "));
 
     private final List<Token> tokens;
     private int at;
@@ -134,13 +136,16 @@ final class Tokens {
 
     void deepen() {
         if (++depth > MAX_DEPTH) {
-            throw new QueryException(QueryException.TOO_COMPLEX, "statement is nested more than " + MAX_DEPTH + " levels deep");
+            throw new QueryException(
+                    QueryException.TOO_COMPLEX, "statement is nested more than " + MAX_DEPTH + " levels deep");
         }
     }
 
     QueryException unexpected() {
         String text = peek().text();
-        String place = peek().type() == Type.END ? "at end of input" : "at or near \"" + text.substring(0, Math.min(text.length(), 60)) + "\"";
+        String place = peek().type() == Type.END
+                ? "at end of input"
+                : "at or near \"" + text.substring(0, Math.min(text.length(), 60)) + "\"";
         return new QueryException(QueryException.SYNTAX_ERROR, "syntax not known to the Shardline gateway " + place);
     }
 }

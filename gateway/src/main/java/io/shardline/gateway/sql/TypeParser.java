@@ -24,7 +24,9 @@ final class TypeParser {
             type.append(intervalFields(in));
         }
         if (in.peek().is("(")) {
-            type.append('(').append(String.join(",", in.parenthesized(() -> in.commas(() -> modifier(in))))).append(')');
+            type.append('(')
+                    .append(String.join(",", in.parenthesized(() -> in.commas(() -> modifier(in)))))
+                    .append(')');
         }
         if (in.accept("with", "time", "zone")) {
             type.append(" with time zone");

@@ -88,7 +88,7 @@ final class Client {
 
     /** The parameters of the start-up packet, or null if the connection only carried a CancelRequest. */
     private @Nullable Map<String, String> startUp() throws IOException {
-        SSLContext tls = options.tls().get().orElse(null);
+        SSLContext tls = options.tls();
         boolean encrypted = false;
         Wire.Body packet = wire.readBody(MAX_STARTUP_BYTES);
         int code = packet.int32();
@@ -116,7 +116,11 @@ final class Client {
         for (String name = packet.string(); !name.isEmpty(); name = packet.string()) {
             parameters.put(name, packet.string());
         }
-        negotiate(code & 0xffff, parameters.keySet().stream().filter(name -> name.startsWith("_pq_.")).toList());
+        negotiate(
+                code & 0xffff,
+                parameters.keySet().stream()
+                        .filter(name -> name.startsWith("_pq_."))
+                        .toList());
         return parameters;
     }
 
@@ -144,7 +148,8 @@ final class Client {
         }
         Scram scram = new Scram(first.text(first.int32()));
         wire.reply('R').int32(11).text(scram.challenge()).send();
-        String signature = scram.verify(saslResponse().rest(), options.passwords().apply(user))
+        String signature = scram.verify(
+                        saslResponse().rest(), options.passwords().apply(user))
                 .orElseThrow(() -> new QueryException(QueryException.BAD_PASSWORD, "password authentication failed"));
         wire.reply('R').int32(12).text(signature).send();
         wire.reply('R').int32(0).send();
@@ -163,7 +168,17 @@ final class Client {
         String encoding = parameters.getOrDefault("client_encoding", "UTF8");
         wire.useCharset(Encodings.charset(encoding));
         // From version 15 on, postgres_fdw declares a cursor anew rather than moving it backward.
-        Map<String, String> status = Map.of("server_version", "18.0", "client_encoding", encoding, "DateStyle", "ISO, MDY", "integer_datetimes", "on", "standard_conforming_strings", "on");
+        Map<String, String> status = Map.of(
+                "server_version",
+                "18.0",
+                "client_encoding",
+                encoding,
+                "DateStyle",
+                "ISO, MDY",
+                "integer_datetimes",
+                "on",
+                "standard_conforming_strings",
+                "on");
         for (Map.Entry<String, String> entry : status.entrySet()) {
             wire.reply('S').string(entry.getKey()).string(entry.getValue()).send();
         }

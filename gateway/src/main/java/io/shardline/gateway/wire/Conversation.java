@@ -129,7 +129,8 @@ final class Conversation implements AutoCloseable {
         String name = body.string();
         Command command = statements.get(name);
         if (command == null) {
-            throw new QueryException(QueryException.UNDEFINED_STATEMENT, "prepared statement \"" + name + "\" does not exist");
+            throw new QueryException(
+                    QueryException.UNDEFINED_STATEMENT, "prepared statement \"" + name + "\" does not exist");
         }
         requireText(body);
         List<@Nullable String> parameters = new ArrayList<>();
@@ -153,7 +154,9 @@ final class Conversation implements AutoCloseable {
     private Result start(Command command, List<@Nullable String> parameters) throws IOException, SQLException {
         close();
         if (command instanceof Command.Control control && control.verb() == Command.Verb.DEALLOCATE) {
-            statements.keySet().removeIf(name -> control.name().isEmpty() || control.name().equals(name));
+            statements
+                    .keySet()
+                    .removeIf(name -> control.name().isEmpty() || control.name().equals(name));
         }
         portal = backend.execute(command, parameters);
         return portal;
@@ -173,7 +176,14 @@ final class Conversation implements AutoCloseable {
         }
         Wire.Reply description = wire.reply('T').int16(result.width());
         for (int column = 1; column <= result.width(); column++) {
-            description.string("c" + column).int32(0).int16(0).int32(TEXT_OID).int16(-1).int32(-1).int16(0);
+            description
+                    .string("c" + column)
+                    .int32(0)
+                    .int16(0)
+                    .int32(TEXT_OID)
+                    .int16(-1)
+                    .int32(-1)
+                    .int16(0);
         }
         description.send();
     }

@@ -22,7 +22,8 @@ final class Encodings {
                 default -> Charset.forName(name.replace("WIN", "windows-").replace('_', '-'));
             };
         } catch (IllegalArgumentException e) {
-            throw new QueryException(QueryException.NOT_SUPPORTED, "the Shardline gateway does not support the encoding " + name, e);
+            throw new QueryException(
+                    QueryException.NOT_SUPPORTED, "the Shardline gateway does not support the encoding " + name, e);
         }
     }
 }

@@ -46,7 +46,8 @@ final class Scram {
     /** The server's final message, if the client has proved that it knows one of the passwords. */
     Optional<String> verify(String clientFinalMessage, List<String> passwords) {
         Matcher last = match(FINAL, clientFinalMessage);
-        if (!last.group(2).equals(base64(header.getBytes(UTF_8))) || !last.group(3).equals(nonce)) {
+        if (!last.group(2).equals(base64(header.getBytes(UTF_8)))
+                || !last.group(3).equals(nonce)) {
             return Optional.empty();
         }
         byte[] proof = Base64.getDecoder().decode(last.group(4));
@@ -71,7 +72,9 @@ final class Scram {
 
     private byte[] salted(String password) throws GeneralSecurityException {
         char[] prepared = Normalizer.normalize(password, Normalizer.Form.NFKC).toCharArray();
-        return SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256").generateSecret(new PBEKeySpec(prepared, salt, ITERATIONS, 256)).getEncoded();
+        return SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256")
+                .generateSecret(new PBEKeySpec(prepared, salt, ITERATIONS, 256))
+                .getEncoded();
     }
 
     private static byte[] hmac(byte[] key, String text) throws GeneralSecurityException {

@@ -45,7 +45,9 @@ final class Wire {
     Body readBody(int limit) throws IOException {
         int length = in.readInt();
         if (length < 4 || length - 4 > limit) {
-            throw new QueryException(QueryException.PROTOCOL_VIOLATION, "message length " + length + " is outside the gateway's limit of " + limit + " bytes");
+            throw new QueryException(
+                    QueryException.PROTOCOL_VIOLATION,
+                    "message length " + length + " is outside the gateway's limit of " + limit + " bytes");
         }
         byte[] body = in.readNBytes(length - 4);
         if (body.length < length - 4) {

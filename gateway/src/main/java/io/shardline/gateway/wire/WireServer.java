@@ -10,7 +10,6 @@ import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -22,8 +21,8 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -39,10 +38,17 @@ public final class WireServer implements AutoCloseable {
 
     /**
      * @param passwords those that are valid for a user now: two while one is being rotated
-     * @param tls asked for each connection, so that a renewed certificate is picked up; if present, TLS is required
+     * @param tls if given, clients must use it
      * @param drain how long open transactions may go on after {@link #close}
      */
-    public record Options(InetSocketAddress address, Function<String, List<String>> passwords, Supplier<Optional<SSLContext>> tls, int maxConnections, int maxMessageBytes, Duration drain, Function<Cancellation, Backend> backends) {}
+    public record Options(
+            InetSocketAddress address,
+            Function<String, List<String>> passwords,
+            @Nullable SSLContext tls,
+            int maxConnections,
+            int maxMessageBytes,
+            Duration drain,
+            Function<Cancellation, Backend> backends) {}
 
     interface Dialogue {
         void run() throws IOException;
@@ -59,7 +65,8 @@ public final class WireServer implements AutoCloseable {
     public WireServer(Options options) throws IOException {
         this.options = options;
         places = new Semaphore(options.maxConnections());
-        listener = new ServerSocket(options.address().getPort(), 256, options.address().getAddress());
+        listener = new ServerSocket(
+                options.address().getPort(), 256, options.address().getAddress());
         timer.setRemoveOnCancelPolicy(true);
         threads.execute(this::accept);
     }
@@ -103,7 +110,8 @@ public final class WireServer implements AutoCloseable {
         long key = (random.nextLong() >>> 2) | (1L << 32);
         try {
             Client client = new Client(this, options, socket, key);
-            Future<?> deadline = timer.schedule(client::closeIfAnonymous, LOGIN_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+            Future<?> deadline =
+                    timer.schedule(client::closeIfAnonymous, LOGIN_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
             clients.put(key, client);
             threads.execute(() -> {
                 try {
@@ -121,7 +129,9 @@ public final class WireServer implements AutoCloseable {
 
     void admit(Dialogue dialogue) throws IOException {
         if (!places.tryAcquire()) {
-            throw new QueryException(QueryException.TOO_MANY_CONNECTIONS, "the Shardline gateway has its limit of " + options.maxConnections() + " connections")
+            throw new QueryException(
+                            QueryException.TOO_MANY_CONNECTIONS,
+                            "the Shardline gateway has its limit of " + options.maxConnections() + " connections")
                     .hint("Raise shardline.gateway.max-connections to the coordinator's max_connections.");
         }
         try {

@@ -1,0 +1,169 @@
+package io.shardline.gateway;
+
+import io.shardline.archiver.store.S3Settings;
+import io.shardline.catalog.Installation;
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.sql.Database;
+import io.shardline.gateway.engine.Engine;
+import io.shardline.gateway.engine.ExactPath;
+import io.shardline.gateway.engine.FastPath;
+import io.shardline.gateway.engine.Route;
+import io.shardline.gateway.engine.Routes;
+import io.shardline.gateway.fast.DuckDb;
+import io.shardline.gateway.parallel.FirstStages;
+import io.shardline.gateway.parallel.Requests;
+import io.shardline.gateway.postgres.Builtins;
+import io.shardline.gateway.postgres.Collations;
+import io.shardline.gateway.postgres.Zones;
+import io.shardline.gateway.rows.Scratch;
+import io.shardline.gateway.session.Services;
+import io.shardline.gateway.session.Session;
+import io.shardline.gateway.sql.QueryException;
+import io.shardline.gateway.wire.WireServer;
+import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.cluster.ForeignServers;
+import io.shardline.lifecycle.config.ArchiveSettings;
+import io.shardline.lifecycle.config.GatewaySettings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Answers the coordinator's postgres_fdw from the archive, and runs the first stages of {@code shardline.query}. */
+public final class Gateway implements AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(Gateway.class);
+    private static final Duration DRAIN = Duration.ofSeconds(20);
+
+    private final WireServer server;
+    private final Routes routes;
+    private final Deque<AutoCloseable> parts;
+
+    private Gateway(WireServer server, Routes routes, Deque<AutoCloseable> parts) {
+        this.server = server;
+        this.routes = routes;
+        this.parts = parts;
+    }
+
+    /** Starts to listen. The coordinator learns of it from {@link Line#serve}. */
+    public static Gateway start(Line line, GatewaySettings settings) {
+        Deque<AutoCloseable> parts = new ArrayDeque<>();
+        try {
+            Routes routes = new Routes();
+            Services services = services(line, settings, routes, parts);
+            return new Gateway(own(parts, listen(settings, services)), routes, parts);
+        } catch (IOException | SQLException | RuntimeException e) {
+            close(parts);
+            throw ShardlineException.of(e);
+        }
+    }
+
+    public int port() {
+        return server.port();
+    }
+
+    public int connections() {
+        return server.connections();
+    }
+
+    /** How many queries have taken each route since the start. */
+    public Map<Route, Long> routes() {
+        return routes.counts();
+    }
+
+    /** Lets open transactions finish for a while; a query that is cut off after that gets an error. */
+    @Override
+    public synchronized void close() {
+        close(parts);
+    }
+
+    private static Services services(Line line, GatewaySettings settings, Routes routes, Deque<AutoCloseable> parts)
+            throws IOException, SQLException {
+        Database catalog = line.site().coordinator();
+        Database held =
+                own(parts, new Database("coordinator (gateway)", catalog.endpoint(), settings.maxConnections()));
+        Database exactPool =
+                own(parts, new Database("coordinator (exact path)", catalog.endpoint(), settings.exactConnections()));
+        Scratch scratch = own(parts, new Scratch(settings.temporaryFolder(), settings.temporaryBytes()));
+        List<Path> readable = List.of(
+                settings.temporaryFolder().toAbsolutePath().normalize(),
+                storeFolder(line.site().settings().archive()));
+        DuckDb duckDb = own(
+                parts, new DuckDb(readable, scratch.ownFolder(), settings.memoryBytes(), settings.temporaryBytes()));
+        ExecutorService threads = Executors.newCachedThreadPool(WireServer.threads("gateway-stage"));
+        parts.push(threads::shutdown);
+
+        Builtins builtins = catalog.get(Builtins::new);
+        FastPath fast =
+                new FastPath(duckDb, settings.memoryBytes(), builtins, new Collations(held), new Zones(held), scratch);
+        Engine engine = new Engine(fast, new ExactPath(exactPool, settings, builtins, fast, scratch), builtins, routes);
+        Requests requests = new Requests(
+                catalog, builtins, new FirstStages(line, held, builtins, engine, scratch, threads), routes);
+        return new Services(catalog, held, line.archive(), engine, requests, scratch);
+    }
+
+    private static WireServer listen(GatewaySettings settings, Services services) {
+        try {
+            return new WireServer(new WireServer.Options(
+                    new InetSocketAddress(InetAddress.getByName(settings.bind()), settings.port()),
+                    user -> passwords(services.catalog(), user),
+                    settings.tls(),
+                    settings.maxConnections(),
+                    settings.maxMessageBytes(),
+                    DRAIN,
+                    cancellation -> new Session(services, cancellation)));
+        } catch (IOException e) {
+            throw new ShardlineException(
+                    ShardlineException.Kind.UNAVAILABLE,
+                    "The gateway cannot listen on " + settings.bind() + ":" + settings.port() + " (" + e.getMessage()
+                            + ")",
+                    "Stop what uses that port, or change shardline.gateway.port or shardline.gateway.bind",
+                    e);
+        }
+    }
+
+    /** Read at each login, so that a rotation on any node holds here at once. */
+    private static List<String> passwords(Database catalog, String user) {
+        try {
+            return user.equals(ForeignServers.GATEWAY_USER)
+                    ? catalog.get(Installation::read).gatewayPasswords()
+                    : List.of();
+        } catch (ShardlineException e) {
+            log.warn("Cannot check a login: {}", e.getMessage());
+            throw new QueryException(
+                    QueryException.CONNECTION_FAILURE, "the Shardline gateway cannot reach its catalog", e);
+        }
+    }
+
+    private static Path storeFolder(ArchiveSettings archive) {
+        S3Settings s3 = archive.s3();
+        return (s3 != null ? s3.cacheFolder() : Objects.requireNonNull(archive.folder()))
+                .toAbsolutePath()
+                .normalize();
+    }
+
+    private static <T extends AutoCloseable> T own(Deque<AutoCloseable> parts, T part) {
+        parts.push(part);
+        return part;
+    }
+
+    private static void close(Deque<AutoCloseable> parts) {
+        while (!parts.isEmpty()) {
+            try {
+                parts.pop().close();
+            } catch (Exception e) {
+                log.warn("Could not stop a part of the gateway", e);
+            }
+        }
+    }
+}

@@ -1,0 +1,19 @@
+package io.shardline.gateway.engine;
+
+import io.shardline.catalog.sql.Quote;
+import io.shardline.gateway.rows.Cancellation;
+
+/** For whom a query runs: the settings that its expressions may depend on, and the way to stop it. */
+public record Context(String timeZone, String dateStyle, Cancellation cancellation) {
+    /** As postgres_fdw sets up its sessions. */
+    public static Context ofForeignScan(Cancellation cancellation) {
+        return new Context("UTC", "ISO, MDY", cancellation);
+    }
+
+    /** Statements that apply the settings to a transaction on PostgreSQL. */
+    public String settings() {
+        // A wait for a lock may be a deadlock through our client, which PostgreSQL cannot see.
+        return "SET LOCAL lock_timeout = '30s'; SET LOCAL timezone = %s; SET LOCAL datestyle = %s"
+                .formatted(Quote.literal(timeZone), Quote.literal(dateStyle));
+    }
+}

@@ -1,0 +1,162 @@
+package io.shardline.gateway.engine;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.archiver.text.TextBuffer;
+import io.shardline.catalog.sql.Database;
+import io.shardline.gateway.fast.ParquetFile;
+import io.shardline.gateway.fast.Source;
+import io.shardline.gateway.postgres.Borrowed;
+import io.shardline.gateway.postgres.Builtins;
+import io.shardline.gateway.rows.Rows;
+import io.shardline.gateway.rows.Scratch;
+import io.shardline.gateway.rows.Tuple;
+import io.shardline.gateway.sql.Expr;
+import io.shardline.gateway.sql.Expr.Kind;
+import io.shardline.gateway.sql.Printer;
+import io.shardline.gateway.sql.QueryException;
+import io.shardline.gateway.sql.Select;
+import io.shardline.lifecycle.config.GatewaySettings;
+import io.shardline.lifecycle.table.Column;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.postgresql.copy.CopyIn;
+
+/**
+ * Lets the coordinator itself evaluate a query, over temporary copies of the columns and rows that it needs. It touches
+ * none of the user's relations, which our client has locked.
+ */
+public final class ExactPath {
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final int COPY_BYTES = 1 << 16;
+    private static final int ROW_OVERHEAD_BYTES = 28;
+
+    private final Database coordinator;
+    private final GatewaySettings settings;
+    private final Builtins builtins;
+    private final FastPath fast;
+    private final Scratch scratch;
+    private final Permits connections;
+
+    /** A temporary table, and what goes into it. */
+    private record Copy(String name, Source source, List<Column> columns, List<Expr> conditions) {}
+
+    public ExactPath(
+            Database coordinator, GatewaySettings settings, Builtins builtins, FastPath fast, Scratch scratch) {
+        this.coordinator = coordinator;
+        this.settings = settings;
+        this.builtins = builtins;
+        this.fast = fast;
+        this.scratch = scratch;
+        connections = new Permits(settings.exactConnections());
+    }
+
+    /** The result is spooled, so that a slow client holds no connection. */
+    Rows run(Select select, Function<Expr, Source> tables, Context context) throws IOException, SQLException {
+        builtins.requirePure(select.node());
+        List<Copy> copies = new ArrayList<>();
+        Expr overCopies = replaceTables(select.node(), select, tables, copies);
+        if (!connections.acquire(PATIENCE, context.cancellation())) {
+            throw new QueryException(
+                            QueryException.TOO_MANY_CONNECTIONS,
+                            "all " + settings.exactConnections()
+                                    + " connections of the gateway's exact path stayed busy for " + PATIENCE.toSeconds()
+                                    + " s")
+                    .hint("Try again, or raise shardline.gateway.exact-connections.");
+        }
+        try (Borrowed transaction = new Borrowed(coordinator, context.cancellation())) {
+            transaction.sql().execute(context.settings());
+            long used = 0;
+            for (Copy copy : copies) {
+                used = load(copy, transaction, used, context);
+            }
+            return scratch.spool(
+                    transaction.rows(overCopies.toString(), select.targets().size()), context.cancellation());
+        } finally {
+            connections.release();
+        }
+    }
+
+    private Expr replaceTables(Expr node, Select whole, Function<Expr, Source> tables, List<Copy> copies) {
+        if (!node.withoutAlias().is(Kind.TABLE)) {
+            return node.mapArgs(arg -> replaceTables(arg, whole, tables, copies));
+        }
+        String alias = node.text();
+        Source source = tables.apply(node.withoutAlias());
+        List<Expr> own = whole.node().find(Kind.COLUMN).stream()
+                .filter(column -> belongs(column, alias))
+                .toList();
+        // Below an outer join, dropping a row early would put NULLs in its place.
+        boolean inner = whole.from().find(Kind.JOIN).stream()
+                .allMatch(join -> join.text().equals("INNER") || join.text().equals("CROSS"));
+        List<Expr> conditions = new ArrayList<>(whole.where().conjuncts());
+        whole.from()
+                .find(Kind.JOIN)
+                .forEach(join -> conditions.addAll(join.arg(2).conjuncts()));
+        conditions.removeIf(condition -> !inner
+                || !condition.contains(part -> part.is(Kind.COLUMN))
+                || condition.contains(part -> part.is(Kind.COLUMN) && !belongs(part, alias)));
+        Copy copy = new Copy("rows" + copies.size(), source, source.columnsIn(Expr.list(own)), conditions);
+        copies.add(copy);
+        return Expr.of(Kind.TABLE, copy.name(), Expr.of(Kind.NAME, "pg_temp")).as(alias);
+    }
+
+    /** postgres_fdw leaves columns unqualified only where there is one table. */
+    private static boolean belongs(Expr column, String alias) {
+        return column.args().isEmpty() || column.args().equals(List.of(Expr.of(Kind.NAME, alias)));
+    }
+
+    private long load(Copy copy, Borrowed transaction, long usedBefore, Context context)
+            throws IOException, SQLException {
+        List<Column> columns =
+                copy.columns().isEmpty() ? List.of(copy.source().table().shape().key()) : copy.columns();
+        transaction
+                .sql()
+                .execute(columns.stream()
+                        .map(column -> Printer.name(column.remoteName()) + " " + declaration(column))
+                        .collect(joining(", ", "CREATE TEMPORARY TABLE " + copy.name() + " (", ")")));
+        List<Expr> targets =
+                columns.stream().map(column -> Expr.column(column.remoteName())).toList();
+        long used = usedBefore;
+        TextBuffer lines = new TextBuffer();
+        CopyIn in = transaction.startCopy().copyIn("COPY pg_temp." + copy.name() + " FROM STDIN");
+        for (List<ParquetFile> files : Batches.unordered(
+                copy.source().prune(Expr.and(copy.conditions())).files(), Integer.MAX_VALUE)) {
+            Source batch = copy.source().with(files);
+            Expr safe = Expr.and(copy.conditions().stream()
+                    .filter(condition -> fast.isSafe(condition, batch, context))
+                    .toList());
+            try (Rows rows = fast.run(
+                    fast.compile(Select.scan(targets, Expr.NONE, safe), batch, context), context.cancellation())) {
+                for (byte[] row = rows.next(); row != null; row = rows.next()) {
+                    used += row.length + ROW_OVERHEAD_BYTES;
+                    if (used > settings.temporaryBytes()) {
+                        throw Scratch.exhausted(settings.temporaryBytes());
+                    }
+                    Tuple.writeCopyLine(row, lines);
+                    if (lines.length() >= COPY_BYTES) {
+                        context.cancellation().check();
+                        in.writeToCopy(lines.array(), 0, lines.length());
+                        lines.truncate(0);
+                    }
+                }
+            }
+        }
+        in.writeToCopy(lines.array(), 0, lines.length());
+        in.endCopy();
+        transaction.endCopy();
+        context.cancellation().check();
+        return used;
+    }
+
+    /** postgres_fdw sends no operation on a type that is not built in, and a domain's checks must not run as us. */
+    public static String declaration(Column column) {
+        return column.builtin()
+                ? column.type() + (column.collation() == null ? "" : " COLLATE " + column.collation())
+                : "text";
+    }
+}

@@ -1,0 +1,120 @@
+package io.shardline.gateway.fast;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.archiver.store.LocalFile;
+import io.shardline.gateway.rows.Cancellation;
+import io.shardline.gateway.rows.Rows;
+import io.shardline.gateway.rules.Aggregates;
+import io.shardline.gateway.rules.JsonPaths;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.function.BiFunction;
+import org.duckdb.DuckDBConnection;
+import org.duckdb.DuckDBDriver;
+import org.duckdb.DuckDBFunctions;
+import org.duckdb.DuckDBScalarFunctionBuilder;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The embedded DuckDB. It can reach the given folders and nothing else, and its settings are locked. */
+public final class DuckDb implements AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(DuckDb.class);
+
+    private final DuckDBConnection root;
+
+    public DuckDb(List<Path> readable, Path spillFolder, long memoryBytes, long spillBytes) throws SQLException {
+        Properties properties = new Properties();
+        properties.setProperty(DuckDBDriver.JDBC_STREAM_RESULTS, "true");
+        properties.setProperty("autoinstall_known_extensions", "false");
+        properties.setProperty("autoload_known_extensions", "false");
+        root = (DuckDBConnection) new DuckDBDriver().connect("jdbc:duckdb:", properties);
+        try (Statement statement = root.createStatement()) {
+            register(JsonPaths.MEMBER_FUNCTION, String.class, JsonPaths::member);
+            register(Aggregates.DIVIDE_FUNCTION, Long.class, Aggregates::divide);
+            for (String setting : List.of(
+                    "memory_limit = '" + memoryBytes + "B'",
+                    "temp_directory = " + literal(spillFolder.toString()),
+                    "max_temp_directory_size = '" + spillBytes + "B'",
+                    "parquet_metadata_cache = true",
+                    "TimeZone = 'UTC'",
+                    "allowed_directories = "
+                            + readable.stream()
+                                    .map(folder -> literal(folder + "/"))
+                                    .collect(joining(", ", "[", "]")),
+                    "enable_external_access = false",
+                    "lock_configuration = true")) {
+                statement.execute("SET GLOBAL " + setting);
+            }
+        } catch (SQLException e) {
+            root.close();
+            throw e;
+        }
+    }
+
+    static String literal(String text) {
+        return "'" + text.replace("'", "''") + "'";
+    }
+
+    /** Starts the query on a connection of its own. Its files stay pinned until the rows are closed. */
+    public Rows run(FastQuery query, Cancellation cancellation) throws SQLException {
+        Deque<AutoCloseable> held = new ArrayDeque<>();
+        try {
+            Map<ParquetFile, Path> paths = new IdentityHashMap<>();
+            for (ParquetFile file : query.source().files()) {
+                cancellation.check();
+                LocalFile local = file.opener().get();
+                held.push(local);
+                paths.put(file, local.path().toAbsolutePath().normalize());
+            }
+            String sql = query.sql(file -> Objects.requireNonNull(paths.get(file)));
+            log.trace("{}", sql);
+            Connection connection = root.duplicate();
+            held.push(connection);
+            Statement statement = connection.createStatement();
+            held.push(cancellation.watch(statement::cancel));
+            return new ResultRows(statement.executeQuery(sql), query.targets(), cancellation)
+                    .onClose(() -> release(held));
+        } catch (SQLException | RuntimeException | Error e) {
+            release(held);
+            throw e;
+        }
+    }
+
+    private static void release(Deque<AutoCloseable> held) {
+        while (!held.isEmpty()) {
+            try {
+                held.pop().close();
+            } catch (Exception e) {
+                log.warn("Could not release a finished query", e);
+            }
+        }
+    }
+
+    private <T> void register(String name, Class<T> second, BiFunction<String, T, @Nullable String> function)
+            throws SQLException {
+        try (DuckDBScalarFunctionBuilder builder = DuckDBFunctions.scalarFunction()) {
+            builder.withName(name)
+                    .withParameters(String.class, second)
+                    .withReturnType(String.class)
+                    .<String, T, String>withFunction(
+                            (text, other) -> text == null || other == null ? null : function.apply(text, other))
+                    .register(root);
+        }
+    }
+
+    @Override
+    public void close() throws SQLException {
+        root.close();
+    }
+}

@@ -1,0 +1,114 @@
+package io.shardline.gateway.parallel;
+
+import io.shardline.catalog.sql.Database;
+import io.shardline.gateway.engine.Routes;
+import io.shardline.gateway.postgres.Builtins;
+import io.shardline.gateway.rows.Cancellation;
+import io.shardline.gateway.rows.Rows;
+import io.shardline.gateway.rows.Tuple;
+import io.shardline.gateway.sql.Expr;
+import io.shardline.gateway.sql.Expr.Kind;
+import io.shardline.gateway.sql.QueryException;
+import io.shardline.gateway.sql.Select;
+import io.shardline.gateway.sql.SelectParser;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Serves the view {@code shardline.gateway}, through which {@code shardline.query} asks for plans and first stages. */
+public final class Requests {
+    /** How many columns the view has for an answer. */
+    static final int COLUMNS = 64;
+
+    private static final Expr TABLE = Expr.of(Kind.TABLE, "request", Expr.of(Kind.NAME, "shardline"));
+
+    private final Database catalog;
+    private final Planner.Tools tools;
+
+    public Requests(Database catalog, Builtins builtins, FirstStages stages, Routes routes) {
+        this.catalog = catalog;
+        tools = new Planner.Tools(new Tables(), new Describer(builtins), builtins, stages, routes);
+    }
+
+    public static boolean isRequest(Select select) {
+        return select.from().equals(TABLE);
+    }
+
+    /** Does no work until the first row is asked for. */
+    public Rows open(Select select, Cancellation cancellation) {
+        if (!select.equals(Select.scan(select.targets(), TABLE, select.where()))
+                || select.where().conjuncts().size() != 2) {
+            throw malformed();
+        }
+        String caller = value(select, "caller");
+        Expr request = SelectParser.expression(value(select, "request"));
+        int[] wanted = select.targets().stream().mapToInt(Requests::position).toArray();
+        return Rows.concat(List.of(() -> {
+            if (request.is(Kind.CALL, Stage.REQUEST)) {
+                Stage stage = Stage.of(request);
+                return project(
+                        tools.stages().run(stage, caller, cancellation),
+                        stage.select().targets().size(),
+                        wanted);
+            }
+            if (!request.is(Kind.CALL, Planner.REQUEST)) {
+                throw malformed();
+            }
+            Planner.Plan plan = catalog.get(
+                    sql -> new Planner(tools, sql, Planner.Request.of(request), caller, cancellation).plan());
+            return project(
+                    Rows.of(List.of(Tuple.of(plan.statement(), plan.report(), plan.constantsQuery()))), 3, wanted);
+        }));
+    }
+
+    private static String value(Select select, String column) {
+        for (Expr condition : select.where().conjuncts()) {
+            if (condition.is(Kind.OPERATOR, "=")
+                    && condition.args().size() == 2
+                    && condition.arg(0).equals(Expr.column(column))) {
+                Expr value = condition.arg(1).is(Kind.CAST, "text")
+                        ? condition.arg(1).arg(0)
+                        : condition.arg(1);
+                if (value.is(Kind.STRING)) {
+                    return value.text();
+                }
+            }
+        }
+        throw malformed();
+    }
+
+    /** Any other column reads as NULL. */
+    private static int position(Expr target) {
+        return target.is(Kind.COLUMN) && target.text().matches("c[1-9]\\d?")
+                ? Integer.parseInt(target.text().substring(1)) - 1
+                : COLUMNS;
+    }
+
+    private static Rows project(Rows rows, int width, int[] wanted) {
+        if (wanted.length == width && IntStream.range(0, width).allMatch(i -> wanted[i] == i)) {
+            return rows;
+        }
+        Rows projected = () -> project(rows, wanted);
+        return projected.onClose(rows::close);
+    }
+
+    private static byte @Nullable [] project(Rows rows, int[] wanted) throws IOException, SQLException {
+        byte[] row = rows.next();
+        if (row == null) {
+            return null;
+        }
+        List<@Nullable String> values = Tuple.values(row);
+        List<@Nullable String> chosen = new ArrayList<>();
+        for (int position : wanted) {
+            chosen.add(position < values.size() ? values.get(position) : null);
+        }
+        return Tuple.of(chosen, java.nio.charset.StandardCharsets.UTF_8);
+    }
+
+    private static QueryException malformed() {
+        return QueryException.unsupported("this use of shardline.gateway").hint("Call shardline.query instead.");
+    }
+}

@@ -1,0 +1,106 @@
+package io.shardline.gateway.postgres;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.gateway.rows.Cancellation;
+import io.shardline.gateway.rows.Rows;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyManager;
+import org.postgresql.copy.CopyOut;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A transaction on PostgreSQL on behalf of a client, whose cancel reaches it. Closing rolls back what is left. */
+public final class Borrowed implements AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(Borrowed.class);
+    private static final int COPY_HEADER_BYTES = 19;
+
+    private final Sql sql;
+    private final PGConnection driver;
+    private final Cancellation.Watch watch;
+    private boolean copying;
+
+    public Borrowed(Database database, Cancellation cancellation) throws SQLException {
+        sql = database.borrow();
+        try {
+            sql.connection().setAutoCommit(false);
+            driver = sql.connection().unwrap(PGConnection.class);
+            watch = cancellation.watch(driver::cancelQuery);
+        } catch (SQLException | RuntimeException e) {
+            sql.close();
+            throw e;
+        }
+    }
+
+    public Sql sql() {
+        return sql;
+    }
+
+    public void commit() throws SQLException {
+        sql.connection().commit();
+    }
+
+    /** SQL for a value's output text. A cast is not always that, and IS NULL also holds for a row of NULLs. */
+    public static String text(String value) {
+        return "CASE WHEN num_nulls(%1$s) = 0 THEN concat(%1$s) END".formatted(value);
+    }
+
+    /** Streams a query. Unlike a cursor, COPY allows a parallel plan, and its binary tuples need no parsing. */
+    public Rows rows(String query, int width) throws SQLException {
+        String names = IntStream.range(0, width).mapToObj(i -> "v" + i).collect(joining(", "));
+        String texts = IntStream.range(0, width).mapToObj(i -> text("v" + i)).collect(joining(", "));
+        // OFFSET keeps each value from being computed twice.
+        CopyOut copy = startCopy()
+                .copyOut("COPY (SELECT " + texts + " FROM (SELECT * FROM (" + query + ") AS q OFFSET 0) AS q(" + names
+                        + ")) TO STDOUT (FORMAT binary)");
+        return new Rows() {
+            private int skip = COPY_HEADER_BYTES;
+
+            @Override
+            public byte @Nullable [] next() throws SQLException {
+                while (copying) {
+                    byte[] message = copy.readFromCopy();
+                    int start = skip;
+                    skip = 0;
+                    if (message == null) {
+                        endCopy();
+                    } else if (message[start] != -1) {
+                        return start == 0 ? message : Arrays.copyOfRange(message, start, message.length);
+                    }
+                }
+                return null;
+            }
+        };
+    }
+
+    /** Until {@link #endCopy}, the connection is fit for nothing else. */
+    public CopyManager startCopy() throws SQLException {
+        copying = true;
+        return driver.getCopyAPI();
+    }
+
+    public void endCopy() {
+        copying = false;
+    }
+
+    @Override
+    public void close() {
+        watch.close();
+        try (sql) {
+            if (copying) {
+                // Cheaper and safer than reading the rest; the pool drops the connection when the rollback fails.
+                ((Connection) driver).abort(Runnable::run);
+            }
+            sql.connection().rollback();
+        } catch (SQLException | RuntimeException e) {
+            log.debug("Gave up a connection", e);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+package io.shardline.gateway.session;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.gateway.fast.Source;
+import io.shardline.gateway.postgres.Borrowed;
+import io.shardline.gateway.rows.Rows;
+import io.shardline.gateway.rows.Tuple;
+import io.shardline.gateway.sql.Command;
+import io.shardline.gateway.sql.Expr;
+import io.shardline.gateway.sql.Expr.Kind;
+import io.shardline.gateway.sql.Printer;
+import io.shardline.gateway.sql.QueryException;
+import io.shardline.gateway.wire.Backend.Result;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Writes rows that belong in an archived range to the late table, which has the root's constraints. */
+final class LateInsert {
+    private LateInsert() {}
+
+    static Result run(
+            Command.Insert insert, List<@Nullable String> parameters, ManagedTable table, TimeRange range, Sql writer) {
+        Source columns = new Source(table, List.of());
+        String names = insert.columns().stream()
+                .map(column -> Printer.name(columns.column(column.text()).remoteName()))
+                .collect(joining(", "));
+        String values = insert.rows().stream()
+                .map(row -> "(" + constants(row.bind(parameters)) + ", pg_current_xact_id())")
+                .collect(joining(", "));
+        String returning = insert.returning().stream()
+                .map(item -> ", " + returned(item, columns))
+                .collect(joining());
+        String statement = "INSERT INTO %s (%s, %s) VALUES %s%s RETURNING %s AS inside%s"
+                .formatted(
+                        table.lateTable(),
+                        names,
+                        ManagedTable.LATE_XID,
+                        values,
+                        insert.skipConflicts() ? " ON CONFLICT DO NOTHING" : "",
+                        table.withinRemote(range),
+                        returning);
+        int width = insert.returning().size();
+        List<byte[]> rows = writer.list(statement, row -> {
+            // PostgreSQL trusts a foreign partition to keep to its bounds. A row outside them would never be found.
+            if (!row.flag("inside")) {
+                throw new QueryException(
+                        QueryException.CHECK_VIOLATION,
+                        "new row for " + table.name() + " is outside the partition from " + range);
+            }
+            String[] texts = new String[width];
+            for (int i = 0; i < width; i++) {
+                texts[i] = row.result().getString(i + 2);
+            }
+            return Tuple.of(texts);
+        });
+        return width == 0 ? Result.done("INSERT 0 " + rows.size()) : new Result("INSERT 0", width, Rows.of(rows));
+    }
+
+    private static Expr constants(Expr row) {
+        if (!row.args().stream()
+                .allMatch(value -> value.is(Kind.STRING) || value.is(Kind.NULL) || value.is(Kind.KEYWORD, "default"))) {
+            throw QueryException.unsupported("expressions in INSERT");
+        }
+        return row;
+    }
+
+    private static String returned(Expr item, Source columns) {
+        if (item.is(Kind.NULL) || item.is(Kind.COLUMN, Source.CTID)) {
+            return Borrowed.text(item.is(Kind.NULL) ? "NULL" : Source.CTID);
+        }
+        if (!item.is(Kind.COLUMN)) {
+            throw QueryException.unsupported("expressions in RETURNING");
+        }
+        return Borrowed.text(Printer.name(columns.column(item.text()).remoteName()));
+    }
+}
