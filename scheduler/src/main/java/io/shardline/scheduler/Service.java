@@ -1,0 +1,151 @@
+package io.shardline.scheduler;
+
+import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.TableRow;
+import io.shardline.lifecycle.Faults;
+import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.job.Option;
+import io.shardline.lifecycle.job.Progress;
+import io.shardline.scheduler.config.Config;
+import io.shardline.scheduler.cron.CronLine;
+import io.shardline.scheduler.cron.CrontabWatcher;
+import io.shardline.scheduler.cron.Timetable;
+import io.shardline.scheduler.watch.Metrics;
+import io.shardline.scheduler.watch.Monitor;
+import io.shardline.scheduler.web.WebServer;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** All that {@code shardline serve} runs: a node, its share of the schedule, the monitor and HTTP. */
+public final class Service implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Service.class);
+
+    private final Resources resources = new Resources();
+    private final Config config;
+    private final Line line;
+    private final Monitor monitor;
+    private final WebServer web;
+
+    private Service(Config config, Clock clock) {
+        this.config = config;
+        config.http().checkTokens();
+        CrontabWatcher crontab =
+                new CrontabWatcher(config.crontab(), config.tablePlaces().keySet());
+        try {
+            Node node = resources.add(Node.start(config.settings(), clock, Faults.NONE));
+            line = node.line();
+            checkTables();
+            Timetable timetable = resources.add(new Timetable(config.settings().coordinator(), this::runScheduled));
+            timetable.publish(crontab.lines());
+            timetable.start();
+            monitor = new Monitor(line, crontab);
+            web = resources.add(new WebServer(config.http(), line, timetable, monitor));
+            Metrics metrics = new Metrics(web.meters(), monitor, node.gateway());
+            every(Monitor.PERIOD, monitor::check, metrics::update);
+            every(Duration.ofSeconds(2), () -> crontab.poll(timetable::publish));
+            every(Duration.ofSeconds(15), timetable::repair);
+            LOG.info(
+                    "Node {} is up: dashboard at {}, gateway on {}:{}",
+                    line.site().node(),
+                    url(),
+                    config.settings().gateway().bind(),
+                    node.gateway().port());
+        } catch (RuntimeException e) {
+            resources.close();
+            throw e;
+        }
+    }
+
+    /** The clock is the one that jobs plan by. The schedule keeps real time. */
+    public static Service start(Config config, Clock clock) {
+        return new Service(config, clock);
+    }
+
+    public Line line() {
+        return line;
+    }
+
+    public Monitor monitor() {
+        return monitor;
+    }
+
+    public String url() {
+        String host = config.http().address();
+        return "%s://%s:%d/"
+                .formatted(
+                        config.http().tls() == null ? "http" : "https",
+                        host.contains(":") ? "[" + host + "]" : host,
+                        web.port());
+    }
+
+    @Override
+    public void close() {
+        LOG.info("Stopping");
+        resources.close();
+        LOG.info("Stopped");
+    }
+
+    /**
+     * A bad table must not stop the others or the archive, and a refused one may be waiting for adoption. So the start
+     * fails only if there is nothing else to do, and never will be.
+     */
+    private void checkTables() {
+        Deque<ShardlineException> problems = new ArrayDeque<>();
+        line.checkTables().forEach((table, problem) -> problems.add(config.locate(table, problem)));
+        boolean hopeless = problems.size() == config.settings().tables().size()
+                && problems.stream().allMatch(problem -> problem.kind() == Kind.BAD_INPUT)
+                && line.site().coordinator().get(TableRow::all).isEmpty();
+        ShardlineException fatal = hopeless ? problems.pollLast() : null;
+        problems.forEach(problem -> LOG.error(problem.getMessage()));
+        if (fatal != null) {
+            throw fatal;
+        }
+    }
+
+    /** False if another try soon may do better. The lease keeps a long run from being started again beside itself. */
+    private boolean runScheduled(CronLine due) {
+        Optional<Lease> taken = line.site().leases().take("schedule " + due.job() + " " + due.table());
+        if (taken.isEmpty()) {
+            return false;
+        }
+        try {
+            JobRequest request = JobRequest.of(Job.named(due.job()), JobRequest.SCHEDULE)
+                    .with(Option.TABLE, due.table().equals(CronLine.ALL_TABLES) ? null : due.table());
+            return line.run(request, Progress.NONE).failures().stream()
+                    .noneMatch(failure -> failure.kind() == Kind.BUSY || failure.kind() == Kind.UNAVAILABLE);
+        } finally {
+            taken.get().close();
+        }
+    }
+
+    /** Each has a thread of its own, so that one which hangs stops no other. */
+    @SuppressWarnings("FutureReturnValueIgnored") // the task catches its failures
+    private void every(Duration period, Runnable... chores) {
+        ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor();
+        resources.add(thread::shutdownNow);
+        thread.scheduleWithFixedDelay(
+                () -> {
+                    try {
+                        List.of(chores).forEach(Runnable::run);
+                    } catch (RuntimeException e) {
+                        LOG.warn(ShardlineException.of(e).getMessage());
+                    }
+                },
+                0,
+                period.toMillis(),
+                TimeUnit.MILLISECONDS);
+    }
+}

@@ -1,0 +1,49 @@
+package io.shardline.scheduler.cli;
+
+import io.shardline.lifecycle.Faults;
+import io.shardline.lifecycle.Line;
+import io.shardline.scheduler.config.Config;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.util.concurrent.Callable;
+import java.util.function.ToIntFunction;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** A command that works from a configuration file. */
+abstract class ConfiguredCommand implements Callable<Integer> {
+    @Option(
+            names = {"-c", "--config"},
+            paramLabel = "FILE",
+            description = "The configuration. Default: $SHARDLINE_CONFIG, or shardline.yaml.")
+    Path file = Path.of(System.getenv().getOrDefault("SHARDLINE_CONFIG", "shardline.yaml"));
+
+    @Spec
+    CommandSpec spec = CommandSpec.create();
+
+    /** Returns the exit code. */
+    abstract int run(Config config) throws Exception;
+
+    @Override
+    public final Integer call() throws Exception {
+        return run(Config.read(file));
+    }
+
+    final PrintWriter out() {
+        return spec.commandLine().getOut();
+    }
+
+    final PrintWriter err() {
+        return spec.commandLine().getErr();
+    }
+
+    /** Joins the cluster for as long as the work takes. Ctrl-C hands its leases back. */
+    static int onLine(Config config, ToIntFunction<Line> work) {
+        try (UntilExit<Line> line =
+                new UntilExit<>(Line.open(config.settings(), Clock.systemUTC(), Faults.NONE), Line::close)) {
+            return work.applyAsInt(line.get());
+        }
+    }
+}

@@ -1,0 +1,36 @@
+package io.shardline.scheduler.cli;
+
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.scheduler.demo.Demo;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "demo",
+        description = "Start a coordinator and two shards, load nine days of events, and archive under traffic.")
+final class DemoCommand implements Callable<Integer> {
+    @Option(names = "--exit", description = "End after the check, with its verdict as the exit code.")
+    boolean exit;
+
+    @Option(
+            names = "--rows-per-hour",
+            paramLabel = "N",
+            description = "How many events to load for each hour. Default: 1000.")
+    int rowsPerHour = 1000;
+
+    @Override
+    public Integer call() throws Exception {
+        if (rowsPerHour < 1) {
+            throw Kind.BAD_INPUT.error("--rows-per-hour cannot be " + rowsPerHour, "Give at least 1");
+        }
+        try (UntilExit<Demo> demo = new UntilExit<>(new Demo(System.out), Demo::close)) {
+            boolean passed = demo.get().run(rowsPerHour, !exit);
+            if (!exit) {
+
+                demo.awaitSignal();
+            }
+            return passed ? 0 : 1;
+        }
+    }
+}

@@ -1,0 +1,50 @@
+package io.shardline.scheduler.cli;
+
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.lifecycle.Json;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.job.JobResult;
+import io.shardline.lifecycle.job.Option;
+import io.shardline.lifecycle.job.Progress;
+import io.shardline.scheduler.config.Config;
+import picocli.CommandLine;
+
+/** A command that runs a job in this process. Running nodes help with it. */
+abstract class JobCommand extends ConfiguredCommand {
+    @CommandLine.Option(names = "--dry-run", description = "Print the plan and change nothing.")
+    boolean dryRun;
+
+    @CommandLine.Option(names = "--json", description = "Print the result as JSON.")
+    boolean json;
+
+    abstract JobRequest request();
+
+    static JobRequest request(Job job) {
+        return JobRequest.of(job, System.getProperty("user.name") + " on the command line");
+    }
+
+    @Override
+    final int run(Config config) {
+        JobRequest request = request().with(Option.DRY_RUN, dryRun);
+
+        Progress progress = (done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step);
+        return onLine(config, line -> {
+            JobResult result = line.run(request, dryRun ? Progress.NONE : progress);
+            if (json) {
+                out().println(Json.write(result));
+                return result.exitCode();
+            }
+            if (dryRun) {
+                result.steps().forEach(out()::println);
+            }
+            for (JobResult.Failure failure : result.failures()) {
+                boolean fromConfig = failure.kind() == Kind.BAD_INPUT || failure.kind() == Kind.REFUSED;
+                err().println("shardline: " + (fromConfig ? config.placeOf(failure.subject()) : "")
+                        + failure.message());
+            }
+            out().println(result.summary());
+            return result.exitCode();
+        });
+    }
+}

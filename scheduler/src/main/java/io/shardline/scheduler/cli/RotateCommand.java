@@ -1,0 +1,16 @@
+package io.shardline.scheduler.cli;
+
+import io.shardline.scheduler.config.Config;
+import picocli.CommandLine.Command;
+
+@Command(name = "rotate", description = "Give the coordinator a new password for the gateway, without failing a query.")
+final class RotateCommand extends ConfiguredCommand {
+    @Override
+    int run(Config config) {
+        return onLine(config, line -> {
+            line.rotateGatewayPassword();
+            out().println("The gateway has a new password. The previous one works until the next rotation.");
+            return 0;
+        });
+    }
+}

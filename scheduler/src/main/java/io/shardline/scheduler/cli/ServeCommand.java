@@ -1,0 +1,22 @@
+package io.shardline.scheduler.cli;
+
+import ch.qos.logback.classic.Level;
+import io.shardline.scheduler.Logs;
+import io.shardline.scheduler.Service;
+import io.shardline.scheduler.config.Config;
+import java.time.Clock;
+import picocli.CommandLine.Command;
+
+@Command(
+        name = "serve",
+        description = "Run a node: the schedule, the gateway to the archive, the API and the dashboard.")
+final class ServeCommand extends ConfiguredCommand {
+    @Override
+    int run(Config config) throws InterruptedException {
+        Logs.configure(Level.INFO, config.jsonLogs());
+        try (UntilExit<Service> service = new UntilExit<>(Service.start(config, Clock.systemUTC()), Service::close)) {
+            service.awaitSignal();
+        }
+        return 0;
+    }
+}

@@ -1,0 +1,102 @@
+package io.shardline.scheduler.cli;
+
+import io.shardline.catalog.NodeRow;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Json;
+import io.shardline.scheduler.config.Config;
+import io.shardline.scheduler.config.Units;
+import io.shardline.scheduler.watch.Status;
+import io.shardline.scheduler.watch.TableStatus;
+import java.time.Duration;
+import java.time.Instant;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "status", description = "Print the line: tables, partitions, nodes, running jobs and trouble.")
+final class StatusCommand extends ConfiguredCommand {
+    @Option(names = "--json", description = "Print it as JSON.")
+    boolean json;
+
+    @Override
+    int run(Config config) {
+        try (Database coordinator =
+                        new Database("the coordinator", config.settings().coordinator(), 1);
+                Sql sql = coordinator.connect()) {
+            Status status = Status.read(sql, config.settings(), Instant.now());
+            if (json) {
+                out().println(Json.write(status));
+            } else {
+                printTables(status);
+                printPlaces(sql, status);
+                printActivity(status);
+            }
+        }
+        return 0;
+    }
+
+    private void printTables(Status status) {
+        Columns tables = new Columns(
+                "TABLE", "READY FOR", "HOT", "BACKLOG", "ARCHIVED", "ARCHIVED ROWS", "AS TABLES", "AS FILES");
+        for (TableStatus table : status.tables()) {
+            tables.add(
+                    table.name() + (table.configured() ? "" : " (not in the configuration)"),
+                    table.readyUntil() == null
+                            ? "none"
+                            : Units.format(Duration.between(status.now(), table.readyUntil())),
+                    table.hot(),
+                    table.backlog(),
+                    table.archived(),
+                    table.archivedRows(),
+                    Units.format(table.sourceBytes()),
+                    Units.format(table.archivedBytes()));
+        }
+        tables.print(out());
+    }
+
+    private void printPlaces(Sql sql, Status status) {
+        if (status.tables().stream().allMatch(table -> table.start() == null)) {
+            out().println("There are no partitions yet. Start shardline serve, or: shardline run precreate");
+            return;
+        }
+        Columns places = new Columns("TABLE", "STATE", "PLACE", "PARTITIONS", "FROM (UTC)", "TO");
+        sql.list("""
+                SELECT table_name, state, coalesce(shard, 'archive'), count(*)::text,
+                       to_char(min(range_start), 'YYYY-MM-DD HH24:MI'), to_char(max(range_end), 'YYYY-MM-DD HH24:MI')
+                FROM shardline.partitions GROUP BY 1, 2, 3 ORDER BY 1, 5, 3
+                """, row -> {
+                    Object[] cells = new Object[6];
+                    for (int column = 0; column < cells.length; column++) {
+                        cells[column] = row.result().getString(column + 1);
+                    }
+                    return cells;
+                })
+                .forEach(places::add);
+        places.print(out());
+    }
+
+    private void printActivity(Status status) {
+        Columns nodes = new Columns("NODE", "GATEWAY", "UP FOR", "STEPS DONE");
+        for (NodeRow node : status.nodes()) {
+            nodes.add(
+                    node.name(),
+                    node.gatewayHost() == null ? "none" : node.gatewayHost() + ":" + node.gatewayPort(),
+                    Units.format(Duration.between(node.startedAt(), status.now())),
+                    node.stepsDone());
+        }
+        nodes.print(out());
+        Columns runs = new Columns("RUN", "JOB", "STEPS", "ASKED BY");
+        status.running()
+                .forEach(run ->
+                        runs.add(run.id(), run.job(), run.stepsDone() + " of " + run.stepsTotal(), run.requestedBy()));
+        runs.print(out());
+        if (status.nodes().stream().allMatch(node -> node.gatewayHost() == null)) {
+            out().println("No node is serving: nothing is scheduled, and archived rows cannot be read.");
+        }
+        status.tables()
+                .forEach(table ->
+                        table.holds().forEach(hold -> out().println("On hold: " + table.name() + ", " + hold.range())));
+        status.paused().forEach(job -> out().println("Paused: " + job));
+        status.troubles().forEach(trouble -> out().println("Trouble: " + trouble.message()));
+    }
+}

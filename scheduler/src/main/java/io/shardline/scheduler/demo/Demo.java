@@ -1,0 +1,204 @@
+package io.shardline.scheduler.demo;
+
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.job.JobResult;
+import io.shardline.lifecycle.job.Option;
+import io.shardline.lifecycle.job.Progress;
+import io.shardline.scheduler.Resources;
+import io.shardline.scheduler.Service;
+import io.shardline.scheduler.config.Config;
+import io.shardline.scheduler.config.Units;
+import io.shardline.testkit.EmbeddedServer;
+import io.shardline.testkit.Ports;
+import io.shardline.testkit.TestDatabase;
+import io.shardline.testkit.Twin;
+import io.shardline.testkit.Workload;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.springframework.util.FileSystemUtils;
+
+/** The whole line on throw-away servers, checked against a plain table with the same rows. */
+public final class Demo implements AutoCloseable {
+    private static final int HOURS = 9 * 24;
+    private static final String CONFIG = """
+            shardline:
+              coordinator: {url: "%s", user: app, password: "%s"}
+              shards:
+                s1: {url: "%s", password: "%s"}
+                s2: {url: "%s", password: "%s"}
+              archive: {store: archive, drop-source-after: 0s}
+              gateway: {port: 0, temporary-folder: gateway}
+              api-token: "%s"
+              crontab: shardline.cron
+              tables:
+                - {name: public.github_events, archive-after: 1d}
+            server: {port: %d}
+            """;
+    private static final String PRECREATE = "*/5 * * * *  precreate  *\n";
+    private static final String DIGEST = "SELECT count(*), sum(hashtextextended(t::text, 0)) FROM {t} t";
+
+    private final PrintStream out;
+    private final Resources resources = new Resources();
+    private final String token = UUID.randomUUID().toString().replace("-", "");
+    private final Instant start = Instant.now().truncatedTo(ChronoUnit.HOURS).minus(Duration.ofHours(HOURS));
+
+    /** What has been started. */
+    private record Stage(Path folder, TestDatabase coordinator, List<TestDatabase> shards, Service service) {
+        Twin twin() {
+            return new Twin(coordinator, "github_events", "twin");
+        }
+    }
+
+    public Demo(PrintStream out) {
+        this.out = out;
+    }
+
+    /** Returns whether the table and its twin agreed throughout. With {@code stay}, the line keeps running afterwards. */
+    public boolean run(int rowsPerHour, boolean stay) throws Exception {
+        Stage stage = setUp();
+        load(stage, rowsPerHour);
+        long before = bytesOnShards(stage);
+
+        out.println("Archiving all but the last day, while inserts and queries run ...");
+        Traffic traffic = resources.add(new Traffic(stage.twin(), start, HOURS, Duration.ofMillis(20)));
+        long began = System.nanoTime();
+        run(stage, JobRequest.of(Job.ARCHIVE, "demo"));
+        double seconds = (System.nanoTime() - began) / 1e9;
+        traffic.close();
+
+        out.println("Comparing every row with the twin ...");
+        try {
+            stage.twin().assertSame(DIGEST);
+        } catch (AssertionError e) {
+            traffic.failures.add(String.valueOf(e.getMessage()));
+        }
+        report(stage, traffic, before, seconds);
+        if (stay) {
+            stayUp(stage);
+        }
+        return traffic.failures.isEmpty();
+    }
+
+    private Stage setUp() throws IOException {
+        out.println("Starting a coordinator and two shards ...");
+        Path folder = Files.createTempDirectory("shardline-demo");
+        resources.add(() -> FileSystemUtils.deleteRecursively(folder));
+        List<TestDatabase> databases = Stream.of(1, 2, 3)
+                .parallel()
+                .map(server -> resources.add(EmbeddedServer.launch()).createDatabase("demo", ""))
+                .toList();
+        TestDatabase coordinator = databases.get(0);
+        List<TestDatabase> shards = databases.subList(1, 3);
+        Workload.GITHUB_EVENTS.create(coordinator);
+        Files.writeString(folder.resolve("shardline.cron"), PRECREATE);
+        Path file = Files.writeString(
+                folder.resolve("shardline.yaml"),
+                CONFIG.formatted(
+                        coordinator.url(),
+                        coordinator.password(),
+                        shards.get(0).url(),
+                        shards.get(0).password(),
+                        shards.get(1).url(),
+                        shards.get(1).password(),
+                        token,
+                        Ports.isFree(8080) ? 8080 : 0));
+        return new Stage(
+                folder, coordinator, shards, resources.add(Service.start(Config.read(file), Clock.systemUTC())));
+    }
+
+    private void load(Stage stage, int rowsPerHour) {
+        out.printf(
+                "Loading nine days of GitHub-style events (%,d rows), also into a plain table, the twin ...%n",
+                (long) HOURS * rowsPerHour);
+        run(
+                stage,
+                JobRequest.of(Job.PRECREATE, "demo")
+                        .with(Option.FROM, start)
+                        .with(Option.TO, Instant.now().plus(Duration.ofHours(2))));
+        stage.coordinator()
+                .execute("CREATE TABLE twin AS " + Workload.GITHUB_EVENTS.rows(start, HOURS, rowsPerHour)
+                        + "; CREATE INDEX ON twin (created_at); ANALYZE twin; INSERT INTO github_events TABLE twin");
+    }
+
+    private static void run(Stage stage, JobRequest request) {
+        JobResult result = stage.service().line().run(request, Progress.NONE);
+        if (!result.failures().isEmpty()) {
+            throw Kind.FAILED.error(
+                    "The job " + request.job().label() + " failed: "
+                            + result.failures().get(0).message(),
+                    "");
+        }
+    }
+
+    private static long bytesOnShards(Stage stage) {
+        return stage.shards().stream()
+                .mapToLong(shard ->
+                        shard.number("SELECT coalesce(sum(pg_total_relation_size(relid)), 0) FROM pg_stat_user_tables"))
+                .sum();
+    }
+
+    private void report(Stage stage, Traffic traffic, long before, double seconds) {
+        TestDatabase coordinator = stage.coordinator();
+        String archived = " FROM shardline.partitions WHERE state = 'archived'";
+        long tables = coordinator.number("SELECT sum(source_bytes)" + archived);
+        long files = coordinator.number("SELECT sum(bytes)" + archived);
+        out.println();
+        out.printf(
+                "  Archived     %d hours, %,d rows, in %.1f s%n",
+                coordinator.number("SELECT count(*)" + archived),
+                coordinator.number("SELECT sum(row_count)" + archived),
+                seconds);
+        out.printf(
+                "  Their size   %s as tables, %s as Parquet: %.1fx smaller%n",
+                Units.format(tables), Units.format(files), (double) tables / files);
+        out.printf("  On shards    %s before, %s after%n", Units.format(before), Units.format(bytesOnShards(stage)));
+        out.printf(
+                "  Meanwhile    %,d inserts, and %,d queries compared with the twin%n",
+                traffic.inserts.get(), traffic.queries.get());
+        out.printf(
+                "  Worst stall  %d ms for an insert%n",
+                Duration.ofNanos(traffic.slowestInsertNanos.get()).toMillis());
+        out.println("  Check        "
+                + (traffic.failures.isEmpty()
+                        ? "PASSED: no statement failed, and all %,d rows equal the twin's"
+                                .formatted(coordinator.number("SELECT count(*) FROM twin"))
+                        : "FAILED: " + String.join("\n", traffic.failures)));
+    }
+
+    private void stayUp(Stage stage) throws IOException {
+        Files.writeString(stage.folder().resolve("shardline.cron"), PRECREATE + "*/10 * * * * archive    *\n");
+        resources.add(new Traffic(stage.twin(), start, HOURS, Duration.ofSeconds(1)));
+        out.printf(
+                """
+
+                  Dashboard    %s  (token: %s)
+                  SQL          psql %s
+                               SELECT event_type, count(*) FROM github_events GROUP BY 1;
+                  Commands     ./shardline status --config %s
+                  Files        %s
+
+                Ctrl-C stops the servers and removes all of this.
+                """,
+                stage.service().url(),
+                token,
+                stage.coordinator().uri(),
+                stage.folder().resolve("shardline.yaml"),
+                stage.folder().resolve("archive"));
+    }
+
+    @Override
+    public void close() {
+        resources.close();
+    }
+}

@@ -1,0 +1,167 @@
+package io.shardline.scheduler.doctor;
+
+import static java.util.Objects.requireNonNull;
+
+import io.shardline.archiver.store.FolderStore;
+import io.shardline.archiver.store.S3Store;
+import io.shardline.archiver.store.Store;
+import io.shardline.catalog.Installation;
+import io.shardline.catalog.Leases;
+import io.shardline.catalog.Migrations;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Faults;
+import io.shardline.lifecycle.Locks;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.ArchiveSettings;
+import io.shardline.lifecycle.config.Settings;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.shard.Shards;
+import io.shardline.lifecycle.table.Enrolment;
+import io.shardline.scheduler.Resources;
+import io.shardline.scheduler.config.Config;
+import io.shardline.scheduler.cron.CronLine;
+import io.shardline.scheduler.cron.Crontab;
+import java.time.Clock;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+
+/** Examines an installation, or the servers for one that does not exist yet. It leaves no trace. */
+public final class Doctor {
+    private static final String NAME = "doctor";
+
+    /** A node's schedule, monitor and copies, besides its two pools. */
+    private static final int FURTHER_CONNECTIONS = 8;
+
+    private final Report report = new Report();
+    private final Config config;
+    private final Settings settings;
+    private final Clock clock;
+
+    private Doctor(Config config, Clock clock) {
+        this.config = config;
+        this.settings = config.settings();
+        this.clock = clock;
+    }
+
+    public static List<Finding> examine(Config config, Clock clock) {
+        Doctor doctor = new Doctor(config, clock);
+        doctor.report.check("crontab", doctor::crontab);
+        try (Resources resources = new Resources()) {
+            doctor.report.check("connect", () -> doctor.servers(resources));
+        }
+        return doctor.report.findings();
+    }
+
+    private String crontab() {
+        List<CronLine> lines =
+                Crontab.read(config.crontab(), config.tablePlaces().keySet());
+        for (TablePolicy table : settings.tables()) {
+            for (String job : table.retain() == null
+                    ? List.of("precreate", "archive")
+                    : List.of("precreate", "archive", "retain")) {
+                if (lines.stream()
+                        .noneMatch(line -> line.job().equals(job)
+                                && List.of(CronLine.ALL_TABLES, table.name()).contains(line.table()))) {
+                    report.warn(
+                            "crontab",
+                            "Nothing schedules " + job + " for " + table.name(),
+                            "Add to " + config.crontab() + ": */10 * * * * " + job + " *");
+                }
+            }
+        }
+        return config.crontab() == null ? "the default schedule" : config.crontab() + " is valid";
+    }
+
+    private String servers(Resources resources) {
+        Database coordinator = resources.add(new Database("the coordinator", settings.coordinator(), 4));
+        Sql sql = resources.add(coordinator.connect());
+        new ServerChecks(report, "the coordinator", sql, clock)
+                .run(settings.node().connections() + settings.gateway().exactConnections() + FURTHER_CONNECTIONS);
+
+        boolean installed = Migrations.installed(sql);
+        String installation = installed ? Installation.read(sql).id() : NAME;
+        ArchiveSettings archive = settings.archive();
+        Store store = resources.add(
+                archive.s3() != null ? new S3Store(archive.s3()) : new FolderStore(requireNonNull(archive.folder())));
+        Site site = new Site(
+                settings,
+                clock,
+                Faults.NONE,
+                installation,
+                NAME,
+                coordinator,
+                resources.add(new Shards(coordinator, settings.shards(), installation)),
+                store,
+                new Leases(coordinator, NAME, settings.node().lease()),
+                new Locks(settings.lockTimeout()));
+
+        List<String> up = new ArrayList<>(List.of(Segment.LOCAL));
+        site.shards().names().stream()
+                .skip(1)
+                .filter(shard -> report.check("connect", () -> shard(site, sql, shard)))
+                .forEach(up::add);
+        report.check("store", () -> store(site));
+        settings.tables().forEach(table -> report.check("table", () -> table(sql, table)));
+        if (installed) {
+            new LineChecks(report, site, sql, up).run();
+        } else {
+            report.warn(
+                    "catalog",
+                    "Shardline has not run here yet, so the ways from the coordinator to shards and gateway are untested",
+                    "Start shardline serve, and run doctor again");
+        }
+        return "";
+    }
+
+    private String shard(Site site, Sql coordinator, String shard) {
+        try (Sql sql = site.shards().get(shard).connect()) {
+            // Each session on the coordinator keeps one connection to each shard that it has used.
+            long sessions =
+                    coordinator.number("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()");
+            new ServerChecks(report, "shard " + shard, sql, clock).run(sessions + FURTHER_CONNECTIONS);
+            report.check("collation", () -> {
+                site.shards().requireFit(shard, sql);
+                return "shard " + shard + " has the coordinator's encoding and collation, and lets us create schemas";
+            });
+            String version =
+                    "SELECT coalesce(pg_database_collation_actual_version(oid), '') FROM pg_database WHERE datname = current_database()";
+            if (!sql.text(version).equals(coordinator.text(version))) {
+                report.warn(
+                        "collation",
+                        "Shard %s has version '%s' of its collation and the coordinator '%s', so they may sort text differently"
+                                .formatted(shard, sql.text(version), coordinator.text(version)),
+                        "Run both with the same release of glibc or ICU");
+            }
+        }
+        return "";
+    }
+
+    private static String store(Site site) {
+        String key = NAME + "-" + UUID.randomUUID();
+        site.writeToStore(key, key);
+        try {
+            if (!site.readFromStore(key).orElse("").equals(key)) {
+                throw Kind.DAMAGED.error(
+                        "The store did not give back what was written",
+                        "Point archive.store at a plain folder or bucket");
+            }
+        } finally {
+            site.deleteFromStore(key);
+        }
+        return site.store().describe() + " can be written, read and deleted from";
+    }
+
+    private String table(Sql sql, TablePolicy table) {
+        try {
+            Enrolment.check(sql, table);
+            return table.name() + " can be managed";
+        } catch (ShardlineException e) {
+            throw config.locate(table.name(), e);
+        }
+    }
+}

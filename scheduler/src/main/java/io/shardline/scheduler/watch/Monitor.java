@@ -1,0 +1,175 @@
+package io.shardline.scheduler.watch;
+
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Quote;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.scheduler.config.Units;
+import io.shardline.scheduler.cron.CrontabWatcher;
+import io.shardline.scheduler.watch.Health.Check;
+import io.shardline.scheduler.watch.Health.State;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Looks the line over in the background, so that health and metrics answer at once whatever hangs. */
+public final class Monitor {
+    /** The names are those of the health endpoint's components, and of the {@code check} label in the metrics. */
+    public static final List<String> CHECKS =
+            List.of("coordinator", "shards", "store", "archive", "partitions", "backlog", "jobs", "crontab");
+
+    public static final Duration PERIOD = Duration.ofSeconds(5);
+    private static final Duration STALE = Duration.ofMinutes(2);
+
+    /** A large catalog is read less often, so that reading it takes at most this share of the time. */
+    private static final int DUTY_CYCLE = 20;
+
+    /**
+     * One round's results.
+     *
+     * @param status null if the coordinator did not answer
+     */
+    public record Reading(Health health, @Nullable Status status, Map<String, String> shardsDown, long takenAtNanos) {}
+
+    private final Line line;
+    private final Site site;
+    private final CrontabWatcher crontab;
+    private final Backlog backlog = new Backlog();
+    private volatile Reading reading = without("The first check is under way");
+    private @Nullable Status status;
+    private long statusGoodUntil;
+
+    public Monitor(Line line, CrontabWatcher crontab) {
+        this.line = line;
+        this.site = line.site();
+        this.crontab = crontab;
+    }
+
+    public Reading reading() {
+        Reading last = reading;
+        return System.nanoTime() - last.takenAtNanos() < STALE.toNanos()
+                ? last
+                : without("The checks have hung for minutes. Look at the coordinator, the store and the network");
+    }
+
+    /** Nearly the present status, however many ask. */
+    public synchronized Status status() {
+        long start = System.nanoTime();
+        if (status == null || start - statusGoodUntil > 0) {
+            status = site.coordinator()
+                    .get(sql -> Status.read(sql, site.settings(), site.clock().instant()));
+            statusGoodUntil = start + Math.min(STALE.toNanos() / 4, DUTY_CYCLE * (System.nanoTime() - start));
+        }
+        return status;
+    }
+
+    /** One round. */
+    public void check() {
+        synchronized (backlog) {
+            reading = take();
+        }
+    }
+
+    private Reading take() {
+        // A new session, as the application's next one would be: a pooled one keeps its way to the gateway.
+        try (Sql sql = site.coordinator().connect()) {
+            Status now = status();
+            Map<String, String> down = site.shards().down();
+            return new Reading(
+                    Health.of(List.of(
+                            Check.of("coordinator", State.UP, List.of()),
+                            Check.of("shards", State.DEGRADED, List.copyOf(down.values())),
+                            Check.of(
+                                    "store",
+                                    State.DEGRADED,
+                                    problems(() -> line.identityProblem().stream()
+                                            .map(ShardlineException::getMessage)
+                                            .toList())),
+                            Check.of("archive", State.DOWN, unreadable(sql, now)),
+                            partitions(now),
+                            Check.of(
+                                    "backlog",
+                                    State.DEGRADED,
+                                    backlog.stuck(now, time -> crontab.next("archive", time))),
+                            Check.of(
+                                    "jobs",
+                                    State.DEGRADED,
+                                    now.troubles().stream()
+                                            .map(trouble -> trouble.message())
+                                            .distinct()
+                                            .toList()),
+                            Check.of(
+                                    "crontab",
+                                    State.DEGRADED,
+                                    crontab.problem().stream().toList()))),
+                    now,
+                    down,
+                    System.nanoTime());
+        } catch (RuntimeException e) {
+            return without(ShardlineException.of(e).getMessage());
+        }
+    }
+
+    /** Degraded once less than half of what the policy asks for is left. */
+    public static Check partitions(Status status) {
+        List<String> problems = new ArrayList<>();
+        State state = State.DEGRADED;
+        for (TableStatus table : status.tables()) {
+            Duration left = Duration.between(
+                    status.now(), Optional.ofNullable(table.readyUntil()).orElse(status.now()));
+            if (table.configured() && left.isZero()) {
+                state = State.DOWN;
+                problems.add(table.name() + " has no partition for the present. Run the job precreate");
+            } else if (left.toSeconds() < table.precreateSeconds() / 2) {
+                problems.add(table.name() + " runs out of partitions in " + Units.format(left)
+                        + ". See the precreate job's last run");
+            }
+        }
+        return Check.of("partitions", state, problems);
+    }
+
+    private List<String> unreadable(Sql sql, Status status) {
+        sql.execute("SET statement_timeout = '20s'");
+        return status.tables().stream()
+                .filter(table -> table.archivedRows() > 0)
+                .flatMap(table -> problems(() -> readNewestFile(sql, table.name())).stream()
+                        .map(problem -> "The archive of " + table.name() + " cannot be read: " + problem))
+                .toList();
+    }
+
+    private static List<String> readNewestFile(Sql sql, String name) {
+        ManagedTable.named(sql, name)
+                .ifPresent(table -> sql.first(
+                                """
+                SELECT p.range_start, p.range_end FROM shardline.partition p JOIN shardline.segment s ON s.id = p.segment_id
+                WHERE p.table_id = ? AND p.state = 'archived' AND s.row_count > 0 ORDER BY p.range_start DESC LIMIT 1
+                """, row -> new TimeRange(row.time("range_start"), row.time("range_end")), table.id())
+                        .ifPresent(range -> sql.execute("SELECT %s FROM %s WHERE %s LIMIT 1"
+                                .formatted(
+                                        Quote.ident(table.shape().key().name()), table.name(), table.within(range)))));
+        return List.of();
+    }
+
+    private static List<String> problems(Supplier<List<String>> check) {
+        try {
+            return check.get();
+        } catch (ShardlineException e) {
+            return List.of(e.getMessage());
+        }
+    }
+
+    private static Reading without(String cause) {
+        return new Reading(
+                Health.of(List.of(Check.of("coordinator", State.DOWN, List.of(cause)))),
+                null,
+                Map.of(),
+                System.nanoTime());
+    }
+}

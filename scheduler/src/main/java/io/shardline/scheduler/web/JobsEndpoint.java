@@ -1,0 +1,57 @@
+package io.shardline.scheduler.web;
+
+import io.shardline.catalog.JobRun;
+import io.shardline.catalog.sql.Database;
+import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.Option;
+import io.shardline.scheduler.cron.Timetable;
+import io.shardline.scheduler.watch.RunView;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
+import org.springframework.stereotype.Component;
+
+/** {@code GET /actuator/jobs}: what can be run, what is scheduled, and the latest runs. */
+@Component
+@Endpoint(id = "jobs")
+public class JobsEndpoint {
+    private static final int RUNS_SHOWN = 100;
+
+    public record JobView(String name, String summary, List<String> required, List<String> optional, boolean paused) {}
+
+    public record Jobs(List<JobView> jobs, List<Timetable.Firing> schedule, List<RunView> runs) {}
+
+    private final Database coordinator;
+    private final Timetable timetable;
+
+    JobsEndpoint(Line line, Timetable timetable) {
+        this.coordinator = line.site().coordinator();
+        this.timetable = timetable;
+    }
+
+    @ReadOperation
+    public Jobs jobs() {
+        List<String> paused = coordinator.get(JobRun::paused);
+        List<JobView> jobs = Stream.of(Job.values())
+                .map(job -> new JobView(
+                        job.label(),
+                        job.summary(),
+                        options(job::requires),
+                        options(option -> job.takes(option) && !job.requires(option)),
+                        paused.contains(job.label())))
+                .toList();
+        return new Jobs(
+                jobs,
+                timetable.firings(),
+                coordinator.get(sql -> JobRun.latest(sql, RUNS_SHOWN)).stream()
+                        .map(RunView::of)
+                        .toList());
+    }
+
+    private static List<String> options(Predicate<Option> which) {
+        return Stream.of(Option.values()).filter(which).map(Option::label).toList();
+    }
+}

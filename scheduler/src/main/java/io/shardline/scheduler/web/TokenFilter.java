@@ -1,0 +1,103 @@
+package io.shardline.scheduler.web;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.shardline.catalog.ShardlineException;
+import io.shardline.lifecycle.Json;
+import io.shardline.scheduler.config.HttpSettings;
+import jakarta.servlet.FilterChain;
+import jakarta.servlet.ServletException;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletRequestWrapper;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.security.MessageDigest;
+import java.security.Principal;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.web.filter.OncePerRequestFilter;
+
+/** Asks every request for a bearer token, but for health and the dashboard's own files, which hold no data. */
+final class TokenFilter extends OncePerRequestFilter {
+    /** The name of the principal that may change things. */
+    static final String FULL = "api-token";
+
+    private static final String READ_ONLY = "read-token";
+    private static final String BEARER = "Bearer ";
+    private static final Logger LOG = LoggerFactory.getLogger(TokenFilter.class);
+
+    /** Matched against the path as it was sent, so that no encoding or dot segment can pass for one of these. */
+    private static final Pattern OPEN =
+            Pattern.compile("/|/index\\.html|/assets/[a-z]+\\.[a-z]+|/actuator/health(/liveness|/readiness)?");
+
+    private final HttpSettings settings;
+
+    TokenFilter(HttpSettings settings) {
+        this.settings = settings;
+    }
+
+    @Override
+    protected void doFilterInternal(HttpServletRequest request, HttpServletResponse response, FilterChain chain)
+            throws IOException, ServletException {
+        response.setHeader("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; form-action 'none'");
+        response.setHeader("X-Content-Type-Options", "nosniff");
+        response.setHeader("Cache-Control", "no-store");
+        boolean reads = request.getMethod().equals("GET") || request.getMethod().equals("HEAD");
+        String caller = caller(request.getHeader("Authorization"));
+        if (caller == null && reads && OPEN.matcher(request.getRequestURI()).matches()) {
+            chain.doFilter(request, response);
+        } else if (caller == null) {
+            response.setHeader("WWW-Authenticate", "Bearer");
+            refuse(
+                    response,
+                    401,
+                    settings.apiToken() == null && settings.readToken() == null
+                            ? "This node has no token. Set api-token in its configuration"
+                            : "The token is missing or wrong. Send the header Authorization: Bearer TOKEN");
+        } else if (!reads && !caller.equals(FULL)) {
+            refuse(response, 403, "The read-token only allows looking. Use the api-token");
+        } else {
+            chain.doFilter(
+                    new HttpServletRequestWrapper(request) {
+                        @Override
+                        public Principal getUserPrincipal() {
+                            return () -> caller;
+                        }
+                    },
+                    response);
+        }
+    }
+
+    private @Nullable String caller(@Nullable String header) {
+        if (header == null || !header.regionMatches(true, 0, BEARER, 0, BEARER.length())) {
+            return null;
+        }
+        String given = header.substring(BEARER.length()).strip();
+        return matches(given, settings.apiToken()) ? FULL : matches(given, settings.readToken()) ? READ_ONLY : null;
+    }
+
+    /** A token's file may hold several, one a line, so that old and new both work while clients change over. */
+    private static boolean matches(String given, @Nullable Supplier<String> tokens) {
+        try {
+            return tokens != null
+                    && !given.isEmpty()
+                    && tokens.get()
+                            .lines()
+                            .anyMatch(token -> MessageDigest.isEqual(
+                                    given.getBytes(UTF_8), token.strip().getBytes(UTF_8)));
+        } catch (ShardlineException e) {
+            LOG.error("Cannot check a token: {}", e.getMessage());
+            return false;
+        }
+    }
+
+    private static void refuse(HttpServletResponse response, int status, String message) throws IOException {
+        response.setStatus(status);
+        response.setContentType("application/json");
+        response.getOutputStream().write(Json.write(Map.of("error", message)).getBytes(UTF_8));
+    }
+}
