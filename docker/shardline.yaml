@@ -1,0 +1,13 @@
+shardline:
+  coordinator: {url: "jdbc:postgresql://coordinator:5432/app", user: shardline, password: "${DB_PASSWORD}"}
+  shards:
+    s1: {url: "jdbc:postgresql://shard1:5432/app"}
+    s2: {url: "jdbc:postgresql://shard2:5432/app"}
+  archive:
+    store: s3://archive
+    s3: {endpoint: "http://s3:9000", region: us-east-1, access-key: shardline, secret-key: "${DB_PASSWORD}"}
+  gateway: {bind: 0.0.0.0}
+  api-token: "${SHARDLINE_TOKEN}"
+  tables:
+    - name: public.api_calls
+server: {address: 0.0.0.0}
