@@ -31,7 +31,7 @@ public final class Migrations {
         }
     }
 
-    private static void requireWrapper(Sql sql) {
+    public static void requireWrapper(Sql sql) {
         String role = sql.text("SELECT quote_ident(current_user)");
         if (sql.number("SELECT current_setting('server_version_num')") < 150000) {
             throw Kind.REFUSED.error("The coordinator runs a PostgreSQL older than 15", "Upgrade it");

@@ -50,7 +50,7 @@ public record JobRequest(Job job, Map<Option, String> options, String requestedB
                 .intersect(TimeRange.ALL);
     }
 
-    void validate() {
+    public void validate() {
         for (Option option : Option.values()) {
             if (job.requires(option)) {
                 required(option);

@@ -88,7 +88,7 @@ public record Planner(TablePolicy policy, Instant now) {
                 .sorted(Comparator.comparing(
                                 (Creation creation) -> creation.block().endedBy(now))
                         .thenComparing(creation ->
-                                Duration.between(now, creation.block().start()).abs()))
+                                Duration.between(now, creation.block().end()).abs()))
                 .toList();
     }
 

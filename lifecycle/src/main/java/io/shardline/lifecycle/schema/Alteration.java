@@ -87,7 +87,7 @@ public record Alteration(Site site) {
             }
             prove(between, rehearsal);
             if (change.type() == Change.Type.CREATE_INDEX) {
-                indexLocalTables(between, rehearsal, change);
+                indexLocalTables(between, rehearsal);
             }
             site.faults()
                     .run(
@@ -118,7 +118,7 @@ public record Alteration(Site site) {
     }
 
     /** The root's CREATE INDEX then only has to attach these. */
-    private void indexLocalTables(ManagedTable table, Rehearsal rehearsal, Change change) {
+    private void indexLocalTables(ManagedTable table, Rehearsal rehearsal) {
         try (Sql session = site.coordinator().connect()) {
             List<Definition.Index> added = new ArrayList<>(rehearsal.local().indexes());
             added.removeAll(Definition.of(session, table.template()).indexes());

@@ -49,6 +49,7 @@ public record Follower(Site site) {
     public void finish(int id) {
         try (Lease lease = Taken.orElse(site.leases().take("schema of " + id))) {
             ManagedTable table = catchUpWhole(id);
+            new Rules(site).restateInvalidChecks(table);
             if (!table.shape().unproven().isEmpty()) {
                 new Rules(site).proveOrLift(table);
             }

@@ -10,6 +10,7 @@ import io.shardline.lifecycle.table.Definition;
 import io.shardline.lifecycle.table.ManagedTable;
 import io.shardline.lifecycle.table.Shape;
 import io.shardline.lifecycle.table.Shapes;
+import io.shardline.lifecycle.table.Template;
 import java.util.List;
 
 /** PostgreSQL takes a new NOT NULL or CHECK on trust for foreign partitions, and then plans by it. So we test the rows. */
@@ -22,8 +23,7 @@ record Rules(Site site) {
             if (isBroken(table.name(), violation(table.shape(), checks, rule))) {
                 String lift = rule.columnId() != 0
                         ? "ALTER " + columnOf(table.shape(), rule) + " DROP NOT NULL"
-                        : "DROP CONSTRAINT " + ident(rule.check()) + ", "
-                                + checkOf(checks, rule).addNotValid();
+                        : asInvalid(checkOf(checks, rule));
                 site.locks().change(site.coordinator(), sql -> {
                     table.pin(sql);
                     sql.execute("ALTER TABLE " + table.name() + " " + lift);
@@ -40,6 +40,37 @@ record Rules(Site site) {
             Shapes.proven(sql, table);
             Trouble.clear(sql, "rules of " + table.name());
         });
+    }
+
+    /**
+     * New partitions get a NOT VALID check from its text, and ATTACH wants it to print as the root's does. Some checks,
+     * such as IN on a varchar, print differently once they have been parsed again; the root then gets that form too.
+     */
+    void restateInvalidChecks(ManagedTable table) {
+        if (table.shape().remote().checks().stream().allMatch(Definition.Check::valid)) {
+            return;
+        }
+        boolean restated = site.locks().briefly(site.coordinator(), sql -> {
+            table.pin(sql);
+            List<Definition.Check> reparsed = sql.rehearse(trial -> {
+                Template.like(trial, table.name(), "pg_temp.shardline_checks", "");
+                Template.dropInvalidChecks(trial, table, "pg_temp.shardline_checks")
+                        .ifPresent(trial::execute);
+                return Definition.of(trial, "pg_temp.shardline_checks").checks();
+            });
+            List<Definition.Check> differing = Definition.of(sql, table.name()).checks().stream()
+                    .filter(check -> !check.valid() && !reparsed.contains(check))
+                    .toList();
+            differing.forEach(check -> sql.execute("ALTER TABLE " + table.name() + " " + asInvalid(check)));
+            return !differing.isEmpty();
+        });
+        if (restated) {
+            throw table.changed();
+        }
+    }
+
+    private static String asInvalid(Definition.Check check) {
+        return "DROP CONSTRAINT " + ident(check.name()) + ", " + check.addNotValid();
     }
 
     boolean isBroken(String rows, String violation) {

@@ -2,6 +2,7 @@ package io.shardline.lifecycle.table;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardline.catalog.Migrations;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Quote;
@@ -28,18 +29,25 @@ public final class Enrolment {
         }
         Refusals.check(sql, root, policy.name());
         KeyType keyType = keyTypeOf(sql, root, policy);
+        if (Migrations.installed(sql)
+                && TableRow.byRoot(sql, root)
+                        .map(ManagedTable::of)
+                        .filter(table -> table.shape().keyType() != keyType)
+                        .isPresent()) {
+            throw Kind.BAD_INPUT.error(
+                    "The key-unit of " + policy.name() + " differs from the one its partitions were made with",
+                    "Set it back");
+        }
+        checkPolicy(sql, root, keyType, policy);
+        return root;
+    }
+
+    /** Fails if the policy does not suit the table. */
+    public static void checkPolicy(Sql sql, long root, KeyType keyType, TablePolicy policy) {
         if (keyType == KeyType.DATE && !policy.interval().isWholeDays()) {
             throw Kind.BAD_INPUT.error(
                     "The key of " + policy.name() + " is a date, but its interval is " + policy.interval(),
                     "Set interval to 1d or more");
-        }
-        if (TableRow.byRoot(sql, root)
-                .map(ManagedTable::of)
-                .filter(table -> table.shape().keyType() != keyType)
-                .isPresent()) {
-            throw Kind.BAD_INPUT.error(
-                    "The key-unit of " + policy.name() + " differs from the one its partitions were made with",
-                    "Set it back");
         }
         List<String> columns =
                 sql.texts("SELECT attname FROM pg_attribute WHERE attrelid = ?::oid AND attnum > 0", root);
@@ -52,7 +60,6 @@ public final class Enrolment {
                             "The table " + policy.name() + " has no column " + name,
                             "Correct its keys, sort-by or bloom setting");
                 });
-        return root;
     }
 
     /** The managed table, enrolled now if it was not, with the policy's keys. */
