@@ -20,5 +20,10 @@
       <groupId>io.shardline</groupId>
       <artifactId>archiver</artifactId>
     </dependency>
+    <dependency>
+      <groupId>de.siegmar</groupId>
+      <artifactId>fastcsv</artifactId>
+      <version>4.4.0</version>
+    </dependency>
   </dependencies>
 </project>

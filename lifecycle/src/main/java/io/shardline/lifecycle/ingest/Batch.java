@@ -1,0 +1,71 @@
+package io.shardline.lifecycle.ingest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.shardline.archiver.text.TextBuffer;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.ingest.read.InputRow;
+import java.sql.SQLException;
+import java.util.Arrays;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyIn;
+
+/** Rows in COPY's text format, each with its line in the input. */
+final class Batch {
+    /** Small enough that the server starts on the rows while the rest is sent. */
+    private static final int MESSAGE_BYTES = 64 << 10;
+
+    private final TextBuffer text = new TextBuffer();
+    private long[] lines = new long[16];
+    private int[] starts = new int[16];
+    private int rows;
+
+    void add(InputRow row, int fields) {
+        if (rows == lines.length) {
+            lines = Arrays.copyOf(lines, 2 * rows);
+            starts = Arrays.copyOf(starts, 2 * rows);
+        }
+        lines[rows] = row.line();
+        starts[rows++] = text.length();
+        for (int field = 0; field < fields; field++) {
+            String value = row.value(field);
+            if (value == null) {
+                text.text("\\N");
+            } else {
+                byte[] bytes = value.getBytes(UTF_8);
+                text.copyEscaped(bytes, 0, bytes.length);
+            }
+            text.ascii(field == fields - 1 ? '\n' : '\t');
+        }
+    }
+
+    int rows() {
+        return rows;
+    }
+
+    int bytes() {
+        return text.length();
+    }
+
+    long line(int row) {
+        return lines[row];
+    }
+
+    void copy(Sql sql, String statement, int from, int to) {
+        int end = to == rows ? text.length() : starts[to];
+        sql.jdbc(connection -> {
+            CopyIn copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(statement);
+            try {
+                for (int at = starts[from]; at < end; at += MESSAGE_BYTES) {
+                    copy.writeToCopy(text.array(), at, Math.min(MESSAGE_BYTES, end - at));
+                }
+                return copy.endCopy();
+            } catch (SQLException e) {
+                if (copy.isActive()) {
+                    connection.abort(Runnable::run);
+                }
+                throw e;
+            }
+        });
+    }
+}

@@ -1,0 +1,139 @@
+package io.shardline.lifecycle.ingest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.ingest.read.Body;
+import io.shardline.lifecycle.ingest.read.InputRow;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.security.DigestInputStream;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Stores CSV or JSON Lines in a managed table. Nothing is committed until every row has been accepted. */
+public final class Ingest {
+    private static final int MAX_KEY_LENGTH = 255;
+
+    private final Site site;
+    private final int maxLine;
+    private final Receipts receipts;
+
+    public Ingest(Site site, int maxLine) {
+        this.site = site;
+        this.maxLine = maxLine;
+        receipts = new Receipts(site);
+    }
+
+    /**
+     * Any failure but a {@link PartialCommit} means that this call stored nothing.
+     *
+     * @param key with one, any number of calls with the same input store each row once
+     * @param onRows told how many rows have been read so far
+     */
+    public IngestResult run(
+            String table, InputStream input, IngestOptions options, @Nullable String key, LongConsumer onRows) {
+        if (key != null && (key.isBlank() || key.length() > MAX_KEY_LENGTH)) {
+            throw Kind.BAD_INPUT.error("A key has 1 to " + MAX_KEY_LENGTH + " characters", "A UUID will do");
+        }
+        Target target = Target.named(site, table);
+        DigestInputStream body = digesting(input);
+        body.on(key != null);
+        body.getMessageDigest().update(options.meaning().getBytes(UTF_8));
+        try {
+            Optional<KeyedRequest> earlier = Optional.ofNullable(key).flatMap(given -> {
+                receipts.expire();
+                return site.coordinator()
+                        .get(sql -> KeyedRequest.find(sql, target.table().id(), given));
+            });
+            if (earlier.isPresent() && earlier.get().done()) {
+                earlier.get().requireDigest(finish(body));
+                return earlier.get().replayed();
+            }
+            return store(target, body, options, key, earlier, onRows);
+        } catch (IOException e) {
+            throw unreadable(e);
+        }
+    }
+
+    private IngestResult store(
+            Target target,
+            DigestInputStream input,
+            IngestOptions options,
+            @Nullable String key,
+            Optional<KeyedRequest> earlier,
+            LongConsumer onRows)
+            throws IOException {
+        Ranges stored = earlier.map(receipts::of).orElseGet(() -> new Ranges(List.of()));
+        try (Lanes lanes = new Lanes(site, options);
+                Body body = new Body(input, options.encoding(), maxLine)) {
+            Feed feed = new Feed(target, body, options);
+            Defaults defaults = new Defaults(
+                    target,
+                    lanes,
+                    key != null,
+                    earlier.map(KeyedRequest::defaultTime).orElse(null));
+            Times times = new Times(target, options, lanes, key != null);
+            Router router = new Router(site, target, lanes);
+            long count = 0;
+            for (List<InputRow> rows = feed.next(); !rows.isEmpty(); rows = feed.next()) {
+                defaults.fill(rows);
+                List<Instant> rowTimes = times.of(rows);
+                for (int i = 0; i < rows.size(); i++) {
+                    if (!stored.contains(rowTimes.get(i))) {
+                        router.add(rows.get(i), rowTimes.get(i));
+                    }
+                }
+                count += rows.size();
+                onRows.accept(count);
+            }
+            String digest = finish(input);
+            List<Route> routes = router.finish();
+            Commit commit = new Commit(site, target, lanes, routes);
+            if (key == null) {
+                commit.withoutKey();
+            } else {
+                commit.withKey(receipts, key, digest, defaults.time(), count);
+            }
+            long sent = routes.stream().mapToLong(Route::rows).sum();
+            long direct = routes.stream()
+                    .filter(Route::isDirect)
+                    .mapToLong(Route::rows)
+                    .sum();
+            return new IngestResult(count, direct, sent - direct, count - sent);
+        }
+    }
+
+    static DigestInputStream digesting(InputStream input) {
+        try {
+            return new DigestInputStream(input, MessageDigest.getInstance("SHA-256")) {
+                @Override
+                public void close() {
+                    // The input is the caller's.
+                }
+            };
+        } catch (NoSuchAlgorithmException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    /** Reads what is left, and returns the digest of it all. */
+    static String finish(DigestInputStream input) throws IOException {
+        input.transferTo(OutputStream.nullOutputStream());
+        return HexFormat.of().formatHex(input.getMessageDigest().digest());
+    }
+
+    static ShardlineException unreadable(IOException cause) {
+        return new ShardlineException(
+                Kind.BAD_INPUT, "The input cannot be read to its end: " + cause, "Check that it is whole", cause);
+    }
+}

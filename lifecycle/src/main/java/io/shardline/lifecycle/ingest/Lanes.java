@@ -1,0 +1,41 @@
+package io.shardline.lifecycle.ingest;
+
+import io.shardline.catalog.Segment;
+import io.shardline.lifecycle.Site;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** The lanes of one request, by shard, each opened when it is first needed. The coordinator's is the root's. */
+final class Lanes implements AutoCloseable {
+    /** The root first: its commit has the most ways to fail, and before it nothing is stored. */
+    static final Comparator<String> ORDER = Comparator.comparing((String shard) -> !shard.equals(Segment.LOCAL))
+            .thenComparing(Comparator.naturalOrder());
+
+    private final Site site;
+    private final IngestOptions options;
+    private final Map<String, Lane> open = new TreeMap<>(ORDER);
+
+    Lanes(Site site, IngestOptions options) {
+        this.site = site;
+        this.options = options;
+    }
+
+    Lane root() {
+        return to(Segment.LOCAL);
+    }
+
+    Lane to(String shard) {
+        return open.computeIfAbsent(
+                shard, name -> new Lane(site.shards().get(name), options, name.equals(Segment.LOCAL)));
+    }
+
+    Map<String, Lane> all() {
+        return open;
+    }
+
+    @Override
+    public void close() {
+        open.values().forEach(Lane::close);
+    }
+}

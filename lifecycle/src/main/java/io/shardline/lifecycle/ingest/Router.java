@@ -1,0 +1,146 @@
+package io.shardline.lifecycle.ingest;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.DatabaseException;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.ingest.read.InputRow;
+import io.shardline.lifecycle.table.Column;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+import java.util.function.Function;
+
+/** Sends each row to its partition: straight to the shard where that is safe, else through the root. */
+final class Router {
+    private static final int BATCH_BYTES = 512 << 10;
+    private static final int WAITING_BYTES = 8 << 20;
+    private static final String UNDEFINED_TABLE = "42P01";
+
+    private final Site site;
+    private final Target target;
+    private final Lanes lanes;
+    private final NavigableMap<Instant, Route> routes = new TreeMap<>();
+    private long waitingBytes;
+
+    Router(Site site, Target target, Lanes lanes) {
+        this.site = site;
+        this.target = target;
+        this.lanes = lanes;
+    }
+
+    static Optional<Partition> partitionAt(Sql sql, Target target, Instant time) {
+        return Partitions.overlapping(sql, target.table().id(), new TimeRange(time, time.plusSeconds(1))).stream()
+                .filter(partition -> partition.state() != Partition.State.EXPIRED)
+                .findFirst();
+    }
+
+    void add(InputRow row, Instant time) {
+        Map.Entry<Instant, Route> before = routes.floorEntry(time);
+        Route route = before != null && before.getValue().range().contains(time) ? before.getValue() : open(row, time);
+        Batch batch = route.waiting();
+        waitingBytes -= batch.bytes();
+        batch.add(row, target.inputs().size());
+        waitingBytes += batch.bytes();
+        if (batch.bytes() >= BATCH_BYTES) {
+            send(route);
+        } else if (waitingBytes >= WAITING_BYTES) {
+            routes.values().forEach(this::send);
+        }
+    }
+
+    /** Returns once every row has been accepted; none is committed. */
+    List<Route> finish() {
+        routes.values().forEach(this::send);
+        lanes.all().values().forEach(Lane::sql);
+        return List.copyOf(routes.values());
+    }
+
+    private Route open(InputRow row, Instant time) {
+        Partition partition = site.coordinator()
+                .get(sql -> partitionAt(sql, target, time))
+                .orElseThrow(() -> new NoPartition(target, row));
+        Segment segment = partition.segment();
+        Route route = target.direct() && partition.isPlainlyHot() && !segment.isLocal() && secure(partition)
+                ? new Route(partition.range(), segment.onShard(), copyInto(segment.name(), Column::remoteName))
+                : new Route(
+                        partition.range(),
+                        Segment.LOCAL,
+                        copyInto(target.table().name(), Column::name));
+        routes.put(partition.range().start(), route);
+        return route;
+    }
+
+    /**
+     * Locks the shard's table, and only then checks the catalog. Whoever marks the partition later must wait for our
+     * commit before watching it, and so copies our rows.
+     */
+    private boolean secure(Partition partition) {
+        Segment segment = partition.segment();
+        Sql shard = lanes.to(segment.onShard()).sql();
+        boolean secured;
+        try {
+            site.faults().reach("before ingest lock");
+            shard.execute("SAVEPOINT route; LOCK TABLE ONLY " + segment.name() + " IN ROW EXCLUSIVE MODE");
+            secured = site.coordinator()
+                    .get(sql -> target.table().isCurrent(sql)
+                            && partitionAt(sql, target, partition.range().start())
+                                    .filter(now ->
+                                            now.isPlainlyHot() && now.segment().id() == segment.id())
+                                    .isPresent());
+        } catch (DatabaseException e) {
+            if (!e.sqlState().equals(UNDEFINED_TABLE)) {
+                throw e;
+            }
+            secured = false;
+        }
+        shard.execute(secured ? "RELEASE route" : "ROLLBACK TO route; RELEASE route");
+        return secured;
+    }
+
+    private String copyInto(String relation, Function<Column, String> name) {
+        return target.columns().stream()
+                .map(column -> ident(name.apply(column)))
+                .collect(joining(", ", "COPY " + relation + " (", ") FROM STDIN"));
+    }
+
+    private void send(Route route) {
+        if (route.waiting().rows() == 0) {
+            return;
+        }
+        Batch batch = route.take();
+        waitingBytes -= batch.bytes();
+        Lane lane = lanes.to(route.lane());
+        lane.submit(sql -> {
+            try {
+                batch.copy(sql, route.copy(), 0, batch.rows());
+            } catch (DatabaseException e) {
+                throw Bisection.isAboutData(e) ? blame(lane, sql, route, batch, e) : e;
+            }
+        });
+    }
+
+    private RuntimeException blame(Lane lane, Sql sql, Route route, Batch batch, DatabaseException failure) {
+        Rejection rejection = new Rejection(target, failure);
+        OptionalInt row = rejection.row();
+        if (row.isPresent() && row.getAsInt() < batch.rows()) {
+            return rejection.at("Line " + batch.line(row.getAsInt()), null);
+        }
+        lane.startOver();
+        return Bisection.first(sql, 0, batch.rows(), (from, to) -> batch.copy(sql, route.copy(), from, to))
+                .map(culprit ->
+                        new Rejection(target, culprit.failure()).at("Line " + batch.line(culprit.index()), null))
+                .orElseGet(() ->
+                        rejection.at("Between lines " + batch.line(0) + " and " + batch.line(batch.rows() - 1), null));
+    }
+}

@@ -1,0 +1,128 @@
+package io.shardline.lifecycle.ingest.read;
+
+import static java.nio.charset.StandardCharsets.UTF_16;
+
+import io.shardline.catalog.ShardlineException;
+import java.io.BufferedInputStream;
+import java.io.BufferedReader;
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.nio.charset.Charset;
+import java.nio.charset.CodingErrorAction;
+import java.util.zip.GZIPInputStream;
+
+/** The text of an input, plain or gzip. No record can grow past a limit, so memory is bounded. */
+public final class Body extends Reader {
+    /** Stands for bytes that cannot be decoded. It is no character, so it is refused later, with its line and column. */
+    private static final String UNDECODABLE = "\uDFFF";
+
+    private static final int BUFFER = 1 << 13;
+    private static final int LOOK_AHEAD = 1 << 16;
+    private static final int GZIP_MARK = 0x1f8b;
+
+    private final BufferedReader text;
+    private final int maxLine;
+    private final String start;
+    private long line = 1;
+    private long readInRecord;
+
+    /** A record is longer than allowed. */
+    public static final class LineTooLong extends ShardlineException {
+        private static final long serialVersionUID = 1L;
+
+        LineTooLong(long line, int limit) {
+            super(
+                    Kind.BAD_INPUT,
+                    "Line " + line + " is longer than " + limit + " characters",
+                    "Look for a quote that is never closed, or raise ingest.max-line",
+                    null);
+        }
+    }
+
+    public Body(InputStream bytes, Charset encoding, int maxLine) throws IOException {
+        this.maxLine = maxLine;
+        InputStream in = new BufferedInputStream(bytes, BUFFER);
+        if (peek(in) == GZIP_MARK) {
+            in = new BufferedInputStream(new GZIPInputStream(new NeverDry(in), BUFFER), BUFFER);
+        }
+        int mark = peek(in);
+        text = new BufferedReader(
+                new InputStreamReader(
+                        in,
+                        (mark == 0xfeff || mark == 0xfffe ? UTF_16 : encoding)
+                                .newDecoder()
+                                .onMalformedInput(CodingErrorAction.REPLACE)
+                                .onUnmappableCharacter(CodingErrorAction.REPLACE)
+                                .replaceWith(UNDECODABLE)),
+                BUFFER);
+        text.mark(1);
+        if (text.read() != '\ufeff') {
+            text.reset();
+        }
+        start = firstLines();
+    }
+
+    private static int peek(InputStream in) throws IOException {
+        in.mark(2);
+        int two = (in.read() << 8) | in.read();
+        in.reset();
+        return two;
+    }
+
+    private String firstLines() throws IOException {
+        text.mark(LOOK_AHEAD + 1);
+        StringBuilder seen = new StringBuilder();
+        boolean blank = true;
+        for (int c = text.read();
+                c >= 0 && seen.length() < LOOK_AHEAD && (blank || (c != '\n' && c != '\r'));
+                c = text.read()) {
+            seen.append((char) c);
+            blank &= Character.isWhitespace(c) || CsvRows.SEPARATORS.indexOf(c) >= 0;
+        }
+        text.reset();
+        return seen.toString();
+    }
+
+    /** The text up to the end of the first line that holds anything. It is still to be read. */
+    String start() {
+        return start;
+    }
+
+    void beginRecord(long startingLine) {
+        line = startingLine;
+        readInRecord = 0;
+    }
+
+    @Override
+    public int read(char[] buffer, int offset, int length) throws IOException {
+        if (readInRecord > maxLine) {
+            throw new LineTooLong(line, maxLine);
+        }
+        int read = text.read(buffer, offset, Math.min(length, BUFFER));
+        readInRecord += read;
+        return read;
+    }
+
+    @Override
+    public void close() throws IOException {
+        text.close();
+    }
+
+    /** GZIPInputStream ends silently after one of several members if no byte happens to be waiting. */
+    private static final class NeverDry extends FilterInputStream {
+        NeverDry(InputStream in) {
+            super(in);
+        }
+
+        @Override
+        public int available() throws IOException {
+            in.mark(1);
+            int next = in.read();
+            in.reset();
+            return next < 0 ? 0 : 1;
+        }
+    }
+}
