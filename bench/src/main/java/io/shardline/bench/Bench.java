@@ -1,0 +1,137 @@
+package io.shardline.bench;
+
+import io.shardline.bench.lab.Dataset;
+import io.shardline.bench.lab.Lab;
+import io.shardline.bench.lab.Report;
+import io.shardline.bench.lab.Size;
+import io.shardline.bench.peer.Citus;
+import io.shardline.bench.peer.Timescale;
+import io.shardline.bench.scenario.ArchiveRate;
+import io.shardline.bench.scenario.ArchivedQueries;
+import io.shardline.bench.scenario.HotQueries;
+import io.shardline.bench.scenario.Ingest;
+import io.shardline.bench.scenario.LateRows;
+import io.shardline.bench.scenario.LiveTraffic;
+import io.shardline.bench.scenario.ManyNodes;
+import io.shardline.bench.scenario.Memory;
+import io.shardline.bench.scenario.OneId;
+import io.shardline.bench.scenario.Relocation;
+import io.shardline.bench.scenario.Scenario;
+import io.shardline.bench.scenario.SmallPartitions;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** Runs scenarios, and prints one table of ratios against the targets. */
+@Command(
+        name = "shardline bench",
+        description =
+                "Measure every path on embedded servers. Exits with 1 if a scenario failed or gave a wrong result.",
+        sortOptions = false)
+public final class Bench implements Callable<Integer> {
+    /** In the order in which they run: the first three share one table, which the second archives. */
+    private static final List<Scenario> SCENARIOS = List.of(
+            new HotQueries(),
+            new ArchiveRate(),
+            new ArchivedQueries(),
+            new Ingest(),
+            new Relocation(),
+            new LateRows(),
+            new OneId(),
+            new LiveTraffic(),
+            new SmallPartitions(),
+            new ManyNodes(),
+            new Memory());
+
+    @Parameters(
+            paramLabel = "SCENARIO",
+            completionCandidates = Names.class,
+            description = "Any of ${COMPLETION-CANDIDATES}. Default: all.")
+    List<String> names = new ArrayList<>();
+
+    @Option(names = "--size", description = "${COMPLETION-CANDIDATES}. Default: ${DEFAULT-VALUE}.")
+    Size size = Size.FULL;
+
+    @Option(names = "--table", description = "Only these workloads, where a scenario covers several.")
+    List<String> tables = new ArrayList<>();
+
+    @Option(names = "--timescaledb", paramLabel = "URL", description = "A JDBC URL with user and password.")
+    @Nullable
+    String timescale;
+
+    @Option(names = "--citus", paramLabel = "URL", description = "Likewise, of a server with Citus.")
+    @Nullable
+    String citus;
+
+    @Option(names = "--java-option", description = "For the service's JVM, as to start a profiler.")
+    List<String> javaOptions = new ArrayList<>();
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            description = "Show this help.")
+    boolean help;
+
+    public static void main(String[] arguments) {
+        System.exit(new CommandLine(new Bench())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .execute(arguments));
+    }
+
+    @Override
+    public Integer call() throws Exception {
+        List<Scenario> scenarios = pick(SCENARIOS, Scenario::name, names);
+        List<Dataset> datasets = pick(Dataset.ALL, Dataset::table, tables);
+        Report report = new Report();
+        int status = 0;
+        try (Lab lab = new Lab(size, datasets, javaOptions)) {
+            if (timescale != null) {
+                lab.join(new Timescale(timescale));
+            }
+            if (citus != null) {
+                lab.join(new Citus(citus));
+            }
+            for (Scenario scenario : scenarios) {
+                long start = System.nanoTime();
+                try {
+                    scenario.run(lab, report);
+                } catch (Exception e) {
+                    report.limit(scenario.name(), "failed: " + e, "a right result", false);
+                    status = 1;
+                }
+                System.err.printf("%s took %.0f s%n", scenario.name(), (System.nanoTime() - start) / 1e9);
+            }
+        }
+        System.out.printf(
+                "Size %s, %d cores, Java %s%n%n%s",
+                size,
+                Runtime.getRuntime().availableProcessors(),
+                Runtime.version().feature(),
+                report.markdown());
+        return status;
+    }
+
+    private <T> List<T> pick(List<T> all, Function<T, String> name, List<String> wanted) {
+        List<String> known = all.stream().map(name).toList();
+        if (!known.containsAll(wanted)) {
+            throw new CommandLine.ParameterException(new CommandLine(this), wanted + " must be among " + known);
+        }
+        return all.stream()
+                .filter(one -> wanted.isEmpty() || wanted.contains(name.apply(one)))
+                .toList();
+    }
+
+    static final class Names implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return SCENARIOS.stream().map(Scenario::name).iterator();
+        }
+    }
+}

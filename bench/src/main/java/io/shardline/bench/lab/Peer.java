@@ -1,0 +1,92 @@
+package io.shardline.bench.lab;
+
+import io.shardline.testkit.Answer;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.List;
+
+/** Another product, reached by a JDBC URL. It works in a schema of its own, which must not exist and is dropped. */
+public abstract class Peer implements AutoCloseable {
+    protected static final String SCHEMA = "shardline_bench";
+
+    private final String name;
+    private final String url;
+    private final Stopwatch stopwatch;
+
+    protected Peer(String name, String url, String extension) throws SQLException {
+        this.name = name;
+        this.url = url;
+        try (Connection session = DriverManager.getConnection(url)) {
+            Answer.rows(session, "CREATE EXTENSION IF NOT EXISTS " + extension);
+            Answer.rows(session, "CREATE SCHEMA " + SCHEMA);
+            stopwatch = new Stopwatch(
+                    List.of(), Processes.serverOf(session).stream().toList());
+        }
+    }
+
+    protected abstract void create(Data data) throws SQLException;
+
+    /** Turns an hour into the product's columnar form, unless it has that already. */
+    public abstract void convert(Data data, int hour) throws SQLException;
+
+    public abstract long bytes(Data data) throws SQLException;
+
+    public final String name() {
+        return name;
+    }
+
+    public final Stopwatch stopwatch() {
+        return stopwatch;
+    }
+
+    public final Timing query(Data data, String sql) throws Exception {
+        try (Connection session = connect()) {
+            return stopwatch.query(session, sql, rows -> data.check(sql, rows));
+        }
+    }
+
+    /** Times COPY in two streams. */
+    final Timing load(Data data) throws Exception {
+        create(data);
+        Timing timing = stopwatch.once(() -> Streams.two(0, data.hours(), hour -> {
+            try (Connection session = connect()) {
+                Check.equal("Copied rows", Copy.fromFile(session, data.table(), data.csv(hour)), data.perHour());
+            }
+        }));
+        settle(data);
+        return timing;
+    }
+
+    final void finish(Data data) throws SQLException {
+        for (int hour = 0; hour < data.hours(); hour++) {
+            convert(data, hour);
+        }
+        settle(data);
+    }
+
+    protected final List<String> run(String sql) throws SQLException {
+        try (Connection session = connect()) {
+            return Answer.rows(session, sql);
+        }
+    }
+
+    private void settle(Data data) throws SQLException {
+        run("VACUUM ANALYZE " + data.table());
+        run("CHECKPOINT");
+    }
+
+    private Connection connect() throws SQLException {
+        Connection session = DriverManager.getConnection(url);
+        Answer.rows(session, "SET search_path = " + SCHEMA + ", public");
+        return session;
+    }
+
+    @Override
+    public final void close() throws SQLException {
+        for (Dataset dataset : Dataset.ALL) {
+            run("DROP TABLE IF EXISTS " + SCHEMA + "." + dataset.table());
+        }
+        run("DROP SCHEMA " + SCHEMA);
+    }
+}

@@ -1,0 +1,90 @@
+package io.shardline.bench.scenario;
+
+import io.shardline.bench.lab.Check;
+import io.shardline.bench.lab.Copy;
+import io.shardline.bench.lab.Data;
+import io.shardline.bench.lab.Deployment;
+import io.shardline.bench.lab.History;
+import io.shardline.bench.lab.Lab;
+import io.shardline.bench.lab.Peer;
+import io.shardline.bench.lab.Report;
+import io.shardline.bench.lab.Streams;
+import io.shardline.bench.lab.Timing;
+import io.shardline.bench.peer.Citus;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Archives the first third of the hours one by one and the rest in two streams, and compares rates and sizes. */
+public final class ArchiveRate implements Scenario {
+
+    @Override
+    public String name() {
+        return "archive";
+    }
+
+    @Override
+    public void run(Lab lab, Report report) throws Exception {
+        for (History history : lab.histories()) {
+            Data data = history.data();
+            Deployment line = history.line();
+            int split = Math.max(4, data.hours() / 3);
+            List<String> shards =
+                    IntStream.range(0, data.hours()).mapToObj(line::shardOf).toList();
+            List<String> tables =
+                    IntStream.range(0, data.hours()).mapToObj(line::tableOf).toList();
+            Streams.Step copy = hour -> {
+                try (Connection session = line.shard(shards.get(hour)).connect()) {
+                    Check.equal("Copied rows", Copy.toNowhere(session, tables.get(hour)), data.perHour());
+                }
+            };
+
+            String path = "Archive one partition, " + data.table();
+            Timing bare = line.stopwatch().median(0, split, copy);
+            Timing ours = line.stopwatch().median(0, split, hour -> line.job("archive", hour, hour + 1));
+            line.checkArchived(0, split);
+            report.rates(path, data.perHour(), ours, "bare binary COPY", bare, 0.5);
+            for (Peer peer : lab.peers()) {
+                Timing theirs = peer.stopwatch().median(0, split, hour -> peer.convert(data, hour));
+                report.rates(path, data.perHour(), ours, peer.name(), theirs, 2);
+            }
+
+            path = "Archive in two streams, " + data.table();
+            long rows = (data.hours() - split) * data.perHour();
+            bare = line.stopwatch().once(() -> Streams.two(split, data.hours(), copy));
+            ours = line.stopwatch().once(() -> line.job("archive", split, data.hours()));
+            line.checkArchived(split, data.hours());
+            report.rates(path, rows, ours, "bare binary COPY", bare, Report.NO_TARGET);
+            for (Peer peer : lab.peers()) {
+                Timing theirs =
+                        peer.stopwatch().once(() -> Streams.two(split, data.hours(), hour -> peer.convert(data, hour)));
+                report.rates(path, rows, ours, peer.name(), theirs, Report.NO_TARGET);
+            }
+
+            history.finishArchiving();
+            data.checkRows(line.coordinator(), split - 1, split + 1);
+            sizes(lab, history, report);
+        }
+    }
+
+    private static void sizes(Lab lab, History history, Report report) throws SQLException {
+        Data data = history.data();
+        long ours = history.line().archived("bytes", 0, data.hours());
+        long heap = data.twin().number("SELECT pg_table_size('" + data.table() + "')");
+        size(report, data, ours, "heap without indexes", heap, Report.NO_TARGET);
+        for (Peer peer : lab.peers()) {
+            double target = peer instanceof Citus ? data.dataset().smallerThanCitus() : 2;
+            size(report, data, ours, peer.name(), peer.bytes(data), target);
+        }
+    }
+
+    private static void size(Report report, Data data, long ours, String baseline, long theirs, double target) {
+        report.ratio(
+                "Size, " + data.table(),
+                Report.megabytes(ours),
+                baseline + ": " + Report.megabytes(theirs),
+                (double) theirs / ours,
+                target);
+    }
+}

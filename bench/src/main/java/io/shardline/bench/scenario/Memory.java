@@ -1,0 +1,53 @@
+package io.shardline.bench.scenario;
+
+import io.shardline.bench.lab.Data;
+import io.shardline.bench.lab.Dataset;
+import io.shardline.bench.lab.Deployment;
+import io.shardline.bench.lab.Lab;
+import io.shardline.bench.lab.Processes;
+import io.shardline.bench.lab.Report;
+import io.shardline.bench.lab.Setup;
+import io.shardline.bench.lab.Streams;
+import io.shardline.bench.lab.Timing;
+import java.util.List;
+import java.util.Locale;
+
+/** Archives a whole day as one partition with a small heap, and then serves it to many readers at once. */
+public final class Memory implements Scenario {
+    private static final int READERS = 50;
+    private static final double LIMIT = 1.5e9;
+    private static final Setup SETUP = new Setup(0, 1, "1d", false, "512MB", List.of("-Xmx512m"));
+
+    @Override
+    public String name() {
+        return "memory";
+    }
+
+    @Override
+    public void run(Lab lab, Report report) throws Exception {
+        Data data = lab.data(Dataset.API_CALLS);
+        try (Deployment line = lab.deploy(data, SETUP)) {
+            line.load(data.hours());
+            Timing timing = line.stopwatch().once(() -> line.job("archive", 0, 24));
+            line.checkArchived(0, data.hours());
+            report.figure(
+                    String.format(Locale.ROOT, "Archive one partition of %,d rows with -Xmx512m", data.rows()),
+                    timing.rate(data.rows()));
+
+            String scan = "SELECT count(*), max(path), sum(cost) FROM api_calls WHERE status = 500";
+            String groups = "SELECT tenant_id, sum(cost) FROM api_calls GROUP BY 1";
+            String parallelGroups = data.parallel(groups);
+            Timing readers = line.stopwatch()
+                    .once(() -> Streams.run(READERS, 0, READERS, reader -> {
+                        boolean parallel = reader % 2 == 0;
+                        data.check(parallel ? groups : scan, line.coordinator().rows(parallel ? parallelGroups : scan));
+                    }));
+            double peak = Processes.peakBytes(line.node().handle());
+            report.limit(
+                    "Peak memory of the process, after that and " + READERS + " readers at once",
+                    Report.megabytes(peak) + "; the readers took " + readers,
+                    "under " + Report.megabytes(LIMIT),
+                    peak < LIMIT);
+        }
+    }
+}
