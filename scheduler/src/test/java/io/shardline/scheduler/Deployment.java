@@ -77,6 +77,7 @@ public final class Deployment implements AutoCloseable {
                   crontab: shardline.cron
                   tables:
                     - {name: public.api_calls, precreate: 4h, archive-after: 1d}
+                  ingest: {token: sending-token}
                 server: {port: 0}
                 """.formatted(coordinator.url(), coordinator.password(), listed, READ_TOKEN));
     }

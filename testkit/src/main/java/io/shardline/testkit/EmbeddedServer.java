@@ -32,10 +32,10 @@ public final class EmbeddedServer extends PostgresServer {
     private final Path home;
     private final Process watchdog;
 
-    private EmbeddedServer(ServerOptions options, String password) throws IOException {
+    private EmbeddedServer(ServerOptions options, Path binaries, String password) throws IOException {
         super(password);
         this.options = options;
-        binaries = Binaries.folder(options.version());
+        this.binaries = binaries;
         home = Files.createTempDirectory("shardline-server");
         handOver();
         watchdog = asServerUser(List.of("sh", "-c", WATCHDOG, binaries.toString(), home.toString()))
@@ -49,7 +49,16 @@ public final class EmbeddedServer extends PostgresServer {
 
     public static EmbeddedServer launch(ServerOptions options) {
         try {
-            EmbeddedServer server = new EmbeddedServer(options, newPassword());
+            return launch(options, Binaries.folder(options.version()));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** From an installation's own initdb and pg_ctl, for a test that needs its extensions. */
+    public static EmbeddedServer launch(ServerOptions options, Path binaries) {
+        try {
+            EmbeddedServer server = new EmbeddedServer(options, binaries, newPassword());
             server.initialize();
             server.start();
             server.createOwner();
@@ -81,7 +90,7 @@ public final class EmbeddedServer extends PostgresServer {
     public EmbeddedServer startStandby() {
         try {
             String primary = "host=%s port=%d user=%s password=%s".formatted(HOST, port, SUPERUSER, password);
-            EmbeddedServer standby = new EmbeddedServer(options.set("primary_conninfo", primary), password);
+            EmbeddedServer standby = new EmbeddedServer(options.set("primary_conninfo", primary), binaries, password);
             stopFast();
             try {
                 PathUtils.copyDirectory(dataFolder(), standby.dataFolder());
@@ -180,6 +189,7 @@ public final class EmbeddedServer extends PostgresServer {
                 new ProcessBuilder(whole).directory(home.toFile()).redirectErrorStream(true);
         builder.environment().keySet().removeIf(name -> name.startsWith("PG"));
         builder.environment().put("LC_ALL", "C");
+        builder.environment().put("HOME", home.toString()); // where libpq looks for certificates
         return builder;
     }
 

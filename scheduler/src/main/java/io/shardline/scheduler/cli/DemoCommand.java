@@ -16,8 +16,8 @@ final class DemoCommand implements Callable<Integer> {
     @Option(
             names = "--rows-per-hour",
             paramLabel = "N",
-            description = "How many events to load for each hour. Default: 1000.")
-    int rowsPerHour = 1000;
+            description = "How many events to load for each hour. Default: 500.")
+    int rowsPerHour = 500;
 
     @Override
     public Integer call() throws Exception {

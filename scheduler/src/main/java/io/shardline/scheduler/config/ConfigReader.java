@@ -47,6 +47,7 @@ final class ConfigReader {
                         "archive",
                         "gateway",
                         "node",
+                        "ingest",
                         "tables",
                         "crontab",
                         "lock-timeout",
@@ -276,7 +277,16 @@ final class ConfigReader {
                 server.number("port", 8080, 0, 65_535),
                 certificate(server),
                 root.secret("api-token").orElse(null),
-                root.secret("read-token").orElse(null));
+                root.secret("read-token").orElse(null),
+                ingest(root));
+    }
+
+    private static IngestSettings ingest(Section root) {
+        Section ingest = root.section("ingest", "token", "token-file", "max-line", "max-requests");
+        return new IngestSettings(
+                ingest.secret("token").orElse(null),
+                (int) Math.min(ingest.bytes("max-line", "16MB", "1kB"), 1 << 30),
+                ingest.number("max-requests", 8, 1, 100));
     }
 
     private static @Nullable Certificate certificate(Section listener) {

@@ -16,10 +16,11 @@ public record HttpSettings(
         int port,
         @Nullable Certificate tls,
         @Nullable Supplier<String> apiToken,
-        @Nullable Supplier<String> readToken) {
+        @Nullable Supplier<String> readToken,
+        IngestSettings ingest) {
 
     /** Throws if a token's variable or file is missing. Only commands that serve HTTP need them. */
     public void checkTokens() {
-        Stream.of(apiToken, readToken).filter(Objects::nonNull).forEach(Supplier::get);
+        Stream.of(apiToken, readToken, ingest.token()).filter(Objects::nonNull).forEach(Supplier::get);
     }
 }

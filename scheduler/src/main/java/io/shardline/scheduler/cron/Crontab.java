@@ -58,10 +58,6 @@ public final class Crontab {
                 lines.add(line(words, zone, tables, place));
             }
         }
-        // An editor or a copy may leave the file empty for a moment; that must not stop the line.
-        if (text.stream().allMatch(String::isBlank)) {
-            throw new Place(file, 1).error("the crontab is empty", "Add a line, or a comment to schedule nothing");
-        }
         return lines.stream().distinct().toList();
     }
 

@@ -7,10 +7,13 @@ import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.MultiGauge.Row;
 import io.micrometer.core.instrument.Tags;
 import io.shardline.gateway.Gateway;
+import io.shardline.gateway.engine.Route;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
@@ -21,6 +24,7 @@ public final class Metrics {
     private final MeterRegistry registry;
     private final Monitor monitor;
     private final Gateway gateway;
+    private final Set<Route> counted = new HashSet<>();
     private final Map<String, MultiGauge> gauges = new HashMap<>();
 
     public Metrics(MeterRegistry registry, Monitor monitor, Gateway gateway) {
@@ -35,8 +39,8 @@ public final class Metrics {
     public void update() {
         Monitor.Reading reading = monitor.reading();
         Status status = reading.status();
-        gateway.routes()
-                .keySet()
+        gateway.routes().keySet().stream()
+                .filter(counted::add)
                 .forEach(route -> FunctionCounter.builder("shardline_gateway_queries", gateway, source ->
                                 (double) source.routes().getOrDefault(route, 0L))
                         .tags("path", route.path(), "reason", route.reason())

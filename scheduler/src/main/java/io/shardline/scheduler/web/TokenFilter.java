@@ -27,12 +27,15 @@ final class TokenFilter extends OncePerRequestFilter {
     static final String FULL = "api-token";
 
     private static final String READ_ONLY = "read-token";
+    private static final String INGEST_ONLY = "ingest token";
     private static final String BEARER = "Bearer ";
     private static final Logger LOG = LoggerFactory.getLogger(TokenFilter.class);
 
     /** Matched against the path as it was sent, so that no encoding or dot segment can pass for one of these. */
     private static final Pattern OPEN =
             Pattern.compile("/|/index\\.html|/assets/[a-z]+\\.[a-z]+|/actuator/health(/liveness|/readiness)?");
+
+    private static final Pattern INGEST = Pattern.compile("/ingest/[^/;]+");
 
     private final HttpSettings settings;
 
@@ -47,6 +50,8 @@ final class TokenFilter extends OncePerRequestFilter {
         response.setHeader("X-Content-Type-Options", "nosniff");
         response.setHeader("Cache-Control", "no-store");
         boolean reads = request.getMethod().equals("GET") || request.getMethod().equals("HEAD");
+        boolean ingests = request.getMethod().equals("POST")
+                && INGEST.matcher(request.getRequestURI()).matches();
         String caller = caller(request.getHeader("Authorization"));
         if (caller == null && reads && OPEN.matcher(request.getRequestURI()).matches()) {
             chain.doFilter(request, response);
@@ -55,11 +60,11 @@ final class TokenFilter extends OncePerRequestFilter {
             refuse(
                     response,
                     401,
-                    settings.apiToken() == null && settings.readToken() == null
-                            ? "This node has no token. Set api-token in its configuration"
+                    settings.apiToken() == null
+                            ? "The token is wrong, and this node has no api-token. Set one in its configuration"
                             : "The token is missing or wrong. Send the header Authorization: Bearer TOKEN");
-        } else if (!reads && !caller.equals(FULL)) {
-            refuse(response, 403, "The read-token only allows looking. Use the api-token");
+        } else if (!(caller.equals(FULL) || (caller.equals(READ_ONLY) ? reads : ingests))) {
+            refuse(response, 403, "The " + caller + " does not allow this. Use the api-token");
         } else {
             chain.doFilter(
                     new HttpServletRequestWrapper(request) {
@@ -77,7 +82,12 @@ final class TokenFilter extends OncePerRequestFilter {
             return null;
         }
         String given = header.substring(BEARER.length()).strip();
-        return matches(given, settings.apiToken()) ? FULL : matches(given, settings.readToken()) ? READ_ONLY : null;
+        if (matches(given, settings.apiToken())) {
+            return FULL;
+        }
+        return matches(given, settings.readToken())
+                ? READ_ONLY
+                : matches(given, settings.ingest().token()) ? INGEST_ONLY : null;
     }
 
     /** A token's file may hold several, one a line, so that old and new both work while clients change over. */

@@ -39,6 +39,7 @@ public final class WebServer implements AutoCloseable {
                     .addFirst(new MapPropertySource("shardline", listener(settings)));
             ConfigurableListableBeanFactory beans = starting.getBeanFactory();
             beans.registerSingleton("line", line);
+            beans.registerSingleton("ingestSettings", settings.ingest());
             beans.registerSingleton("timetable", timetable);
             beans.registerSingleton("monitor", monitor);
             beans.registerSingleton("tokenFilter", new TokenFilter(settings));

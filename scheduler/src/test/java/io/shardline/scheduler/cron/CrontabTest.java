@@ -50,8 +50,8 @@ class CrontabTest {
     }
 
     @Test
-    void anEmptyFileIsASlipButACommentIsAWish() throws IOException {
-        assertThatThrownBy(() -> read("\n")).hasMessageContaining("is empty");
+    void anEmptyFileSchedulesNothing() throws IOException {
+        assertThat(read("")).isEmpty();
         assertThat(read("# nothing")).isEmpty();
     }
 

@@ -77,7 +77,16 @@ class ApiTest {
     }
 
     @Test
-    void theReadTokenOnlyLooks() {
+    void lesserTokensDoOnlyTheirPart() {
+        assertThat(line.send("GET", "actuator/jobs", "sending-token", "").status())
+                .isEqualTo(403);
+        assertThat(line.send("POST", "ingest/../actuator/jobs/archive", "sending-token", "")
+                        .status())
+                .isEqualTo(403);
+        assertThat(line.send("POST", "ingest/api_calls", "sending-token", "").status())
+                .isNotIn(401, 403);
+        assertThat(line.send("POST", "ingest/api_calls", READ_TOKEN, "").status())
+                .isEqualTo(403);
         assertThat(line.send("GET", "actuator/jobs", READ_TOKEN, "").status()).isEqualTo(200);
         assertThat(line.send("POST", "actuator/jobs/archive?dry-run", READ_TOKEN, "")
                         .status())
