@@ -88,9 +88,9 @@ final class Router {
     private boolean secure(Partition partition) {
         Segment segment = partition.segment();
         Sql shard = lanes.to(segment.onShard()).sql();
+        site.faults().reach("before ingest lock");
         boolean secured;
         try {
-            site.faults().reach("before ingest lock");
             shard.execute("SAVEPOINT route; LOCK TABLE ONLY " + segment.name() + " IN ROW EXCLUSIVE MODE");
             secured = site.coordinator()
                     .get(sql -> target.table().isCurrent(sql)

@@ -5,14 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_16;
 import io.shardline.catalog.ShardlineException;
 import java.io.BufferedInputStream;
 import java.io.BufferedReader;
-import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.Reader;
 import java.nio.charset.Charset;
 import java.nio.charset.CodingErrorAction;
-import java.util.zip.GZIPInputStream;
 
 /** The text of an input, plain or gzip. No record can grow past a limit, so memory is bounded. */
 public final class Body extends Reader {
@@ -46,7 +44,7 @@ public final class Body extends Reader {
         this.maxLine = maxLine;
         InputStream in = new BufferedInputStream(bytes, BUFFER);
         if (peek(in) == GZIP_MARK) {
-            in = new BufferedInputStream(new GZIPInputStream(new NeverDry(in), BUFFER), BUFFER);
+            in = new BufferedInputStream(new WholeGzip(in), BUFFER);
         }
         int mark = peek(in);
         text = new BufferedReader(
@@ -109,20 +107,5 @@ public final class Body extends Reader {
     @Override
     public void close() throws IOException {
         text.close();
-    }
-
-    /** GZIPInputStream ends silently after one of several members if no byte happens to be waiting. */
-    private static final class NeverDry extends FilterInputStream {
-        NeverDry(InputStream in) {
-            super(in);
-        }
-
-        @Override
-        public int available() throws IOException {
-            in.mark(1);
-            int next = in.read();
-            in.reset();
-            return next < 0 ? 0 : 1;
-        }
     }
 }

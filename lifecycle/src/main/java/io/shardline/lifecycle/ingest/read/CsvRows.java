@@ -34,6 +34,9 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
     /** For each column of the file, its field. Empty until the header is read. */
     private int[] fields = new int[0];
 
+    /** So far, an empty line or the bare separators that a spreadsheet saves for an empty row. */
+    private boolean blank;
+
     CsvRows(Body body, int fieldCount, Names names) {
         this.body = body;
         this.fieldCount = fieldCount;
@@ -84,6 +87,7 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
     protected void handleBegin(long startingLine) {
         body.beginRecord(startingLine);
         cells.clear();
+        blank = true;
     }
 
     @Override
@@ -97,6 +101,7 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
                     "field " + (index + 1) + " has a space before its opening quote",
                     "Remove the space, or quote the whole field");
         }
+        blank = blank && !quoted && (cell == null || cell.isBlank());
         // Cells past the header's are refused anyway, and there may be millions.
         if (fields.length == 0 || index <= fields.length) {
             cells.add(cell);
@@ -105,7 +110,7 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
 
     @Override
     protected @Nullable InputRow buildRecord() {
-        if (isBlank() || (hasSeparatorLine && getStartingLineNumber() == 1)) {
+        if (blank || (hasSeparatorLine && getStartingLineNumber() == 1)) {
             return null;
         }
         if (fields.length == 0) {
@@ -127,16 +132,6 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
             }
         }
         return row;
-    }
-
-    /** An empty line, or the bare separators that a spreadsheet saves for an empty row. */
-    private boolean isBlank() {
-        for (String cell : cells) {
-            if (cell != null && (cell.isEmpty() || cells.size() > 1 || !cell.isBlank())) {
-                return false;
-            }
-        }
-        return cells.size() == getFieldCount();
     }
 
     private int[] readHeader() {
