@@ -36,6 +36,8 @@
     <java.version>17</java.version>
     <junit-jupiter.version>5.14.5</junit-jupiter.version>
     <parquet.version>1.18.2</parquet.version>
+    <!-- Tests are short, so the optimising compiler would cost more than it saves. -->
+    <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jvm>
     <test.timeout>5m</test.timeout>
   </properties>
 
@@ -116,6 +118,7 @@
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <configuration>
+            <argLine>${test.jvm}</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <shardline.root>${project.basedir}/..</shardline.root>
@@ -126,6 +129,7 @@
         <plugin>
           <artifactId>maven-failsafe-plugin</artifactId>
           <configuration>
+            <argLine>${test.jvm}</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <shardline.root>${project.basedir}/..</shardline.root>

@@ -7,6 +7,9 @@ import org.flywaydb.core.Flyway;
 
 /** Creates and upgrades the catalog. Any number of nodes may do so at once. */
 public final class Migrations {
+    /** The last migration. A catalog that has it is not shown to Flyway, which takes a second to start. */
+    static final int VERSION = 4;
+
     private Migrations() {}
 
     public static boolean installed(Sql sql) {
@@ -15,6 +18,9 @@ public final class Migrations {
 
     public static void apply(Database coordinator) {
         try (Sql sql = coordinator.connect()) {
+            if (installed(sql) && version(sql) == VERSION) {
+                return;
+            }
             // Flyway's own lock does not cover the creation of its schema.
             sql.execute("SELECT pg_advisory_lock(hashtext('shardline migrations'))");
             requireWrapper(sql);
@@ -29,6 +35,10 @@ public final class Migrations {
                     .load()
                     .migrate();
         }
+    }
+
+    static long version(Sql sql) {
+        return sql.number("SELECT max(version::integer) FROM shardline.schema_history WHERE success");
     }
 
     public static void requireWrapper(Sql sql) {

@@ -66,7 +66,11 @@ public abstract sealed class PostgresServer implements AutoCloseable permits Emb
     public abstract void close();
 
     final void createOwner() {
-        admin().execute("CREATE ROLE " + OWNER + " LOGIN PASSWORD '" + password + "'");
+        // The password is random, so stretching it would only slow every connection down.
+        admin().execute("""
+                SELECT set_config(name, '16', false) FROM pg_settings WHERE name = 'scram_iterations';
+                CREATE ROLE %1$s LOGIN PASSWORD '%3$s'; ALTER ROLE %2$s PASSWORD '%3$s'
+                """.formatted(OWNER, SUPERUSER, password));
     }
 
     static String newPassword() {
