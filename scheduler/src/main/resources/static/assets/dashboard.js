@@ -1,6 +1,6 @@
 // Signing in, the figures around the picture, and the loop that keeps the page live.
 import * as jobs from './jobs.js';
-import {api, byId, count, html, length, plural, relative, row, show, size} from './page.js';
+import {api, byId, count, html, length, plural, readable, relative, row, show, size} from './page.js';
 import * as timeline from './timeline.js';
 
 const PERIOD = 2000;
@@ -28,7 +28,7 @@ function figures(table, now) {
 function showHealth({state, checks}) {
   Object.assign(byId('health'), {textContent: VERDICTS[state], className: `badge ${state}`});
   const problems = checks.flatMap(check => check.problems.map(problem =>
-    html('li', {}, html('strong', {class: check.state}, `${check.name}: `), problem)));
+    html('li', {}, html('strong', {class: check.state}, `${check.name}: `), readable(problem))));
   show('problem-list', problems);
   byId('problems').hidden = problems.length === 0;
 }
@@ -42,11 +42,11 @@ async function load() {
   const now = Date.parse(status.now);
   show('table', status.tables.map(table => html('option', {value: table.name}, table.name)));
   show('nodes', status.nodes.map(node => row(node.name, node.gatewayHost ? `${node.gatewayHost}:${node.gatewayPort}` : 'none',
-    relative(node.startedAt, now), count(node.stepsDone))));
+    relative(node.startedAt), count(node.stepsDone))));
   const table = status.tables.find(each => each.name === byId('table').value);
   byId('job-table').textContent = table?.name ?? 'no table';
   show('figures', table ? figures(table, now) : []);
-  await Promise.all([jobs.refresh(now), table && timeline.refresh(table, status.shards, now)]);
+  await Promise.all([jobs.refresh(), table && timeline.refresh(table, status.shards, now)]);
 }
 
 async function refresh() {

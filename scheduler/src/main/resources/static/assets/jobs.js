@@ -1,5 +1,5 @@
 // Runs, the schedule, and the form that starts a job.
-import {api, byId, html, relative, row, show} from './page.js';
+import {api, byId, html, readable, relative, row, show} from './page.js';
 
 const EXAMPLES = {from: '2026-01-31', to: '2026-01-31T14:00Z', hold: '1d', where: 'tenant_id = 42'};
 const FLAGS = ['move-keys'];
@@ -10,7 +10,7 @@ let jobs = [];
 const changed = () => dispatchEvent(new Event('shardline-changed'));
 
 function report(text, failed) {
-  byId('job-result').textContent = text;
+  byId('job-result').textContent = readable(text);
   byId('job-result').className = failed ? 'bad' : '';
 }
 
@@ -18,31 +18,31 @@ const action = (id, label, path, method) => html('button', {
   id, class: 'action', click: () => api(path, {method}).then(changed, error => report(error.message, true)),
 }, label);
 
-function runRow(run, now) {
+function runRow(run) {
   const options = Object.entries(run.options).map(([name, value]) => (name === 'table' ? value : `${name} ${value}`));
-  const result = run.state !== 'running' ? run.message : [
+  const result = run.state !== 'running' ? readable(run.message) : [
     html('progress', {value: run.stepsDone, max: Math.max(run.stepsTotal, 1), 'aria-label': 'Steps done'}),
     `${run.stepsDone} of ${run.stepsTotal} `,
     run.cancelling ? '(stopping)' : action(`cancel-${run.id}`, 'Cancel', `runs/${run.id}`, 'DELETE')];
-  return row([run.job, html('div', {class: 'quiet'}, options.join(', '))], relative(run.startedAt, now),
+  return row([run.job, html('div', {class: 'quiet'}, readable(options.join(', ')))], relative(run.startedAt),
     run.requestedBy, html('span', {class: run.state}, run.state), result);
 }
 
-function firingRow(firing, index, now) {
+function firingRow(firing, index) {
   const {paused} = jobs.find(job => job.name === firing.job);
   return row(
     [firing.job, html('div', {class: 'quiet'}, firing.table === '*' ? '' : firing.table)],
     [html('code', {}, firing.schedule), firing.zone === 'UTC' ? '' : ` ${firing.zone}`],
-    paused ? html('span', {class: 'DEGRADED'}, 'paused') : firing.next ? relative(firing.next, now) : 'never',
+    paused ? html('span', {class: 'DEGRADED'}, 'paused') : firing.next ? relative(firing.next) : 'never',
     action(`pause-${firing.job}-${index}`, paused ? 'Resume' : 'Pause', `jobs/${firing.job}/${paused ? 'resume' : 'pause'}`, 'POST'));
 }
 
-export async function refresh(now) {
+export async function refresh() {
   const answer = await api('jobs');
   const first = jobs.length === 0;
   jobs = answer.jobs;
-  show('runs', answer.runs.map(run => runRow(run, now)));
-  show('schedule', answer.schedule.map((firing, index) => firingRow(firing, index, now)));
+  show('runs', answer.runs.map(runRow));
+  show('schedule', answer.schedule.map(firingRow));
   if (first) {
     show('job', jobs.map(job => html('option', {}, job.name)));
     showOptions();

@@ -66,7 +66,10 @@ export function length(millis) {
 
 export const utc = time => new Date(time).toISOString().slice(0, 16).replace('T', ' ');
 
-export function relative(time, now) {
-  const ahead = Date.parse(time) - now;
+/** Shortens the ISO times in a message. */
+export const readable = text => text.replace(/(\d{4}-\d\d-\d\d)T(\d\d:\d\d):00Z/g, '$1 $2');
+
+export function relative(time) {
+  const ahead = Date.parse(time) - Date.now();
   return html('time', {title: `${utc(time)} UTC`}, ahead > 0 ? `in ${length(ahead)}` : `${length(-ahead)} ago`);
 }

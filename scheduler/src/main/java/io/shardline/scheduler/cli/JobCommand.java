@@ -21,13 +21,14 @@ abstract class JobCommand extends ConfiguredCommand {
     abstract JobRequest request();
 
     static JobRequest request(Job job) {
-        return JobRequest.of(job, System.getProperty("user.name") + " on the command line");
+        return JobRequest.of(job, System.getProperty("user.name") + " by command");
     }
 
     @Override
     final int run(Config config) {
         JobRequest request = request().with(Option.DRY_RUN, dryRun);
 
+        request.validate();
         Progress progress = (done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step);
         return onLine(config, line -> {
             JobResult result = line.run(request, dryRun ? Progress.NONE : progress);

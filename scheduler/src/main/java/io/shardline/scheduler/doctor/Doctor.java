@@ -83,6 +83,10 @@ public final class Doctor {
         new ServerChecks(report, "the coordinator", sql, clock)
                 .run(settings.node().connections() + settings.gateway().exactConnections() + FURTHER_CONNECTIONS);
 
+        report.check("grants", () -> {
+            Migrations.requireWrapper(sql);
+            return "our role may create schemas and use postgres_fdw";
+        });
         boolean installed = Migrations.installed(sql);
         String installation = installed ? Installation.read(sql).id() : NAME;
         ArchiveSettings archive = settings.archive();

@@ -28,8 +28,8 @@ public final class Monitor {
     public static final Duration PERIOD = Duration.ofSeconds(5);
     private static final Duration STALE = Duration.ofMinutes(2);
 
-    /** A large catalog is read less often, so that reading it takes at most this share of the time. */
-    private static final int DUTY_CYCLE = 20;
+    /** A large catalog is read less often: a status is kept for this long for each partition in it. */
+    private static final Duration KEPT_PER_PARTITION = Duration.ofNanos(50_000);
 
     /**
      * One round's results.
@@ -65,7 +65,10 @@ public final class Monitor {
         if (status == null || start - statusGoodUntil > 0) {
             status = site.coordinator()
                     .get(sql -> Status.read(sql, site.settings(), site.clock().instant()));
-            statusGoodUntil = start + Math.min(STALE.toNanos() / 4, DUTY_CYCLE * (System.nanoTime() - start));
+            long partitions = status.tables().stream()
+                    .mapToLong(table -> table.hot() + table.archived() + table.expired())
+                    .sum();
+            statusGoodUntil = start + partitions * KEPT_PER_PARTITION.toNanos();
         }
         return status;
     }

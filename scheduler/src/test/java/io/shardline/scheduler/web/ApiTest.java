@@ -115,7 +115,8 @@ class ApiTest {
 
     @Test
     void aJobIsPreviewedRunAndRecorded() {
-        String firstHour = "{\"table\": \"api_calls\", \"to\": \"" + PAST.plus(Duration.ofHours(1)) + "\"}";
+        String firstHour = "{\"table\": \"api_calls\", \"from\": \"%s\", \"to\": \"%s\"}"
+                .formatted(PAST, PAST.plus(Duration.ofHours(1)));
         assertThat(line.post("actuator/jobs/archive?dryRun=true", firstHour)
                         .json()
                         .get("steps"))
@@ -145,10 +146,15 @@ class ApiTest {
 
     @Test
     void aRunIsCancelled() throws Exception {
+        String otherDay = "?from=2020-01-01&to=2020-01-01T01:00";
+        line.post("actuator/jobs/precreate" + otherDay + "&wait", "");
         try (Connection reader = line.coordinator.connect()) {
             reader.setAutoCommit(false);
             reader.createStatement().execute("SELECT count(*) FROM api_calls");
-            long id = line.post("actuator/jobs/archive", "").json().get("runId").asLong();
+            long id = line.post("actuator/jobs/archive" + otherDay, "")
+                    .json()
+                    .get("runId")
+                    .asLong();
             assertThat(line.send("DELETE", "actuator/runs/" + id, TOKEN, "").status())
                     .isEqualTo(202);
             assertThat(line.awaitRun(id).get("state").asString()).isEqualTo("cancelled");
