@@ -123,7 +123,7 @@ public final class ExactPath {
                 columns.stream().map(column -> Expr.column(column.remoteName())).toList();
         long used = usedBefore;
         TextBuffer lines = new TextBuffer();
-        CopyIn in = transaction.startCopy().copyIn("COPY pg_temp." + copy.name() + " FROM STDIN");
+        CopyIn in = transaction.copyIn("pg_temp." + copy.name());
         for (List<ParquetFile> files : Batches.unordered(
                 copy.source().prune(Expr.and(copy.conditions())).files(), Integer.MAX_VALUE)) {
             Source batch = copy.source().with(files);
@@ -148,7 +148,6 @@ public final class ExactPath {
         }
         in.writeToCopy(lines.array(), 0, lines.length());
         in.endCopy();
-        transaction.endCopy();
         context.cancellation().check();
         return used;
     }

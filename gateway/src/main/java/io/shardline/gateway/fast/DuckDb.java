@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 import org.duckdb.DuckDBConnection;
 import org.duckdb.DuckDBDriver;
 import org.duckdb.DuckDBFunctions;
@@ -50,6 +51,7 @@ public final class DuckDb implements AutoCloseable {
                     "TimeZone = 'UTC'",
                     "allowed_directories = "
                             + readable.stream()
+                                    .flatMap(folder -> Stream.of(folder.toString(), pattern(folder)))
                                     .map(folder -> literal(folder + "/"))
                                     .collect(joining(", ", "[", "]")),
                     "enable_external_access = false",
@@ -64,6 +66,11 @@ public final class DuckDb implements AutoCloseable {
 
     static String literal(String text) {
         return "'" + text.replace("'", "''") + "'";
+    }
+
+    /** DuckDB takes a path for a glob. This one matches the path alone. */
+    static String pattern(Path path) {
+        return path.toString().replaceAll("[\\[*?]", "[$0]");
     }
 
     /** Starts the query on a connection of its own. Its files stay pinned until the rows are closed. */

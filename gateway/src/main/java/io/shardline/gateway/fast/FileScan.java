@@ -51,7 +51,7 @@ final class FileScan {
         for (int i = 0; i < layouts.size(); i++) {
             List<ParquetFile> files = layouts.get(i);
             String list = files.stream()
-                    .map(file -> DuckDb.literal(paths.apply(file).toString().replaceAll("[\\[*?]", "[$0]")))
+                    .map(file -> DuckDb.literal(DuckDb.pattern(paths.apply(file))))
                     .collect(joining(", "));
             String names = IntStream.range(0, files.get(0).columnIds().size())
                     .mapToObj(position -> "f" + position)

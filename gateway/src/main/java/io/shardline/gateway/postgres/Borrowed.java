@@ -12,7 +12,8 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
-import org.postgresql.copy.CopyManager;
+import org.postgresql.copy.CopyIn;
+import org.postgresql.copy.CopyOperation;
 import org.postgresql.copy.CopyOut;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,7 +26,7 @@ public final class Borrowed implements AutoCloseable {
     private final Sql sql;
     private final PGConnection driver;
     private final Cancellation.Watch watch;
-    private boolean copying;
+    private @Nullable CopyOperation running;
 
     public Borrowed(Database database, Cancellation cancellation) throws SQLException {
         sql = database.borrow();
@@ -57,20 +58,22 @@ public final class Borrowed implements AutoCloseable {
         String names = IntStream.range(0, width).mapToObj(i -> "v" + i).collect(joining(", "));
         String texts = IntStream.range(0, width).mapToObj(i -> text("v" + i)).collect(joining(", "));
         // OFFSET keeps each value from being computed twice.
-        CopyOut copy = startCopy()
+        CopyOut copy = driver.getCopyAPI()
                 .copyOut("COPY (SELECT " + texts + " FROM (SELECT * FROM (" + query + ") AS q OFFSET 0) AS q(" + names
                         + ")) TO STDOUT (FORMAT binary)");
+        running = copy;
         return new Rows() {
             private int skip = COPY_HEADER_BYTES;
+            private boolean ended;
 
             @Override
             public byte @Nullable [] next() throws SQLException {
-                while (copying) {
+                while (!ended) {
                     byte[] message = copy.readFromCopy();
                     int start = skip;
                     skip = 0;
                     if (message == null) {
-                        endCopy();
+                        ended = true;
                     } else if (message[start] != -1) {
                         return start == 0 ? message : Arrays.copyOfRange(message, start, message.length);
                     }
@@ -80,21 +83,17 @@ public final class Borrowed implements AutoCloseable {
         };
     }
 
-    /** Until {@link #endCopy}, the connection is fit for nothing else. */
-    public CopyManager startCopy() throws SQLException {
-        copying = true;
-        return driver.getCopyAPI();
-    }
-
-    public void endCopy() {
-        copying = false;
+    public CopyIn copyIn(String table) throws SQLException {
+        CopyIn copy = driver.getCopyAPI().copyIn("COPY " + table + " FROM STDIN");
+        running = copy;
+        return copy;
     }
 
     @Override
     public void close() {
         watch.close();
         try (sql) {
-            if (copying) {
+            if (running != null && running.isActive()) {
                 // Cheaper and safer than reading the rest; the pool drops the connection when the rollback fails.
                 ((Connection) driver).abort(Runnable::run);
             }

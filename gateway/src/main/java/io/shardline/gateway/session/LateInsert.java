@@ -20,7 +20,19 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes rows that belong in an archived range to the late table, which has the root's constraints. */
 final class LateInsert {
+    /** Where the ingest endpoint notes a request, so that the note commits with that request's late rows. */
+    static final Expr RECEIPTS = Expr.of(Kind.TABLE, "receipt", Expr.of(Kind.NAME, "ingest"));
+
     private LateInsert() {}
+
+    static Result receipts(Command.Insert insert, List<@Nullable String> parameters, Sql writer) {
+        String values = insert.rows().stream()
+                .map(row -> "(" + constants(row.bind(parameters)) + ")")
+                .collect(joining(", "));
+        return Result.done("INSERT 0 "
+                + writer.execute("INSERT INTO shardline.ingest_receipt (" + Printer.commas(insert.columns())
+                        + ") VALUES " + values));
+    }
 
     static Result run(
             Command.Insert insert, List<@Nullable String> parameters, ManagedTable table, TimeRange range, Sql writer) {

@@ -66,6 +66,9 @@ public final class Session implements Backend {
                     Rows.of(List.of(Tuple.of(Estimates.plan(explain.select(), tables(explain.select()))))));
         }
         if (command instanceof Command.Insert insert) {
+            if (insert.table().equals(LateInsert.RECEIPTS)) {
+                return LateInsert.receipts(insert, parameters, active().writer());
+            }
             Run.Archived run = archived(insert.table());
             return LateInsert.run(insert, parameters, active().table(run), run.range(), active().writer());
         }

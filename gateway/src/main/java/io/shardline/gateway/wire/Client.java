@@ -54,7 +54,7 @@ final class Client {
                 wire.flush();
             }
         } catch (IOException e) {
-            log.debug("Lost the connection from {}", socket.getRemoteSocketAddress(), e);
+            log.debug("The connection from {} ended: {}", socket.getRemoteSocketAddress(), e.toString());
         }
     }
 

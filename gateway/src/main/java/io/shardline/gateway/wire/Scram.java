@@ -2,6 +2,8 @@ package io.shardline.gateway.wire;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.LoadingCache;
 import io.shardline.gateway.sql.QueryException;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
@@ -27,7 +29,11 @@ final class Scram {
     private static final Pattern FIRST = Pattern.compile("([ny],,)(n=[^,]*,r=([^,]+).*)");
     private static final Pattern FINAL = Pattern.compile("(c=([^,]+),r=([^,]+).*),p=([A-Za-z0-9+/]{43}=)");
 
-    private final byte[] salt = random(16);
+    // One salt for the process, as PostgreSQL has one for a role, so that a login need not stretch the password anew.
+    private static final byte[] SALT = random(16);
+    private static final LoadingCache<String, byte[]> SALTED =
+            Caffeine.newBuilder().maximumSize(8).build(Scram::salted);
+
     private final String header;
     private final String clientFirst;
     private final String nonce;
@@ -40,7 +46,7 @@ final class Scram {
     }
 
     String challenge() {
-        return "r=" + nonce + ",s=" + base64(salt) + ",i=" + ITERATIONS;
+        return "r=" + nonce + ",s=" + base64(SALT) + ",i=" + ITERATIONS;
     }
 
     /** The server's final message, if the client has proved that it knows one of the passwords. */
@@ -54,7 +60,7 @@ final class Scram {
         String transcript = clientFirst + "," + challenge() + "," + last.group(1);
         try {
             for (String password : passwords) {
-                byte[] salted = salted(password);
+                byte[] salted = SALTED.get(password);
                 byte[] clientKey = hmac(salted, "Client Key");
                 byte[] expected = hmac(MessageDigest.getInstance("SHA-256").digest(clientKey), transcript);
                 for (int i = 0; i < expected.length; i++) {
@@ -70,10 +76,10 @@ final class Scram {
         }
     }
 
-    private byte[] salted(String password) throws GeneralSecurityException {
+    private static byte[] salted(String password) throws GeneralSecurityException {
         char[] prepared = Normalizer.normalize(password, Normalizer.Form.NFKC).toCharArray();
         return SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256")
-                .generateSecret(new PBEKeySpec(prepared, salt, ITERATIONS, 256))
+                .generateSecret(new PBEKeySpec(prepared, SALT, ITERATIONS, 256))
                 .getEncoded();
     }
 
