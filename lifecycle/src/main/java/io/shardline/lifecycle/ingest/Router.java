@@ -71,7 +71,7 @@ final class Router {
                 .get(sql -> partitionAt(sql, target, time))
                 .orElseThrow(() -> new NoPartition(target, row));
         Segment segment = partition.segment();
-        Route route = target.direct() && partition.isPlainlyHot() && !segment.isLocal() && secure(partition)
+        Route route = mayGoDirect(partition) && secure(partition)
                 ? new Route(partition.range(), segment.onShard(), copyInto(segment.name(), Column::remoteName))
                 : new Route(
                         partition.range(),
@@ -79,6 +79,14 @@ final class Router {
                         copyInto(target.table().name(), Column::name));
         routes.put(partition.range().start(), route);
         return route;
+    }
+
+    private boolean mayGoDirect(Partition partition) {
+        Segment segment = partition.segment();
+        return target.direct()
+                && partition.isPlainlyHot()
+                && !segment.isLocal()
+                && segment.shapeVersion() == target.table().row().shapeVersion();
     }
 
     /**

@@ -95,10 +95,7 @@ record Target(ManagedTable table, List<Input> inputs, boolean direct) {
                 row.root());
         // On shards, other types are plain text, which would take any value.
         boolean builtin = table.shape().columns().stream().allMatch(Column::builtin);
-        return new Target(
-                table,
-                inputs,
-                builtin && row.followedVersion() == row.shapeVersion() && !sql.test(HAS_INSERT_TRIGGER, row.root()));
+        return new Target(table, inputs, builtin && !sql.test(HAS_INSERT_TRIGGER, row.root()));
     }
 
     List<Column> columns() {

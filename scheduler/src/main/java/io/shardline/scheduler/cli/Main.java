@@ -36,6 +36,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ExampleCommand.class,
             ServeCommand.class,
             RunCommand.class,
+            LoadCommand.class,
             StatusCommand.class,
             DoctorCommand.class,
             AlterCommand.class,

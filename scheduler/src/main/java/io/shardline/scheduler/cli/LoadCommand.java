@@ -1,0 +1,138 @@
+package io.shardline.scheduler.cli;
+
+import io.shardline.archiver.store.Workspace;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.lifecycle.ingest.IngestOptions;
+import io.shardline.lifecycle.ingest.IngestResult;
+import io.shardline.lifecycle.ingest.Loader;
+import io.shardline.scheduler.config.Config;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "load", description = "Load CSV or JSON Lines, plain or gzip. Running it again stores no row twice.")
+final class LoadCommand extends ConfiguredCommand {
+    private static final Path STANDARD_INPUT = Path.of("-");
+    private static final long REPORT_NANOS = 2_000_000_000L;
+
+    @Option(names = "--table", required = true, paramLabel = "NAME", description = "The table to load into.")
+    String table = "";
+
+    @Option(
+            names = "--key",
+            paramLabel = "TEXT",
+            description = "What tells this load from others. Default: the file's content.")
+    @Nullable
+    String key;
+
+    @Parameters(paramLabel = "DATA_FILE", arity = "0..1", description = "The rows. Default, or -: standard input.")
+    Path data = STANDARD_INPUT;
+
+    private final Map<String, String> options = new HashMap<>();
+    private long phaseStart;
+    private long lastReport;
+    private long lastCount;
+    private String phase = "";
+
+    @Option(
+            names = "--" + IngestOptions.DATE_ORDER,
+            paramLabel = "ORDER",
+            description = "dmy, mdy or ymd, for dates like 01/02/2024.")
+    void dateOrder(String order) {
+        options.put(IngestOptions.DATE_ORDER, order);
+    }
+
+    @Option(
+            names = "--" + IngestOptions.TIME_ZONE,
+            paramLabel = "ZONE",
+            description = "For times without an offset. Default: UTC.")
+    void timeZone(String zone) {
+        options.put(IngestOptions.TIME_ZONE, zone);
+    }
+
+    @Option(
+            names = "--" + IngestOptions.ENCODING,
+            paramLabel = "NAME",
+            description = "The file's encoding. Default: utf-8.")
+    void encoding(String encoding) {
+        options.put(IngestOptions.ENCODING, encoding);
+    }
+
+    @Option(
+            names = "--" + IngestOptions.SKIP_UNKNOWN,
+            description = "Leave out fields that the table has no column for.")
+    void skipUnknown(boolean skip) {
+        options.put(IngestOptions.SKIP_UNKNOWN, Boolean.toString(skip));
+    }
+
+    @Override
+    int run(Config config) throws IOException {
+        IngestOptions parsed = IngestOptions.parse(options);
+        if (Files.isRegularFile(data) && !data.equals(STANDARD_INPUT)) {
+            return load(config, parsed, data);
+        }
+        if (!data.equals(STANDARD_INPUT) && (!Files.exists(data) || Files.isDirectory(data))) {
+            throw Kind.BAD_INPUT.error("There is no file " + data, "Check its path");
+        }
+        // A pipe can be read only once, and its content must be known before the first row is sent.
+        try (Workspace workspace = new Workspace(Path.of(
+                        System.getProperty("java.io.tmpdir"), "shardline-load-" + System.getProperty("user.name")));
+                InputStream pipe = data.equals(STANDARD_INPUT) ? System.in : Files.newInputStream(data)) {
+            Path copy = workspace.fresh();
+            Files.copy(pipe, copy);
+            return load(config, parsed, copy);
+        }
+    }
+
+    private int load(Config config, IngestOptions parsed, Path file) {
+        return onLine(config, line -> {
+            long start = System.nanoTime();
+            lastReport = start;
+            IngestResult result = new Loader(line, config.http().ingest().maxLineBytes(), parsed, this::report)
+                    .load(table, file, key);
+            long stored = result.direct() + result.throughRoot();
+            if (stored > 0 || result.alreadyStored() == 0) {
+                out().printf(
+                                Locale.ROOT,
+                                "Loaded %,d rows in %.1f s (%s): %,d straight to shards, %,d through the root%n",
+                                stored,
+                                (double) (System.nanoTime() - start) / 1e9,
+                                rate(stored, start),
+                                result.direct(),
+                                result.throughRoot());
+            }
+            if (result.alreadyStored() > 0) {
+                out().printf(
+                                Locale.ROOT,
+                                "An earlier load had stored %,d of its rows. To store them once more, give a new --key%n",
+                                result.alreadyStored());
+            }
+            return 0;
+        });
+    }
+
+    private void report(String what, long count) {
+        long now = System.nanoTime();
+        if (!what.equals(phase) || count < lastCount) {
+            phase = what;
+            phaseStart = now;
+        }
+        lastCount = count;
+        if (now - lastReport >= REPORT_NANOS && now > phaseStart) {
+            lastReport = now;
+            err().printf(Locale.ROOT, "%,d %s (%s)%n", count, what, rate(count, phaseStart));
+        }
+    }
+
+    private static String rate(long rows, long since) {
+        return String.format(Locale.ROOT, "%,.0f rows/s", (double) rows * 1e9 / (double) (System.nanoTime() - since));
+    }
+}
