@@ -6,7 +6,9 @@ import io.shardline.catalog.Segments;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TableRow;
+import io.shardline.catalog.Trouble;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Locks;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.layout.ForeignTables;
 import io.shardline.lifecycle.step.Taken;
@@ -26,6 +28,8 @@ import java.util.Optional;
  * root changes, then shards drop what is left over. The statement stays in the catalog until the root has it.
  */
 public record Alteration(Site site) {
+    private static final int ATTEMPTS = 6;
+
     /** Throws what {@link #run} would refuse. */
     public void check(ManagedTable table, String statement) {
         site.coordinator().run(sql -> Rehearsal.of(sql, table, Change.parse(statement)));
@@ -34,24 +38,47 @@ public record Alteration(Site site) {
     /** Finishes a change that was interrupted, if there is one. */
     public void resume(int id) {
         try (Lease lease = Taken.orElse(site.leases().take("alteration of " + id))) {
-            resume(id, lease);
+            pending(id).ifPresent(statement -> {
+                try {
+                    apply(id, statement, lease);
+                } catch (ShardlineException e) {
+                    if (pending(id).isEmpty()) {
+                        site.coordinator().run(sql -> Trouble.report(sql, troubleOf(id), "An interrupted change was given up: " + statement + ": " + e.getMessage()));
+                    }
+                    throw e;
+                }
+            });
         }
     }
 
     /** When this returns, the root has changed; {@link Follower#finish} does the rest. */
     public void run(int id, String statement) {
         try (Lease lease = Taken.orElse(site.leases().take("alteration of " + id))) {
-            if (!resume(id, lease).equals(Optional.of(statement))) {
-                apply(id, statement, lease);
+            pending(id).filter(earlier -> !earlier.equals(statement)).ifPresent(earlier -> apply(id, earlier, lease));
+            // The tries stay under one lease, or another node might finish the change and we would make it twice.
+            for (int attempt = 0; ; attempt++) {
+                try {
+                    apply(id, statement, lease);
+                    return;
+                } catch (ShardlineException e) {
+                    if (!pending(id).equals(Optional.of(statement))) {
+                        throw e;
+                    }
+                    if (e.kind() != Kind.BUSY || attempt == ATTEMPTS) {
+                        throw new ShardlineException(Kind.UNAVAILABLE, "The change is not made yet: " + e.reason(), "A running node makes it as soon as it can", e);
+                    }
+                    Locks.backOff(attempt);
+                }
             }
         }
     }
 
-    private Optional<String> resume(int id, Lease lease) {
-        Optional<String> pending =
-                site.coordinator().get(sql -> TableRow.byId(sql, id)).map(TableRow::pendingChange);
-        pending.ifPresent(statement -> apply(id, statement, lease));
-        return pending;
+    private static String troubleOf(int id) {
+        return "alteration of table " + id;
+    }
+
+    private Optional<String> pending(int id) {
+        return site.coordinator().get(sql -> TableRow.byId(sql, id)).map(TableRow::pendingChange);
     }
 
     private void apply(int id, String statement, Lease lease) {
@@ -150,6 +177,7 @@ public record Alteration(Site site) {
                         .apply(field)
                         .or(() -> rehearsal.after().named(field.name())));
         Shapes.proven(transaction, changed);
+        Trouble.clear(transaction, troubleOf(table.id()));
         ForeignTables.missingPins(transaction, changed).forEach(transaction::execute);
         transaction.execute("UPDATE shardline.managed_table SET pending_change = NULL WHERE id = ?", table.id());
     }

@@ -21,7 +21,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a partition's file, stores it, and reads it back. */
@@ -42,7 +44,7 @@ record Export(
     Result run(@Nullable String erase) {
         Path scratch = site.inStore(Store::scratch);
         try {
-            Result result = partition.isHot() ? fromTable(scratch) : fromFile(scratch, erase);
+            Result result = site.faults().around("export", () -> partition.isHot() ? fromTable(scratch) : fromFile(scratch, erase));
             site.faults()
                     .run(
                             "store file",
@@ -87,8 +89,27 @@ record Export(
                     String from = source.range().equals(partition.range())
                             ? source.name()
                             : source.name() + " WHERE " + table.within(partition.range());
-                    return new Result(write(sql, from, column -> column.quotedIn(source), scratch), bytes, 0, 0);
+                    LongConsumer onBytes = source.isLocal() ? rows.onBytes().andThen(givingWay(sql)) : rows.onBytes();
+            return new Result(write(sql, from, column -> column.quotedIn(source), scratch, onBytes), bytes, 0, 0);
                 }));
+    }
+
+    /** DDL on the root waits for the export of a local table, and all traffic for the DDL. So the export stops. */
+    private LongConsumer givingWay(Sql exporting) {
+        long pid = exporting.number("SELECT pg_backend_pid()");
+        long period = site.settings().lockTimeout().toNanos();
+        AtomicLong asked = new AtomicLong(System.nanoTime());
+        return bytes -> {
+            if (System.nanoTime() - asked.get() > period) {
+                asked.set(System.nanoTime());
+                if (site.coordinator().get(sql -> sql.test("""
+                        SELECT true FROM pg_locks JOIN pg_stat_activity USING (pid)
+                        WHERE NOT granted AND application_name NOT LIKE 'shardline%' AND ? = ANY (pg_blocking_pids(pid))
+                        """, pid))) {
+                    throw Kind.BUSY.error("The export gave way to a statement that was waiting for it", "Try again");
+                }
+            }
+        };
     }
 
     /** PostgreSQL holds the rows in between, so that it alone judges the condition. */
@@ -117,12 +138,12 @@ record Export(
                         ? STAGING
                         : STAGING + " ORDER BY shardline_rewrite."
                                 + ident(table.shape().key().name());
-                return new Result(write(sql, from, column -> ident(column.name()), scratch), sourceBytes, late, erased);
+                return new Result(write(sql, from, column -> ident(column.name()), scratch, rows.onBytes()), sourceBytes, late, erased);
             });
         }
     }
 
-    private WrittenFile write(Sql sql, String from, Function<Column, String> name, Path scratch) {
+    private WrittenFile write(Sql sql, String from, Function<Column, String> name, Path scratch, LongConsumer onBytes) {
         List<Column> columns = table.shape().stored();
         ExportRequest request = new ExportRequest(
                 table.name(),
@@ -134,10 +155,7 @@ record Export(
                 from,
                 ids(policy.sortBy()),
                 ids(policy.bloom()));
-        return site.faults()
-                .around(
-                        "export",
-                        () -> sql.copying(connection -> Exporter.export(connection, request, scratch, rows.onBytes())));
+        return sql.copying(connection -> Exporter.export(connection, request, scratch, onBytes));
     }
 
     private List<Integer> ids(List<String> names) {

@@ -109,6 +109,7 @@ public final class Database implements AutoCloseable {
         properties.setProperty("connectTimeout", "3");
         properties.setProperty("loginTimeout", "10");
         properties.setProperty("tcpKeepAlive", "true");
+        properties.setProperty("socketFactory", KeepAliveSockets.class.getName());
         Connection connection = new org.postgresql.Driver().connect(endpoint.url(), properties);
         if (connection == null) {
             throw new SQLException("The URL must look like jdbc:postgresql://host:5432/database");

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.shardline.catalog.JobRun;
 import io.shardline.lifecycle.config.GatewaySettings;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.Option;
@@ -197,6 +198,27 @@ class ArchivalTest {
             assertThat(rig.statesBefore(Rig.hour(2))).containsExactly("archived", "archived");
             assertThat(rig.db.rows("SELECT message FROM shardline.trouble")).isEmpty();
             twin.assertSameRows();
+        }
+    }
+
+    @Test
+    void anExportGivesWayToTheUsersDdl() {
+        try (Rig rig = Rig.withShards(0)) {
+            Twin twin = rig.events();
+            // At this rate the export would take minutes.
+            rig.bytesPerSecond = 200_000;
+            rig.start().backfill(Rig.DAY, Rig.hour(1));
+            rig.alter(twin, "ALTER TABLE {t} ALTER note TYPE text");
+            rig.db.execute("INSERT INTO events SELECT '2026-01-01 00:30Z', n, 1, repeat('x', 100000) FROM generate_series(1, 600) n");
+            long run = rig.line().start(Rig.request(Job.ARCHIVE));
+            await().until(() -> rig.db.number("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'COPY%'") == 1);
+
+            rig.db.execute("SET application_name = migration; SET lock_timeout = '30s'; ALTER TABLE events ADD level integer");
+
+            assertThat(rig.db.number("SELECT count(*) FROM events")).isEqualTo(600);
+            rig.line().site().coordinator().run(sql -> JobRun.cancel(sql, run));
+            await().atMost(Duration.ofMinutes(1)).until(() -> rig.db.value("SELECT state FROM shardline.job_run WHERE id = " + run).equals("cancelled"));
+            assertThat(rig.statesBefore(Rig.NOW)).containsExactly("hot");
         }
     }
 
