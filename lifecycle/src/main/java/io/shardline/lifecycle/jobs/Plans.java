@@ -7,6 +7,7 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.adopt.AdoptPlan;
 import io.shardline.lifecycle.config.TablePolicy;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobRequest;
@@ -33,7 +34,7 @@ public final class Plans {
             case RESTORE -> new RestorePlan();
             case MOVE, DRAIN -> new MovePlan();
             case ERASE -> new ErasePlan();
-            case ADOPT -> throw ShardlineException.Kind.REFUSED.error("This build cannot adopt tables", "");
+            case ADOPT -> new AdoptPlan(new PrecreatePlan());
             case VERIFY -> Plans::verify;
             case RECOVER -> new RecoverPlan();
             case ANALYZE -> Plans::analyze;

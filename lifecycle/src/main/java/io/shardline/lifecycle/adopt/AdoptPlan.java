@@ -1,0 +1,100 @@
+package io.shardline.lifecycle.adopt;
+
+import static io.shardline.catalog.sql.Quote.ident;
+
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.Pass;
+import io.shardline.lifecycle.job.Plan;
+import io.shardline.lifecycle.job.Task;
+import io.shardline.lifecycle.table.Definition;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Takes a table over. What follows the cutover is read from the catalog, so a later run finishes it.
+ *
+ * @param precreate the plan that gives the table its next partitions
+ */
+public record AdoptPlan(Plan precreate) implements Plan {
+
+    private record Unfinished(long id, String name, boolean sliced) {}
+
+    @Override
+    public List<Task> tasks(Pass pass, TablePolicy policy) {
+        Site site = pass.site();
+        if (pass.isDryRun()) {
+            Preview preview = Preview.of(
+                    site.coordinator(), policy, pass.request(), site.clock().instant());
+            if (preview.blocked()) {
+                throw Kind.REFUSED.error(String.join("\n", preview.lines()), "");
+            }
+            return preview.lines().stream()
+                    .map(line -> Task.once(line, () -> {}))
+                    .toList();
+        }
+        if (!site.coordinator().get(sql -> Subject.isManaged(sql, policy))) {
+            return pass.remember("adoption " + policy.name(), () -> new Adoption(pass, policy))
+                    .next();
+        }
+        List<Task> tasks = new ArrayList<>(precreate.tasks(pass, policy));
+        ManagedTable table = pass.table(policy).orElseThrow();
+        site.coordinator()
+                .get(sql -> unfinished(sql, table))
+                .forEach(leaf -> tasks.add(
+                        Task.once("prepare " + leaf.name() + " for archiving", () -> finish(site, table, leaf))));
+        return tasks;
+    }
+
+    private static List<Unfinished> unfinished(Sql sql, ManagedTable table) {
+        return sql.list(
+                """
+                SELECT s.id, s.name, count(*) > 1 AS sliced
+                FROM shardline.segment s JOIN shardline.partition p ON p.segment_id = s.id
+                WHERE s.table_id = ? AND s.shard = ? AND EXISTS (
+                    SELECT FROM pg_constraint WHERE conrelid = to_regclass(s.name) AND conname = ? AND NOT convalidated)
+                GROUP BY s.id ORDER BY s.range_start
+                """,
+                row -> new Unfinished(row.number("id"), row.text("name"), row.flag("sliced")),
+                table.id(),
+                Segment.LOCAL,
+                Definition.RANGE_CHECK);
+    }
+
+    /** The range check is made valid last, so that it also says whether the rest was done. */
+    private static void finish(Site site, ManagedTable table, Unfinished leaf) {
+        try (Sql sql = site.coordinator().connect()) {
+            String key = table.shape().key().name();
+            if (leaf.sliced() && !leadsAnIndex(sql, leaf.name(), key)) {
+                // Without one, each slice would read the whole leaf.
+                String index = "shardline_slices_" + leaf.id();
+                String schema = sql.text(
+                        "SELECT relnamespace::regnamespace FROM pg_class WHERE oid = ?::regclass", leaf.name());
+                sql.execute("DROP INDEX CONCURRENTLY IF EXISTS " + schema + "." + index);
+                site.faults()
+                        .run(
+                                "index leaf",
+                                () -> sql.execute("CREATE INDEX CONCURRENTLY %s ON %s USING brin (%s)"
+                                        .formatted(index, leaf.name(), ident(key))));
+                sql.execute("ANALYZE " + leaf.name() + " (" + ident(key) + ")");
+            }
+            site.faults()
+                    .run(
+                            "validate range",
+                            () -> sql.execute("ALTER TABLE %s VALIDATE CONSTRAINT %s"
+                                    .formatted(leaf.name(), Definition.RANGE_CHECK)));
+        }
+    }
+
+    static boolean leadsAnIndex(Sql sql, String table, String column) {
+        return sql.test("""
+                SELECT true FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
+                JOIN pg_class c ON c.oid = indexrelid JOIN pg_am m ON m.oid = relam
+                WHERE indrelid = ?::regclass AND attname = ? AND indisvalid AND indpred IS NULL AND amname IN ('btree', 'brin')
+                """, table, column);
+    }
+}

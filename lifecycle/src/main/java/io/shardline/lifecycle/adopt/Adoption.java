@@ -1,0 +1,114 @@
+package io.shardline.lifecycle.adopt;
+
+import static java.util.Objects.requireNonNull;
+
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.DatabaseException;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Locks;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.Pass;
+import io.shardline.lifecycle.job.Task;
+import java.time.Duration;
+import java.util.List;
+
+/** One try at taking a table over: steps that each need the one before, and their undoing if one fails. */
+final class Adoption {
+
+    private final Pass pass;
+    private final Site site;
+    private final Survey survey;
+    private final Tripwire tripwire;
+    private final Cutover cutover;
+    private final List<Task> steps;
+    private final long began = System.nanoTime();
+    private int done;
+    private long preparation;
+
+    Adoption(Pass pass, TablePolicy policy) {
+        this.pass = pass;
+        site = pass.site();
+        try (Sql sql = site.coordinator().connect()) {
+            survey = Survey.of(sql, policy, pass.request(), site.clock().instant());
+        }
+        Survey.refuse(survey.table(), survey.blockers());
+        tripwire = Tripwire.fresh(survey.table());
+        cutover = new Cutover(site, policy, survey, tripwire);
+        steps = List.of(
+                step("watch the range of", this::lay),
+                step("read through", this::validate),
+                step("cut over", this::cutOver));
+    }
+
+    List<Task> next() {
+        if (done == steps.size()) {
+            return List.of();
+        }
+        Task step = steps.get(done);
+        return List.of(
+                pass.isSettled(step.name())
+                        ? Task.once("take back the changes to " + survey.table().name(), () -> tripwire.remove(site))
+                        : step);
+    }
+
+    private Task step(String verb, Runnable work) {
+        return Task.once(verb + " " + survey.table().name(), () -> {
+            work.run();
+            done++;
+        });
+    }
+
+    private void lay() {
+        site.coordinator().get(sql -> Tripwire.on(sql, survey.table())).stream()
+                .filter(other -> !other.equals(tripwire))
+                .forEach(leftover -> leftover.remove(site));
+        site.faults().run("create tripwire", () -> site.coordinator().atomically(tripwire::create));
+        for (Leaf leaf : survey.leaves()) {
+            String within = requireNonNull(survey.key()).within(leaf.range());
+            site.faults()
+                    .run(
+                            "lay tripwire",
+                            () -> site.locks().change(site.coordinator(), sql -> tripwire.lay(sql, leaf, within)));
+        }
+    }
+
+    private void validate() {
+        try (Sql sql = site.coordinator().connect()) {
+            for (Leaf leaf : survey.leaves()) {
+                pass.checkCancelled();
+                site.faults().run("validate tripwire", () -> tripwire.validate(sql, leaf));
+                cutover.requireInRange(sql);
+            }
+        }
+        preparation = System.nanoTime() - began;
+    }
+
+    /** Giving up throws the preparation away, so it tries for at least as long as that took. */
+    private void cutOver() {
+        for (int attempt = 0; ; attempt++) {
+            try {
+                long paused =
+                        site.faults().around("cutover", () -> site.locks().briefly(site.coordinator(), cutover::run));
+                pass.count(
+                        "pause in ms",
+                        Duration.ofNanos(System.nanoTime() - paused).toMillis());
+                return;
+            } catch (DatabaseException e) {
+                if (e.kind() != Kind.BUSY) {
+                    throw e;
+                }
+                if (System.nanoTime() - began > 2 * preparation) {
+                    String name = survey.table().name();
+                    String holders = site.coordinator().get(sql -> Locks.holders(sql, name));
+                    throw Kind.BUSY.error(
+                            "The cutover of " + name + " cannot get its locks"
+                                    + (holders.isEmpty() ? "" : ", held by " + holders),
+                            "Run adopt when no long transaction uses the table, or raise lock-timeout for it");
+                }
+            }
+            pass.checkCancelled();
+            Locks.backOff(attempt);
+        }
+    }
+}

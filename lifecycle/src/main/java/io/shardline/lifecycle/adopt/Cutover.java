@@ -1,0 +1,157 @@
+package io.shardline.lifecycle.adopt;
+
+import static java.util.Objects.requireNonNull;
+
+import io.shardline.catalog.Block;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Locks;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.layout.Layout;
+import io.shardline.lifecycle.table.Definition;
+import io.shardline.lifecycle.table.Enrolment;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.time.Duration;
+import java.util.List;
+
+/** The one transaction in which a table becomes a managed one. It moves no row and reads none. */
+record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) {
+
+    /** What must be left of a leaf's room for new rows. */
+    private static final Duration LEAST_HEADROOM = Duration.ofHours(1);
+
+    /** Returns the value of {@link System#nanoTime} at which traffic began to wait. */
+    long run(Sql transaction) {
+        Subject table = survey.table();
+        List<Definition.Index> keys = settle(transaction);
+
+        long paused = System.nanoTime();
+        transaction.execute("SET LOCAL statement_timeout = '5s'");
+        if (!table.partitioned()) {
+            NewRoot.lockViews(transaction, table);
+        }
+        transaction.execute("LOCK TABLE " + table.name() + " IN ACCESS EXCLUSIVE MODE");
+        Locks.stopWaiting(transaction);
+        Survey.refuse(
+                table,
+                table.partitioned() ? Blockers.ofDefault(transaction, table) : Blockers.ofPlain(transaction, table));
+        requireInRange(transaction);
+        tripwire.harden(transaction);
+
+        long root = table.partitioned()
+                ? emptyRoot(transaction)
+                : new NewRoot(transaction, table, key().name(), tripwire).create();
+        ownSequences(transaction, root);
+        ManagedTable managed = Enrolment.enrol(transaction, root, policy, keys);
+        Leaf.inBlocks(survey.leaves(), site.clock().instant())
+                .forEach((range, leaves) -> attach(transaction, managed, range, leaves));
+        tripwire.drop(transaction);
+        site.faults().reach("inside cutover");
+        return paused;
+    }
+
+    void requireInRange(Sql sql) {
+        if (tripwire.isTripped(sql)) {
+            throw Kind.REFUSED.error(
+                    "A row outside the planned range was written to "
+                            + survey.table().name() + " during the adoption",
+                    "Run adopt again, which plans for that row or says why it cannot");
+        }
+    }
+
+    /** Keeps other DDL and autovacuum out, and checks all that can be checked while traffic runs. Returns the keys. */
+    private List<Definition.Index> settle(Sql transaction) {
+        Subject table = survey.table();
+        Locks.displaceVacuum(transaction, table.name());
+        if (!table.equals(Subject.of(transaction, policy))) {
+            throw changed();
+        }
+        table.parts().forEach(part -> Locks.displaceVacuum(transaction, part.name()));
+        if (!Tripwire.on(transaction, table).equals(List.of(tripwire))
+                || !tripwire.isValidOn(transaction, survey.leaves(), key().name())) {
+            throw changed();
+        }
+        if (survey.leaves().stream()
+                .anyMatch(leaf -> leaf.openEnd()
+                        && leaf.range().endedBy(site.clock().instant().plus(LEAST_HEADROOM)))) {
+            throw Kind.REFUSED.error(
+                    "The adoption of " + table.name() + " took so long that new rows would soon find no partition",
+                    "Run adopt again");
+        }
+        Survey.refuse(table, Blockers.of(transaction, table, survey.moveKeys()));
+        return survey.keyDefinitions(transaction).stream()
+                .map(Definition.Index::parse)
+                .distinct()
+                .toList();
+    }
+
+    /** The keys go after the partitions, which would else lose theirs too. */
+    private long emptyRoot(Sql transaction) {
+        Subject table = survey.table();
+        table.parts()
+                .forEach(part ->
+                        transaction.execute("ALTER TABLE " + table.name() + " DETACH PARTITION " + part.name()));
+        transaction.texts("""
+                        SELECT CASE WHEN conname IS NULL THEN format('DROP INDEX %s', indexrelid::regclass)
+                                    ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', indrelid::regclass, conname) END
+                        FROM pg_index LEFT JOIN pg_constraint ON conindid = indexrelid AND conrelid = indrelid
+                        WHERE indrelid = ?::oid AND indisunique
+                        """, table.oid()).forEach(transaction::execute);
+        return table.oid();
+    }
+
+    /** A serial column's sequence must not belong to a leaf, which is dropped once it is archived. */
+    private void ownSequences(Sql transaction, long root) {
+        transaction
+                .texts("""
+                        SELECT format('ALTER SEQUENCE %s OWNED BY %s', s.oid::regclass,
+                                      CASE WHEN (s.relnamespace, s.relowner) = (root.relnamespace, root.relowner)
+                                           THEN format('%s.%I', root.oid::regclass, attname) ELSE 'NONE' END)
+                        FROM pg_class root, pg_depend JOIN pg_class s ON classid = 'pg_class'::regclass AND s.oid = objid
+                        JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+                        WHERE root.oid = ?::oid AND s.relkind = 'S' AND deptype = 'a'
+                          AND refclassid = 'pg_class'::regclass AND refobjid = ANY (?::oid[])
+                        """, root, survey.leaves().stream().mapToLong(Leaf::oid).toArray())
+                .forEach(transaction::execute);
+    }
+
+    private void attach(Sql transaction, ManagedTable managed, TimeRange range, List<Leaf> leaves) {
+        Block block = Layout.ensureBlock(transaction, managed, range);
+        StringBuilder checks = new StringBuilder();
+        for (Leaf leaf : leaves) {
+            String name = survey.table().partitioned()
+                    ? leaf.name()
+                    : transaction.text("SELECT ?::oid::regclass", leaf.oid());
+            Segment segment = Segments.intend(
+                    transaction,
+                    Segments.nextId(transaction),
+                    managed.row(),
+                    leaf.range(),
+                    Segment.LOCAL,
+                    name,
+                    0,
+                    Duration.ZERO);
+            leaf.slices().forEach(slice -> Partitions.add(transaction, block, slice, segment, false, null));
+            checks.append("ALTER TABLE %s %s, ADD CONSTRAINT %s CHECK (%s) NOT VALID;"
+                    .formatted(name, tripwire.dropClause(), Definition.RANGE_CHECK, key().within(leaf.range())));
+        }
+        new Layout(transaction, managed, block).apply();
+        transaction.execute(checks.toString());
+    }
+
+    private Survey.Key key() {
+        return requireNonNull(survey.key());
+    }
+
+    private ShardlineException changed() {
+        return Kind.REFUSED.error(
+                "The table " + survey.table().name() + " or its partitions changed during the adoption",
+                "Stop whatever else creates its partitions or adopts it, and run adopt again");
+    }
+}
