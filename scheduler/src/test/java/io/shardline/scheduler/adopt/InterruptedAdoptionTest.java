@@ -6,12 +6,14 @@ import static io.shardline.lifecycle.job.Option.TABLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardline.lifecycle.Faults;
+import io.shardline.lifecycle.job.Job;
 import io.shardline.scheduler.line.Rig;
 import io.shardline.testkit.TestDatabase;
 import io.shardline.testkit.Twin;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -105,6 +107,28 @@ class InterruptedAdoptionTest {
         at("before cutover", () -> db.execute("ALTER TABLE log RENAME ts TO was; ALTER TABLE log ADD ts timestamptz"));
         assertThat(rig.failure(ADOPT, COLUMN, "ts")).contains("changed during the adoption");
         assertThat(db.rows(TRACES)).isEmpty();
+    }
+
+    @Test
+    void anInterruptedArchivalKeepsItsSlicesAndCopiesOnlyThoseThatChanged() {
+        Twin twin = table("log");
+        rig.workers = 1;
+        rig.start().run(ADOPT, COLUMN, "ts");
+        rig.clock.advance(Duration.ofDays(10));
+        AtomicInteger exports = new AtomicInteger();
+        at("before export", () -> {
+            if (exports.incrementAndGet() == 3) {
+                throw new IllegalStateException("The store is full");
+            }
+        });
+        rig.failure(Job.ARCHIVE);
+        twin.assertSame("UPDATE {t} SET v = 2");
+
+        rig.run(Job.ARCHIVE);
+
+        assertThat(exports).as("three, then the failed and the changed one").hasValue(5);
+        assertThat(rig.statesBefore(Rig.hour(12 * 24))).containsExactly("archived", "archived", "archived");
+        twin.assertSameRows();
     }
 
     private Twin table(String name) {
