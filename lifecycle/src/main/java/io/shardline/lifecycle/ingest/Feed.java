@@ -22,7 +22,8 @@ final class Feed {
     Feed(Target target, Body body, IngestOptions options) throws IOException {
         this.options = options;
         inputs = target.inputs();
-        source = RowSource.of(body, inputs.stream().map(Target.Input::field).toList(), options.skipUnknown());
+        source = RowSource.of(
+                body, inputs.stream().map(Target.Input::field).toList(), options.skipUnknown(), options.emptyIsNull());
     }
 
     /** Empty at the end. */

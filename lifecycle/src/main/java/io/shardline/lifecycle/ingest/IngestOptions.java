@@ -17,18 +17,21 @@ import org.jspecify.annotations.Nullable;
  * @param dateOrder DMY, MDY or YMD; without it, dates like 01/02/2024 are refused
  * @param timeZone for times that have no offset
  * @param skipUnknown leave out what the table has no column for
+ * @param emptyIsNull in CSV, a quoted empty field is NULL too
  */
-public record IngestOptions(@Nullable String dateOrder, String timeZone, Charset encoding, boolean skipUnknown) {
+public record IngestOptions(
+        @Nullable String dateOrder, String timeZone, Charset encoding, boolean skipUnknown, boolean emptyIsNull) {
     public static final String DATE_ORDER = "date-order";
     public static final String TIME_ZONE = "time-zone";
     public static final String ENCODING = "encoding";
     public static final String SKIP_UNKNOWN = "skip-unknown";
+    public static final String EMPTY_IS_NULL = "empty-is-null";
 
     static final String UTC = "UTC";
 
-    public static final IngestOptions DEFAULTS = new IngestOptions(null, UTC, UTF_8, false);
+    public static final IngestOptions DEFAULTS = new IngestOptions(null, UTC, UTF_8, false, false);
 
-    private static final List<String> NAMES = List.of(DATE_ORDER, TIME_ZONE, ENCODING, SKIP_UNKNOWN);
+    private static final List<String> NAMES = List.of(DATE_ORDER, TIME_ZONE, ENCODING, SKIP_UNKNOWN, EMPTY_IS_NULL);
     private static final Set<String> ZONES = ZoneId.getAvailableZoneIds();
 
     /** Takes the options as a user gives them. */
@@ -44,13 +47,19 @@ public record IngestOptions(@Nullable String dateOrder, String timeZone, Charset
         // Only names: PostgreSQL reads a zone of +02:00 as west of Greenwich.
         String zone = options.getOrDefault(TIME_ZONE, UTC);
         require(ZONES.contains(zone), zone + " is no time zone", "Use a name such as Europe/Madrid");
-        String skip = options.getOrDefault(SKIP_UNKNOWN, "false");
-        require(skip.matches("|true|false"), SKIP_UNKNOWN + " cannot be " + skip, "Use true or false");
+
         return new IngestOptions(
                 order == null ? null : order.toUpperCase(Locale.ROOT),
                 zone,
                 charset(options.getOrDefault(ENCODING, UTF_8.name())),
-                !skip.equals("false"));
+                flag(options, SKIP_UNKNOWN),
+                flag(options, EMPTY_IS_NULL));
+    }
+
+    private static boolean flag(Map<String, String> options, String name) {
+        String value = options.getOrDefault(name, "false");
+        require(value.matches("|true|false"), name + " cannot be " + value, "Use true or false");
+        return !value.equals("false");
     }
 
     private static Charset charset(String name) {
@@ -69,6 +78,6 @@ public record IngestOptions(@Nullable String dateOrder, String timeZone, Charset
 
     /** All that can change the rows that a body gives. */
     String meaning() {
-        return dateOrder + " " + timeZone + " " + encoding.name() + " " + skipUnknown;
+        return dateOrder + " " + timeZone + " " + encoding.name() + " " + skipUnknown + " " + emptyIsNull;
     }
 }

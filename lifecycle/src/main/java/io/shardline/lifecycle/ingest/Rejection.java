@@ -38,7 +38,10 @@ record Rejection(Target target, DatabaseException failure) {
                 ? knownColumn
                 : named.size() == 1 ? named.get(0).name() : null;
         return ShardlineException.Kind.BAD_INPUT.error(
-                where + (column == null ? "" : ", column " + column) + ": " + inUsersTerms(cause + detail), "");
+                where + (column == null ? "" : ", column " + column) + ": " + inUsersTerms(cause + detail),
+                cause.endsWith(": \"\"")
+                        ? "In CSV, the option " + IngestOptions.EMPTY_IS_NULL + " reads \"\" as NULL"
+                        : "");
     }
 
     private boolean isNamed(Column column, String cause) {

@@ -73,6 +73,11 @@ final class LoadCommand extends ConfiguredCommand {
         options.put(IngestOptions.SKIP_UNKNOWN, Boolean.toString(skip));
     }
 
+    @Option(names = "--" + IngestOptions.EMPTY_IS_NULL, description = "In CSV, read a quoted empty field as NULL too.")
+    void emptyIsNull(boolean asNull) {
+        options.put(IngestOptions.EMPTY_IS_NULL, Boolean.toString(asNull));
+    }
+
     @Override
     int run(Config config) throws IOException {
         IngestOptions parsed = IngestOptions.parse(options);

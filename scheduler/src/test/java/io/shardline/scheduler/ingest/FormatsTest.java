@@ -74,6 +74,7 @@ class FormatsTest {
                 arguments("CRLF", utf8(CLEAN.replace("\n2", "\r\n2").stripTrailing())),
                 arguments("semicolons", utf8(CLEAN.replace(',', ';'))),
                 arguments("Excel's separator line", utf8("sep=;\n" + CLEAN.replace(',', ';'))),
+                arguments("a space after each comma", utf8(CLEAN.replace(",", ", "))),
                 arguments("tabs", utf8(CLEAN.replace(',', '\t'))),
                 arguments("header spelling", utf8(CLEAN.replace("ts,the_id,note", "\"TS\", The Id ,Note"))),
                 arguments("blank lines", utf8("\n,,\n" + CLEAN.replace("\n2", "\n\n  \n,,\n2") + "\n\n")),
@@ -121,6 +122,7 @@ class FormatsTest {
                 arguments(csv + ROW + "2,\"open\n", "Line 5: Unclosed quoted field"),
                 arguments(csv + ROW + "2, \"a\"", "Line 5: field 3 has a space before its opening quote"),
                 arguments(csv + ROW + "2,\"" + "x\n".repeat(IngestCase.MAX_LINE), "Line 5 is longer than"),
+                arguments("\n", "Line 1: the input is empty"),
                 arguments("My report\n" + csv, "Line 1: this is no header"),
                 arguments("ts,the_id,nte\n", "Line 1: the table has no column \"nte\""),
                 arguments("ts,the_id,TS\n", "Line 1: the header names the column \"TS\" twice"),
@@ -167,6 +169,16 @@ class FormatsTest {
 
         assertThat(rig.db.rows("SELECT note, day, ts AT TIME ZONE 'UTC' FROM t"))
                 .containsExactly("añil|2024-02-01|2026-01-01 02:30:00");
+    }
+
+    @Test
+    void aFileWithEveryFieldQuotedNeedsToSayWhatEmptyMeans() {
+        byte[] quoted = utf8("ts,the_id,note,day\n" + ROW + "\"1\",\"\",\"\"");
+        assertThatThrownBy(() -> IngestCase.send(rig, "t", quoted, Map.of())).hasMessageContaining("empty-is-null");
+
+        IngestCase.send(rig, "t", quoted, Map.of("empty-is-null", "true"));
+
+        assertThat(rig.db.number("SELECT num_nulls(note, day) FROM t")).isEqualTo(2);
     }
 
     @Test

@@ -27,7 +27,12 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
     private final Body body;
     private final int fieldCount;
     private final Names names;
+    private final boolean emptyIsNull;
     private final boolean hasSeparatorLine;
+
+    /** Whether a space follows each separator, as the header shows. */
+    private final boolean spaced;
+
     private final Iterator<InputRow> rows;
     private final List<@Nullable String> cells = new ArrayList<>();
 
@@ -37,14 +42,19 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
     /** So far, an empty line or the bare separators that a spreadsheet saves for an empty row. */
     private boolean blank;
 
-    CsvRows(Body body, int fieldCount, Names names) {
+    CsvRows(Body body, int fieldCount, Names names, boolean emptyIsNull) {
+        this.emptyIsNull = emptyIsNull;
         this.body = body;
         this.fieldCount = fieldCount;
         this.names = names;
         Matcher declared = SEPARATOR_LINE.matcher(body.start());
         hasSeparatorLine = declared.matches();
+        char separator = hasSeparatorLine ? declared.group(1).charAt(0) : separatorOf(body.start(), names);
+        spaced = body.start().contains(separator + " ")
+                && body.start().replace(separator + " ", "").indexOf(separator) < 0;
         rows = CsvReader.builder()
-                .fieldSeparator(hasSeparatorLine ? declared.group(1).charAt(0) : separatorOf(body.start(), names))
+                .fieldSeparator(separator)
+                .trimWhitespacesAroundQuotes(spaced)
                 .allowUnclosedQuote(false)
                 .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
                 .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
@@ -92,7 +102,8 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
 
     @Override
     protected void handleField(int index, char[] buffer, int offset, int length, boolean quoted) {
-        String cell = length == 0 && !quoted ? null : new String(buffer, offset, length);
+        int gap = spaced && !quoted && index > 0 && length > 0 && buffer[offset] == ' ' ? 1 : 0;
+        String cell = length == gap && (emptyIsNull || !quoted) ? null : new String(buffer, offset + gap, length - gap);
         if (!quoted
                 && cell != null
                 && buffer[offset] == ' '
@@ -101,7 +112,7 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
                     "field " + (index + 1) + " has a space before its opening quote",
                     "Remove the space, or quote the whole field");
         }
-        blank = blank && !quoted && (cell == null || cell.isBlank());
+        blank = blank && (cell == null || (!quoted && cell.isBlank()));
         // Cells past the header's are refused anyway, and there may be millions.
         if (fields.length == 0 || index <= fields.length) {
             cells.add(cell);

@@ -55,7 +55,10 @@ final class JsonRows implements RowSource {
             return row;
         } catch (JacksonException e) {
             throw InputRow.error(
-                    line, null, "this is not JSON: " + e.getOriginalMessage(), "Give one whole object on each line");
+                    line,
+                    null,
+                    "this is not JSON: " + e.getOriginalMessage().replaceFirst(": enable `.*", ""),
+                    "Give one whole object on each line");
         }
     }
 
