@@ -59,7 +59,7 @@ public final class ExactPath {
     Rows run(Select select, Function<Expr, Source> tables, Context context) throws IOException, SQLException {
         builtins.requirePure(select.node());
         List<Copy> copies = new ArrayList<>();
-        Expr overCopies = replaceTables(select.node(), select, tables, copies);
+        Expr overCopies = replaceTables(select.withOwnNames().node(), select, tables, copies);
         if (!connections.acquire(PATIENCE, context.cancellation())) {
             throw new QueryException(
                             QueryException.TOO_MANY_CONNECTIONS,

@@ -15,7 +15,6 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
 import java.util.function.BiFunction;
@@ -77,7 +76,7 @@ public final class DuckDb implements AutoCloseable {
     public Rows run(FastQuery query, Cancellation cancellation) throws SQLException {
         Deque<AutoCloseable> held = new ArrayDeque<>();
         try {
-            Map<ParquetFile, Path> paths = new IdentityHashMap<>();
+            IdentityHashMap<ParquetFile, Path> paths = new IdentityHashMap<>();
             for (ParquetFile file : query.source().files()) {
                 cancellation.check();
                 LocalFile local = file.opener().get();

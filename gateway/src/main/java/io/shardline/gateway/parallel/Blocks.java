@@ -72,7 +72,7 @@ final class Blocks {
         }
         return next > end
                 ? !tokens.get(next).is("order")
-                : tokens.get(end).is(";") || tokens.get(end).type() == Token.Type.END;
+                : tokens.get(end).is(";") || tokens.get(end).category() == Token.Category.END;
     }
 
     private static boolean mayBeDefinedByWith(List<Token> tokens, String name) {

@@ -75,7 +75,8 @@ record Placement(Source archive, Map<String, List<String>> scans) {
 
     /** The first stage over one shard's tables. */
     String statement(String shard, Select stage) {
-        return stage.withFrom(Expr.of(
+        return stage.withOwnNames()
+                .withFrom(Expr.of(
                         Expr.Kind.VERBATIM,
                         "(" + String.join(" UNION ALL ", scans.getOrDefault(shard, List.of())) + ") AS rows"))
                 .toString();

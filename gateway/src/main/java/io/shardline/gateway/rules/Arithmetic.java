@@ -27,7 +27,11 @@ final class Arithmetic {
     }
 
     static Value negate(Value operand) {
-        return signed("(- " + widened(operand) + ")", operand, operand.range().negate());
+        // DuckDB would turn "-a < b" into "a > -b", which does not hold for NaN.
+        String sql = operand.type().isFloat()
+                ? operand.withSql(operand.sql() + " * -1").as(operand.duckDbType())
+                : "(- " + widened(operand) + ")";
+        return signed(sql, operand, operand.range().negate());
     }
 
     static Value abs(Value operand) {

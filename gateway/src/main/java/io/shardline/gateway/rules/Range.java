@@ -22,7 +22,7 @@ public record Range(BigDecimal min, BigDecimal max) {
     }
 
     public Range intersect(Range other) {
-        return new Range(min.max(other.min), max.min(other.max));
+        return new Range(/* min= */ min.max(other.min), /* max= */ max.min(other.max));
     }
 
     public boolean isEmpty() {

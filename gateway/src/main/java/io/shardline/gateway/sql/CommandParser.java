@@ -3,7 +3,7 @@ package io.shardline.gateway.sql;
 import io.shardline.gateway.sql.Command.Control;
 import io.shardline.gateway.sql.Command.Verb;
 import io.shardline.gateway.sql.Expr.Kind;
-import io.shardline.gateway.sql.Token.Type;
+import io.shardline.gateway.sql.Token.Category;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -22,10 +22,10 @@ public final class CommandParser {
         CommandParser parser = new CommandParser(sql);
         Tokens in = parser.in;
         List<Command> commands = new ArrayList<>();
-        while (in.peek().type() != Type.END) {
+        while (in.peek().category() != Category.END) {
             if (!in.accept(";")) {
                 commands.add(parser.command());
-                if (in.peek().type() != Type.END) {
+                if (in.peek().category() != Category.END) {
                     in.expect(";");
                 }
             }
@@ -37,7 +37,7 @@ public final class CommandParser {
         if (in.peek().is("select")) {
             return new Command.Query(selects.lockless());
         }
-        String word = in.next(Type.WORD);
+        String word = in.next(Category.WORD);
         return switch (word) {
             // Values leave in forms that read the same under any settings.
             case "set" -> ignoringRest(new Control(Verb.SET, ""));
@@ -61,7 +61,7 @@ public final class CommandParser {
     }
 
     private Command ignoringRest(Command command) {
-        while (in.peek().type() != Type.END && !in.peek().is(";")) {
+        while (in.peek().category() != Category.END && !in.peek().is(";")) {
             in.next();
         }
         return command;
@@ -82,7 +82,7 @@ public final class CommandParser {
         if (!in.peek().text().matches("0*[1-9]\\d{0,8}")) {
             throw in.unexpected();
         }
-        int count = Integer.parseInt(in.next(Type.NUMBER));
+        int count = Integer.parseInt(in.next(Category.NUMBER));
         in.expect("from");
         return new Command.Fetch(in.name(), count);
     }

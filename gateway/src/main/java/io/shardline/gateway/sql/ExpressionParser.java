@@ -1,7 +1,7 @@
 package io.shardline.gateway.sql;
 
 import io.shardline.gateway.sql.Expr.Kind;
-import io.shardline.gateway.sql.Token.Type;
+import io.shardline.gateway.sql.Token.Category;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -85,7 +85,7 @@ final class ExpressionParser {
 
     private int level() {
         Token token = in.peek();
-        if (token.type() != Type.WORD && token.type() != Type.OPERATOR) {
+        if (token.category() != Category.WORD && token.category() != Category.OPERATOR) {
             return token.is("::") ? CAST : 0;
         }
         return switch (token.text()) {
@@ -100,7 +100,7 @@ final class ExpressionParser {
             case "at" -> in.peek(1).is("time") ? ZONE : 0;
             case "operator" -> in.peek(1).is("(") ? OTHER : 0;
             case "=>" -> 0;
-            default -> token.type() == Type.OPERATOR ? OTHER : 0;
+            default -> token.category() == Category.OPERATOR ? OTHER : 0;
         };
     }
 
@@ -132,9 +132,9 @@ final class ExpressionParser {
 
     private String symbol() {
         if (!in.accept("operator", "(", "pg_catalog", ".")) {
-            return in.next(Type.OPERATOR);
+            return in.next(Category.OPERATOR);
         }
-        String symbol = in.next(Type.OPERATOR);
+        String symbol = in.next(Category.OPERATOR);
         in.expect(")");
         return symbol;
     }
@@ -215,7 +215,7 @@ final class ExpressionParser {
     }
 
     private Expr primary() {
-        return switch (in.peek().type()) {
+        return switch (in.peek().category()) {
             case NUMBER -> Expr.of(Kind.NUMBER, in.next().text());
             case STRING -> Expr.of(Kind.STRING, in.next().text());
             case BITS -> Expr.of(Kind.BITS, in.next().text());
@@ -257,10 +257,10 @@ final class ExpressionParser {
             return closed(Expr.call("extract", field, expression()));
         }
         if (TYPED_LITERALS.contains(word)
-                && (in.peek(1).type() == Type.STRING || in.peek(2).is("time"))) {
+                && (in.peek(1).category() == Category.STRING || in.peek(2).is("time"))) {
             int start = in.position();
             String type = TypeParser.type(in);
-            if (in.peek().type() == Type.STRING) {
+            if (in.peek().category() == Category.STRING) {
                 Expr text = Expr.string(in.next().text());
                 return text.cast(type.equals("interval") ? type + TypeParser.intervalFields(in) : type);
             }

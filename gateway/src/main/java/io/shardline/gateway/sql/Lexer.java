@@ -1,6 +1,6 @@
 package io.shardline.gateway.sql;
 
-import io.shardline.gateway.sql.Token.Type;
+import io.shardline.gateway.sql.Token.Category;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntPredicate;
@@ -18,7 +18,7 @@ public final class Lexer {
         this.sql = sql;
     }
 
-    /** The tokens of the text; the last one is of type END. */
+    /** The tokens of the text; the last one is the END. */
     public static List<Token> tokens(String sql) {
         if (sql.indexOf('\0') >= 0) {
             throw error("zero byte");
@@ -28,7 +28,7 @@ public final class Lexer {
         while (tokens.size() < MAX_TOKENS) {
             Token token = lexer.next();
             tokens.add(token);
-            if (token.type() == Type.END) {
+            if (token.category() == Category.END) {
                 return tokens;
             }
         }
@@ -40,16 +40,16 @@ public final class Lexer {
         int start = at;
         char c = peek(0);
         if (at >= sql.length()) {
-            return token(Type.END, "", start);
+            return token(Category.END, "", start);
         }
         if (c == '\'') {
-            return token(Type.STRING, quoted('\'', false), start);
+            return token(Category.STRING, quoted('\'', false), start);
         }
         if (c == '"') {
-            return token(Type.QUOTED, quoted('"', false), start);
+            return token(Category.QUOTED, quoted('"', false), start);
         }
         if (isDigit(c) || (c == '.' && isDigit(peek(1)))) {
-            return token(Type.NUMBER, number(), start);
+            return token(Category.NUMBER, number(), start);
         }
         if (c == '$') {
             return dollar(start);
@@ -58,13 +58,13 @@ public final class Lexer {
             return word(start);
         }
         if (OPERATOR_CHARACTERS.indexOf(c) >= 0) {
-            return token(Type.OPERATOR, operator(), start);
+            return token(Category.OPERATOR, operator(), start);
         }
         if ("()[],;.:".indexOf(c) < 0) {
             throw error("unexpected character");
         }
         at += c == ':' && peek(1) == ':' ? 2 : 1;
-        return token(Type.PUNCTUATION, sql.substring(start, at), start);
+        return token(Category.PUNCTUATION, sql.substring(start, at), start);
     }
 
     private void skipBlanks() {
@@ -105,12 +105,12 @@ public final class Lexer {
             throw error("Unicode escape");
         }
         if (peek(0) == '\'' && word.equals("e")) {
-            return token(Type.STRING, quoted('\'', true), start);
+            return token(Category.STRING, quoted('\'', true), start);
         }
         if (peek(0) == '\'' && (word.equals("b") || word.equals("x"))) {
-            return token(Type.BITS, word + quoted('\'', false), start);
+            return token(Category.BITS, word + quoted('\'', false), start);
         }
-        return token(Type.WORD, word, start);
+        return token(Category.WORD, word, start);
     }
 
     private String quoted(char quote, boolean escapes) {
@@ -172,7 +172,7 @@ public final class Lexer {
     private Token dollar(int start) {
         at++;
         if (isDigit(peek(0))) {
-            return token(Type.PARAMETER, take(Lexer::isDigit), start);
+            return token(Category.PARAMETER, take(Lexer::isDigit), start);
         }
         String tag = "$" + take(c -> isLetter(c) || isDigit(c)) + "$";
         int end = peek(0) == '$' ? sql.indexOf(tag, at + 1) : -1;
@@ -181,7 +181,7 @@ public final class Lexer {
         }
         String text = sql.substring(at + 1, end);
         at = end + tag.length();
-        return token(Type.STRING, text, start);
+        return token(Category.STRING, text, start);
     }
 
     private String operator() {
@@ -213,8 +213,8 @@ public final class Lexer {
         return at + ahead < sql.length() ? sql.charAt(at + ahead) : '\0';
     }
 
-    private Token token(Type type, String text, int start) {
-        return new Token(type, text, start, at);
+    private Token token(Category category, String text, int start) {
+        return new Token(category, text, start, at);
     }
 
     private static boolean isDigit(int c) {

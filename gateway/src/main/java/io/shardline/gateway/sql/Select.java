@@ -2,6 +2,7 @@ package io.shardline.gateway.sql;
 
 import io.shardline.gateway.sql.Expr.Kind;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** The clauses of a SELECT node by name. An absent clause is {@link Expr#NONE} or an empty list. */
 public record Select(
@@ -44,6 +45,14 @@ public record Select(
                 Expr.list(orderBy),
                 limit,
                 offset);
+    }
+
+    /** Renames the outputs, since one that is called like a column would capture that name in ORDER BY. */
+    public Select withOwnNames() {
+        List<Expr> renamed = IntStream.range(0, targets.size())
+                .mapToObj(i -> targets.get(i).withoutAlias().as("v" + i))
+                .toList();
+        return new Select(distinct, renamed, from, where, groupBy, having, orderBy, limit, offset);
     }
 
     public Select withFrom(Expr newFrom) {

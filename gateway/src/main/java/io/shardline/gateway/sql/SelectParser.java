@@ -1,7 +1,7 @@
 package io.shardline.gateway.sql;
 
 import io.shardline.gateway.sql.Expr.Kind;
-import io.shardline.gateway.sql.Token.Type;
+import io.shardline.gateway.sql.Token.Category;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -29,7 +29,7 @@ public final class SelectParser {
     public static Expr expression(String sql) {
         Tokens in = new Tokens(Lexer.tokens(sql), 0);
         Expr expression = new SelectParser(in).expressions.expression();
-        if (in.peek().type() != Type.END) {
+        if (in.peek().category() != Category.END) {
             throw in.unexpected();
         }
         return expression;

@@ -1,8 +1,8 @@
 package io.shardline.gateway.sql;
 
 /** A lexical unit. {@code text} is decoded (folded to lower case, or unquoted); the offsets are into the source. */
-public record Token(Type type, String text, int start, int end) {
-    public enum Type {
+public record Token(Category category, String text, int start, int end) {
+    public enum Category {
         WORD,
         QUOTED,
         STRING,
@@ -16,10 +16,11 @@ public record Token(Type type, String text, int start, int end) {
 
     /** Whether this is the given key word, operator or punctuation mark. */
     public boolean is(String symbol) {
-        return (type == Type.WORD || type == Type.OPERATOR || type == Type.PUNCTUATION) && text.equals(symbol);
+        return (category == Category.WORD || category == Category.OPERATOR || category == Category.PUNCTUATION)
+                && text.equals(symbol);
     }
 
     public boolean isName() {
-        return type == Type.WORD || type == Type.QUOTED;
+        return category == Category.WORD || category == Category.QUOTED;
     }
 }

@@ -1,6 +1,6 @@
 package io.shardline.gateway.sql;
 
-import io.shardline.gateway.sql.Token.Type;
+import io.shardline.gateway.sql.Token.Category;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -49,15 +49,15 @@ final class Tokens {
 
     Token next() {
         Token token = peek();
-        if (token.type() == Type.END) {
+        if (token.category() == Category.END) {
             throw unexpected();
         }
         at++;
         return token;
     }
 
-    String next(Type type) {
-        if (peek().type() != type) {
+    String next(Category category) {
+        if (peek().category() != category) {
             throw unexpected();
         }
         return next().text();
@@ -95,7 +95,8 @@ final class Tokens {
     }
 
     boolean atName() {
-        return peek().type() == Type.QUOTED || (peek().type() == Type.WORD && !RESERVED.contains(peek().text()));
+        return peek().category() == Category.QUOTED
+                || (peek().category() == Category.WORD && !RESERVED.contains(peek().text()));
     }
 
     String name() {
@@ -107,7 +108,7 @@ final class Tokens {
 
     /** A name in a place where reserved words are names too. */
     String label() {
-        return peek().type() == Type.WORD ? next().text() : name();
+        return peek().category() == Category.WORD ? next().text() : name();
     }
 
     <T> List<T> commas(Supplier<T> item) {
@@ -143,7 +144,7 @@ final class Tokens {
 
     QueryException unexpected() {
         String text = peek().text();
-        String place = peek().type() == Type.END
+        String place = peek().category() == Category.END
                 ? "at end of input"
                 : "at or near \"" + text.substring(0, Math.min(text.length(), 60)) + "\"";
         return new QueryException(QueryException.SYNTAX_ERROR, "syntax not known to the Shardline gateway " + place);

@@ -1,6 +1,6 @@
 package io.shardline.gateway.sql;
 
-import io.shardline.gateway.sql.Token.Type;
+import io.shardline.gateway.sql.Token.Category;
 
 /** Reads the name of a type of pg_catalog, and spells it anew from its tokens. */
 final class TypeParser {
@@ -10,7 +10,7 @@ final class TypeParser {
 
     static String type(Tokens in) {
         in.skip("pg_catalog", ".");
-        boolean quoted = in.peek().type() == Type.QUOTED;
+        boolean quoted = in.peek().category() == Category.QUOTED;
         String name = in.name();
         if (in.peek().is(".")) {
             throw QueryException.unsupported("types outside pg_catalog");
@@ -48,6 +48,6 @@ final class TypeParser {
     }
 
     private static String modifier(Tokens in) {
-        return in.acceptAny("-") + in.next(Type.NUMBER);
+        return in.acceptAny("-") + in.next(Category.NUMBER);
     }
 }

@@ -37,6 +37,8 @@ public final class WireServer implements AutoCloseable {
     private static final long STACK_BYTES = 16 << 20;
 
     /**
+     * How to serve.
+     *
      * @param passwords those that are valid for a user now: two while one is being rotated
      * @param tls if given, clients must use it
      * @param drain how long open transactions may go on after {@link #close}

@@ -14,20 +14,22 @@ BEGIN
         $view$, answers);
 END
 $$;
--- Default privileges may have opened the table, whose readers could name any caller.
+
+-- Default privileges may have opened our tables. One holds the gateway's password; in another, one names any caller.
 DO $$
 DECLARE
-    reader text;
+    revocation text;
 BEGIN
-    FOR reader IN
-        SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM pg_class, aclexplode(relacl) WHERE oid = 'shardline.gateway_request'::regclass AND grantee <> relowner
+    FOR revocation IN
+        SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass,
+                               CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+        FROM pg_class, aclexplode(relacl) WHERE relnamespace = 'shardline'::regnamespace AND grantee <> relowner
     LOOP
-        EXECUTE 'REVOKE ALL ON shardline.gateway_request FROM ' || reader;
+        EXECUTE revocation;
     END LOOP;
 END
 $$;
-GRANT SELECT ON shardline.gateway TO PUBLIC;
+GRANT SELECT ON shardline.partitions, shardline.gateway TO PUBLIC;
 
 -- The statement to run in place of the given one, and a report on it. These functions have the caller's rights and the
 -- caller's search path, because it is on this side that the caller's SQL is analysed and its stable values are fixed.

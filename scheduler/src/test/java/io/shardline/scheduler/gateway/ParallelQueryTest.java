@@ -34,6 +34,7 @@ class ParallelQueryTest {
         Rig rig = Rig.withShards(2);
         rig.db.execute(
                 "CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE tenants AS SELECT g AS tenant, 'tenant ' || g AS name FROM generate_series(0, 3) g");
+        rig.db.execute("ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC");
         table = new Archived(
                 rig,
                 "id bigint, tenant integer, region text, ms float8, cost numeric(10,2), ok boolean, span interval, m mood",
@@ -175,8 +176,8 @@ class ParallelQueryTest {
     @Test
     void callersReadWhatTheyWereGrantedAndNoMore() throws SQLException {
         TestDatabase reader = table.rig.db.asNewRole();
-        table.rows("CREATE VIEW totals AS " + table.call("SELECT sum(id) FROM {t}") + "; GRANT SELECT ON totals TO "
-                + reader.user());
+        table.rows("REVOKE ALL ON t FROM PUBLIC; CREATE VIEW totals AS " + table.call("SELECT sum(id) FROM {t}")
+                + "; GRANT SELECT ON totals TO " + reader.user());
         try (Connection session = reader.connect()) {
             assertThat(Answer.of(session, table.call("SELECT count(*) FROM {t}"))
                             .sqlState())
@@ -188,6 +189,8 @@ class ParallelQueryTest {
                     .contains("split");
             assertThat(Answer.of(session, table.call("SELECT sum(id) FROM {t} WHERE ok"))
                             .sqlState())
+                    .isEqualTo("42501");
+            assertThat(Answer.of(session, "TABLE shardline.installation").sqlState())
                     .isEqualTo("42501");
             // A statement that was rewritten for the owner is of no use to anyone else.
             String rewritten =

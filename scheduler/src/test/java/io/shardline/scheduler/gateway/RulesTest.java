@@ -67,6 +67,9 @@ class RulesTest {
                 "nan >= 2",
                 "nan = 'NaN'",
                 "nan < 'NaN'",
+                "-f8 >= 'NaN'::float8",
+                "-nan < 0",
+                "-f4 < 'NaN'",
                 "s = 'é'",
                 "s < 'a'",
                 "s = 'it''s'",
@@ -163,8 +166,10 @@ class RulesTest {
     @ValueSource(
             strings = {
                 "SELECT c, count(*) FROM {t} GROUP BY 1",
-                        "SELECT max(c), sum(nan), stddev(n), array_agg(s ORDER BY id DESC) FROM {t}",
-                "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM {t}", "SELECT id FROM {t} ORDER BY j, id"
+                "SELECT max(c), sum(nan), stddev(n), array_agg(s ORDER BY id DESC) FROM {t}",
+                "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM {t}",
+                "SELECT id FROM {t} ORDER BY j, id",
+                "SELECT f8::int AS whole, f8 FROM {t} GROUP BY 1, 2 ORDER BY f8"
             })
     void queryIsExact(String sql) {
         assertThat(table.sameEitherWay(sql)).containsExactly("exact");
