@@ -6,6 +6,7 @@ import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Size;
 import io.shardline.bench.peer.Citus;
 import io.shardline.bench.peer.Timescale;
+import io.shardline.bench.scenario.Adoption;
 import io.shardline.bench.scenario.ArchiveRate;
 import io.shardline.bench.scenario.ArchivedQueries;
 import io.shardline.bench.scenario.HotQueries;
@@ -46,6 +47,7 @@ public final class Bench implements Callable<Integer> {
             new LateRows(),
             new OneId(),
             new LiveTraffic(),
+            new Adoption(),
             new SmallPartitions(),
             new ManyNodes(),
             new Memory());
