@@ -2,8 +2,9 @@
 import {DAY, HOUR, MINUTE, api, byId, count, html, plural, show, size, svg, utc} from './page.js';
 
 const STATES = ['ready', 'hot', 'archiving', 'archived', 'restoring', 'moving', 'expired'];
-const TICKS = [MINUTE, 10 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR,
-  ...[1, 2, 7, 14, 30, 91, 182, 365, 1826, 18_262].map(days => days * DAY)];
+const MONTH = 30 * DAY;
+const TICKS = [MINUTE, 10 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY, 7 * DAY, 14 * DAY,
+  ...[1, 3, 6, 12, 60, 600, 12_000].map(months => months * MONTH)];
 const LEFT = 96;
 const TOP = 20;
 const LANE = 44;
@@ -66,11 +67,18 @@ function select(span) {
   draw();
 }
 
+/** The first round time after `time`. Long steps follow the calendar. */
+function nextTick(time, step) {
+  if (step < MONTH) return (Math.floor(time / step) + 1) * step;
+  const months = (new Date(time).getUTCFullYear() - 2000) * 12 + new Date(time).getUTCMonth();
+  return Date.UTC(2000, (Math.floor(months / (step / MONTH)) + 1) * (step / MONTH));
+}
+
 function axis(x, width, bottom) {
   const {from, to} = drawn.window;
   const step = TICKS.find(tick => (to - from) / tick < width / 95) ?? TICKS.at(-1);
   const marks = [];
-  for (let time = Math.ceil(from / step) * step; time < to; time += step) {
+  for (let time = nextTick(from, step); time < to; time = nextTick(time, step)) {
     const label = time % DAY === 0 ? utc(time).slice(0, 10) : utc(time).slice(11);
     marks.push(svg('line', {class: 'tick', x1: x(time), x2: x(time), y1: TOP, y2: bottom + 4}));
     if (x(time) < width - 36) marks.push(svg('text', {x: x(time), y: bottom + 17, 'text-anchor': 'middle'}, label));

@@ -12,13 +12,21 @@ public final class Resources implements AutoCloseable {
 
     private final Deque<AutoCloseable> open = new ConcurrentLinkedDeque<>();
 
+    private volatile boolean closed;
+
+    /** Closes it at once, and throws, if these have been closed meanwhile. */
     public <T extends AutoCloseable> T add(T resource) {
         open.push(resource);
+        if (closed) {
+            close();
+            throw new IllegalStateException("Stopped while starting");
+        }
         return resource;
     }
 
     @Override
     public void close() {
+        closed = true;
         for (AutoCloseable resource = open.poll(); resource != null; resource = open.poll()) {
             try {
                 resource.close();

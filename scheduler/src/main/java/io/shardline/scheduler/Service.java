@@ -51,6 +51,9 @@ public final class Service implements AutoCloseable {
             Timetable timetable = resources.add(new Timetable(config.settings().coordinator(), this::runScheduled));
             timetable.publish(crontab.lines());
             timetable.start();
+            if (crontab.next(Job.PRECREATE.label(), clock.instant()).isEmpty()) {
+                LOG.warn("{} does not schedule precreate, so partitions are made only on request", config.crontab());
+            }
             monitor = new Monitor(line, crontab);
             web = resources.add(new WebServer(config.http(), line, timetable, monitor));
             Metrics metrics = new Metrics(web.meters(), monitor, node.gateway());

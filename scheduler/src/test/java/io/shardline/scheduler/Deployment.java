@@ -32,6 +32,7 @@ public final class Deployment implements AutoCloseable {
     public static final Path ROOT = Path.of(System.getProperty("shardline.root", ".."));
 
     /** Midnight three days ago: hours from here on are due for the archive. */
+    @SuppressWarnings("TimeInStaticInitializer") // commands plan by the real clock
     public static final Instant PAST =
             Instant.now().truncatedTo(ChronoUnit.DAYS).minus(Duration.ofDays(3));
 

@@ -4,7 +4,9 @@ import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.scheduler.demo.Demo;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 @Command(
         name = "demo",
@@ -19,12 +21,15 @@ final class DemoCommand implements Callable<Integer> {
             description = "How many events to load for each hour. Default: 500.")
     int rowsPerHour = 500;
 
+    @Spec
+    CommandSpec spec = CommandSpec.create();
+
     @Override
     public Integer call() throws Exception {
         if (rowsPerHour < 1) {
             throw Kind.BAD_INPUT.error("--rows-per-hour cannot be " + rowsPerHour, "Give at least 1");
         }
-        try (UntilExit<Demo> demo = new UntilExit<>(new Demo(System.out), Demo::close)) {
+        try (UntilExit<Demo> demo = new UntilExit<>(new Demo(spec.commandLine().getOut()), Demo::close)) {
             boolean passed = demo.get().run(rowsPerHour, !exit);
             if (!exit) {
 

@@ -29,6 +29,9 @@ abstract class JobCommand extends ConfiguredCommand {
         JobRequest request = request().with(Option.DRY_RUN, dryRun);
 
         request.validate();
+        if (dryRun && request.job() == Job.ADOPT) {
+            return AdoptionPreview.print(config, request, json, out());
+        }
         Progress progress = (done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step);
         return onLine(config, line -> {
             JobResult result = line.run(request, dryRun ? Progress.NONE : progress);

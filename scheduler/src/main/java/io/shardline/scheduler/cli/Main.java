@@ -70,6 +70,9 @@ public final class Main {
                 })
                 .setExecutionExceptionHandler((failure, command, parsed) -> {
                     ShardlineException known = ShardlineException.of(failure);
+                    if (UntilExit.signalled()) {
+                        return known.kind().exitCode;
+                    }
                     command.getErr().println("shardline: " + known.getMessage());
                     if (Boolean.getBoolean("shardline.debug")
                             || (known.kind() == ShardlineException.Kind.FAILED

@@ -126,14 +126,11 @@ final class ConfigReader {
                     "must look like jdbc:postgresql://host:5432/database",
                     "Give user and password as keys of their own");
         }
-        if (coordinator == null) {
-            Supplier<String> password = section.secret("password").orElse(() -> "");
-            password.get(); // a missing variable or file is reported now
-            return new Endpoint(url, section.required("user").text(), password);
-        }
-        Supplier<String> password = section.secret("password").orElse(coordinator.password());
-        password.get();
-        return new Endpoint(url, section.text("user").orElse(coordinator.user()), password);
+        Optional<Supplier<String>> password = section.secret("password").map(Section::checked);
+        return coordinator == null
+                ? new Endpoint(url, section.required("user").text(), password.orElse(() -> ""))
+                : new Endpoint(
+                        url, section.text("user").orElse(coordinator.user()), password.orElse(coordinator.password()));
     }
 
     private static List<ShardSettings> shards(Section root, Endpoint coordinator) {
@@ -200,14 +197,12 @@ final class ConfigReader {
                 "secret-key-file",
                 "cache-folder",
                 "cache-size");
-        Optional<Supplier<String>> accessKey = s3.secret("access-key");
-        Optional<Supplier<String>> secretKey = s3.secret("secret-key");
+        Optional<Supplier<String>> accessKey = s3.secret("access-key").map(Section::checked);
+        Optional<Supplier<String>> secretKey = s3.secret("secret-key").map(Section::checked);
         if (accessKey.isPresent() != secretKey.isPresent()) {
             throw s3.error(
                     "has only one of access-key and secret-key", "Give both, or neither to use AWS's usual sources");
         }
-        accessKey.ifPresent(Supplier::get);
-        secretKey.ifPresent(Supplier::get);
         return new S3Settings(
                 bucket,
                 prefix,

@@ -1,5 +1,7 @@
 package io.shardline.scheduler.config;
 
+import static java.util.Objects.requireNonNull;
+
 import io.shardline.catalog.ShardlineException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -27,7 +29,9 @@ final class Section {
                 throw value.place()
                         .error(
                                 "unknown key '" + shown + "' in " + self.key(),
-                                "The keys here are " + String.join(", ", keys));
+                                shown.equals(key)
+                                        ? "The keys here are " + String.join(", ", keys)
+                                        : "Put a colon and a plain space after the key");
             }
         });
     }
@@ -87,6 +91,12 @@ final class Section {
         Map<String, String> texts = new LinkedHashMap<>();
         get(key).ifPresent(map -> map.entries().forEach((name, value) -> texts.put(name, value.text())));
         return texts;
+    }
+
+    /** Reads a secret once, so that a missing variable or file is reported now. */
+    static Supplier<String> checked(Supplier<String> secret) {
+        requireNonNull(secret.get());
+        return secret;
     }
 
     /** The value of {@code key}, or the content of the file in {@code key-file}, which is read anew at each use. */

@@ -16,7 +16,7 @@ import io.shardline.testkit.TestDatabase;
 import io.shardline.testkit.Twin;
 import io.shardline.testkit.Workload;
 import java.io.IOException;
-import java.io.PrintStream;
+import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Clock;
@@ -48,7 +48,7 @@ public final class Demo implements AutoCloseable {
     private static final String PRECREATE = "*/5 * * * *  precreate  *\n";
     private static final String DIGEST = "SELECT count(*), sum(hashtextextended(t::text, 0)) FROM {t} t";
 
-    private final PrintStream out;
+    private final PrintWriter out;
     private final Resources resources = new Resources();
     private final String token = UUID.randomUUID().toString().replace("-", "");
     private final Instant start = Instant.now().truncatedTo(ChronoUnit.HOURS).minus(Duration.ofHours(HOURS));
@@ -60,7 +60,7 @@ public final class Demo implements AutoCloseable {
         }
     }
 
-    public Demo(PrintStream out) {
+    public Demo(PrintWriter out) {
         this.out = out;
     }
 

@@ -68,6 +68,26 @@ class CommandLineTest {
     }
 
     @Test
+    void anAdoptionIsPreviewedWithoutATraceAndThenRun() throws IOException {
+        line.coordinator.execute(
+                "CREATE TABLE plain (id int PRIMARY KEY, at timestamptz NOT NULL); INSERT INTO plain VALUES (1, now())");
+        line.configure("public.api_calls", "public.plain");
+        Outcome blocked = line.command("run", "adopt", "--table", "plain", "--column", "at", "--dry-run");
+        assertThat(blocked.out()).contains("--move-keys");
+        assertThat(blocked.exitCode()).isEqualTo(3);
+        assertThat(line.succeed("run", "adopt", "--column", "at", "--move-keys", "--dry-run", "--json")
+                        .json()
+                        .at("/0/steps"))
+                .isNotEmpty();
+        assertThat(line.coordinator.value("SELECT to_regnamespace('shardline') IS NULL"))
+                .isEqualTo("t");
+
+        line.succeed("run", "adopt", "--column", "at", "--move-keys");
+        line.succeed("alter", "ALTER TABLE plain ADD note text DEFAULT 'a @b ${c}'");
+        assertThat(line.coordinator.value("SELECT id, note FROM plain")).isEqualTo("1|a @b ${c}");
+    }
+
+    @Test
     void serveEndsAtOnceIfItHasNothingToWorkOn() throws IOException {
         line.configure("public.api_calls", "public.apicalls");
         assertFails(line.command("serve"), 2, "shardline.yaml:10: The table public.apicalls does not exist");

@@ -1,0 +1,53 @@
+package io.shardline.scheduler.cli;
+
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Json;
+import io.shardline.lifecycle.adopt.Preview;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.job.Option;
+import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.scheduler.config.Config;
+import java.io.PrintWriter;
+import java.time.Instant;
+import java.util.List;
+
+/** {@code run adopt --dry-run}. It is run on production to evaluate us, so unlike other jobs it installs no catalog. */
+final class AdoptionPreview {
+    private AdoptionPreview() {}
+
+    /** Returns the exit code. */
+    static int print(Config config, JobRequest request, boolean json, PrintWriter out) {
+        try (Database coordinator =
+                new Database("the coordinator", config.settings().coordinator(), 1)) {
+            List<Preview> previews = chosen(coordinator, config, request).stream()
+                    .map(policy -> Preview.of(coordinator, policy, request, Instant.now()))
+                    .toList();
+            if (json) {
+                out.println(Json.write(previews));
+            } else {
+                previews.forEach(preview -> preview.lines().forEach(out::println));
+            }
+            return previews.stream().anyMatch(Preview::blocked) ? Kind.REFUSED.exitCode : 0;
+        }
+    }
+
+    private static List<TablePolicy> chosen(Database coordinator, Config config, JobRequest request) {
+        List<TablePolicy> all = config.settings().tables();
+        String name = request.option(Option.TABLE).orElse(null);
+        if (name == null && !all.isEmpty()) {
+            return all;
+        }
+        try (Sql sql = coordinator.connect()) {
+            long root = name == null ? 0 : ManagedTable.oidOf(sql, name);
+            return List.of(all.stream()
+                    .filter(policy ->
+                            policy.name().equals(name) || (root != 0 && ManagedTable.oidOf(sql, policy.name()) == root))
+                    .findFirst()
+                    .orElseThrow(() -> Kind.BAD_INPUT.error(
+                            "The table to adopt is not among the configured tables", "Add it under tables")));
+        }
+    }
+}
