@@ -1,7 +1,6 @@
 package io.shardline.testkit;
 
 import java.sql.Connection;
-import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -27,7 +26,7 @@ public record TestDatabase(int port, String name, String user, String password) 
     }
 
     public Connection connect() throws SQLException {
-        return DriverManager.getConnection(url(), user, password);
+        return dataSource().getConnection();
     }
 
     /** A source without a pool. */
