@@ -64,7 +64,7 @@ public final class Jobs implements AutoCloseable {
             Rounds rounds = new Rounds(pass, plans.apply(request.job()), policies, workers, step -> {});
             rounds.preview();
             return new JobResult(
-                    0, rounds.steps(), rounds.steps().size() + " steps planned" + pass.figures(), rounds.failures());
+                    0, rounds.steps(), "steps planned: " + rounds.steps().size() + pass.figures(), rounds.failures());
         }
         if (request.requestedBy().equals(JobRequest.SCHEDULE)
                 && site.coordinator().get(JobRun::paused).contains(request.job().label())) {
@@ -177,7 +177,7 @@ public final class Jobs implements AutoCloseable {
         }
         return site.coordinator().get(sql -> {
             int done = JobRun.byId(sql, id).map(JobRun::stepsDone).orElse(0);
-            String summary = "%d steps done, %d failed%s".formatted(done, failures.size(), pass.figures());
+            String summary = "steps done: %d, failed: %d%s".formatted(done, failures.size(), pass.figures());
             String why = failures.stream()
                     .limit(FAILURES_RECORDED)
                     .map(failure -> failure.subject() + ": " + failure.message())

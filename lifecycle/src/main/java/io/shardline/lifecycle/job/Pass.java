@@ -154,7 +154,7 @@ public final class Pass {
                 ? ""
                 : counts.entrySet().stream()
                         .map(count -> count.getKey() + ": " + count.getValue())
-                        .collect(joining(", ", "; ", ""));
+                        .collect(joining(", ", ", ", ""));
     }
 
     void cancel() {

@@ -1,5 +1,8 @@
 package io.shardline.lifecycle.jobs;
 
+import static io.shardline.catalog.sql.Quote.ident;
+import static io.shardline.catalog.sql.Quote.literal;
+
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
@@ -12,6 +15,7 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.Caches;
 import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.Option;
 import io.shardline.lifecycle.job.Pass;
 import io.shardline.lifecycle.job.Plan;
@@ -32,14 +36,37 @@ final class ErasePlan implements Plan {
     public List<Task> tasks(Pass pass, TablePolicy policy) {
         String where = pass.request().required(Option.WHERE);
         Sql.requireOneStatement("SELECT " + where, "The condition");
-        return pass.table(policy)
-                .map(table -> new Erasure(pass, policy, table, where).tasks())
-                .orElse(List.of());
+        return pass.table(policy).map(table -> {
+            checkCondition(pass, table, where);
+            return new Erasure(pass, policy, table, "(" + where + "\n)" + bounds(pass.request(), table)).tasks();
+        }).orElse(List.of());
+    }
+
+    /** The request's range need not end where partitions do. */
+    private static String bounds(JobRequest request, ManagedTable table) {
+        String time = table.shape().keyType().asTime(ident(table.shape().key().name()));
+        return request.option(Option.FROM).map(from -> " AND " + time + " >= " + literal(from)).orElse("")
+                + request.option(Option.TO).map(to -> " AND " + time + " < " + literal(to)).orElse("");
+    }
+
+    /** As a whole WHERE clause, so that a stray parenthesis cannot reach beyond the range. */
+    private static void checkCondition(Pass pass, ManagedTable table, String where) {
+        try {
+            asUser(pass, sql -> sql.execute("PREPARE shardline_erase AS SELECT FROM %s WHERE %s\n; DEALLOCATE shardline_erase".formatted(table.name(), where)));
+        } catch (DatabaseException e) {
+            throw e.kind() == Kind.FAILED ? Kind.BAD_INPUT.error("The condition is not valid: " + e.reason(), "Write it as in a WHERE clause on " + table.name()) : e;
+        }
+    }
+
+    private static long asUser(Pass pass, Function<Sql, Long> work) {
+        return pass.site().coordinator().get(session -> session.transaction(sql -> {
+            sql.useRolePath();
+            return work.apply(sql);
+        }));
     }
 
     private record Erasure(Pass pass, TablePolicy policy, ManagedTable table, String where) {
         List<Task> tasks() {
-            checkCondition();
             List<Task> tasks = new ArrayList<>();
             for (Partition partition : pass.site()
                     .coordinator()
@@ -60,21 +87,6 @@ final class ErasePlan implements Plan {
                 tasks.addAll(purge());
             }
             return tasks;
-        }
-
-        /** As a whole WHERE clause, so that a stray parenthesis cannot reach beyond the range. */
-        private void checkCondition() {
-            try {
-                asUser(sql ->
-                        sql.execute("PREPARE shardline_erase AS SELECT FROM %s WHERE %s\n; DEALLOCATE shardline_erase"
-                                .formatted(table.name(), where)));
-            } catch (DatabaseException e) {
-                throw e.kind() == Kind.FAILED
-                        ? Kind.BAD_INPUT.error(
-                                "The condition is not valid: " + e.reason(),
-                                "Write it as in a WHERE clause on " + table.name())
-                        : e;
-            }
         }
 
         private @Nullable String erase(String name, long id, int retries) {
@@ -98,7 +110,7 @@ final class ErasePlan implements Plan {
             try {
                 return pass.site()
                         .faults()
-                        .around("erase rows", () -> asUser(sql -> sql.execute("DELETE " + from(partition))));
+                        .around("erase rows", () -> asUser(pass, sql -> sql.execute("DELETE " + from(partition))));
             } catch (DatabaseException e) {
                 boolean stillHot = pass.site()
                         .coordinator()
@@ -170,20 +182,11 @@ final class ErasePlan implements Plan {
         }
 
         private long matches(Partition partition) {
-            return asUser(sql -> sql.number("SELECT pg_catalog.count(*) " + from(partition)));
+            return asUser(pass, sql -> sql.number("SELECT pg_catalog.count(*) " + from(partition)));
         }
 
         private String from(Partition partition) {
             return "FROM %s WHERE %s AND (%s\n)".formatted(table.name(), table.within(partition.range()), where);
-        }
-
-        private long asUser(Function<Sql, Long> work) {
-            return pass.site()
-                    .coordinator()
-                    .get(session -> session.transaction(sql -> {
-                        sql.useRolePath();
-                        return work.apply(sql);
-                    }));
         }
 
         private ShardlineException movedOn(Partition partition) {

@@ -61,7 +61,7 @@ public record Watch(String schema, String name) {
     public void remove(Sql transaction) {
         transaction
                 .texts(
-                        "SELECT format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass) FROM pg_trigger WHERE tgfoid = to_regproc(?) AND starts_with(tgname, ?)",
+                        "SELECT format('DROP TRIGGER IF EXISTS %I ON %s', tgname, tgrelid::regclass) FROM pg_trigger WHERE tgfoid = to_regproc(?) AND starts_with(tgname, ?)",
                         schema + ".note_write", name + "_")
                 .forEach(transaction::execute);
         transaction.execute("DROP SEQUENCE IF EXISTS " + sequence());

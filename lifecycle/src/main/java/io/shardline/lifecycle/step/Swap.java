@@ -134,8 +134,7 @@ public record Swap(Site site) {
             }
             String holders = site.coordinator().get(sql -> Locks.holders(sql, relation));
             throw Kind.BUSY.error(
-                    "The swap of %s in %s cannot get its lock%s"
-                            .formatted(block.range(), table.name(), holders.isEmpty() ? "" : ", held by " + holders),
+                    "Cannot lock " + relation + (holders.isEmpty() ? "" : ", which is held by " + holders),
                     "A later pass tries again; if readers always overlap, raise max-lock-timeout");
         }
     }

@@ -58,6 +58,8 @@ public record Sweep(Site site, ArchiveReader archive) {
     }
 
     private void drop(Sql transaction, Segment segment) {
+        // Another node may be sweeping too.
+        transaction.execute("SELECT pg_advisory_xact_lock(hashtext(?))", segment.name());
         if (!ShardTables.exists(transaction, segment.name())) {
             return;
         }

@@ -3,6 +3,7 @@ package io.shardline.scheduler.line;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardline.catalog.ShardlineException;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.Option;
 import io.shardline.testkit.Twin;
@@ -135,7 +136,7 @@ class ModelTest {
         if (shards.size() > 1 && random.nextInt(3) == 0) {
             // It may have to leave the live block's partitions where they are.
             assertThat(rig.attempt(Job.DRAIN, Option.SHARD, shard).failures())
-                    .allMatch(failure -> failure.message().contains("once that block has ended"));
+                    .allMatch(failure -> failure.kind() == ShardlineException.Kind.REFUSED);
         }
         rig.run(Job.MOVE, Option.SHARD, shard, Option.FROM, anyHour(), Option.TO, Rig.hour(48));
     }

@@ -152,6 +152,20 @@ class PartitionLifeTest {
     }
 
     @Test
+    void anErasureStaysInsideARangeThatCutsPartitions() {
+        try (Rig rig = Rig.withShards(1)) {
+            Twin twin = rig.events();
+            rig.start().fill(twin, 2, 60);
+            rig.run(Job.ARCHIVE, Option.TO, Rig.hour(1));
+
+            rig.run(Job.ERASE, Option.TABLE, "events", Option.WHERE, "tenant = 1 OR tenant = 2", Option.FROM, Rig.DAY.plusSeconds(1800), Option.TO, Rig.DAY.plusSeconds(5400));
+
+            rig.db.execute("DELETE FROM twin WHERE tenant IN (1, 2) AND ts >= '2026-01-01 00:30Z' AND ts < '2026-01-01 01:30Z'");
+            twin.assertSameRows();
+        }
+    }
+
+    @Test
     void aConditionThatIsNotOneErasesNothing() {
         try (Rig rig = Rig.withShards(0)) {
             Twin twin = rig.events();
