@@ -13,6 +13,7 @@ import io.shardline.bench.scenario.HotQueries;
 import io.shardline.bench.scenario.Ingest;
 import io.shardline.bench.scenario.LateRows;
 import io.shardline.bench.scenario.LiveTraffic;
+import io.shardline.bench.scenario.LongHistory;
 import io.shardline.bench.scenario.ManyNodes;
 import io.shardline.bench.scenario.Memory;
 import io.shardline.bench.scenario.OneId;
@@ -50,6 +51,7 @@ public final class Bench implements Callable<Integer> {
             new Adoption(),
             new SmallPartitions(),
             new ManyNodes(),
+            new LongHistory(),
             new Memory());
 
     @Parameters(

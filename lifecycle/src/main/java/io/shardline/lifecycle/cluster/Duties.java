@@ -1,13 +1,16 @@
 package io.shardline.lifecycle.cluster;
 
 import io.shardline.catalog.JobRun;
+import io.shardline.catalog.Partitions;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.TableRow;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.Threads;
 import io.shardline.lifecycle.job.Jobs;
+import io.shardline.lifecycle.plan.Planner;
 import io.shardline.lifecycle.schema.Alteration;
 import io.shardline.lifecycle.schema.Follower;
+import io.shardline.lifecycle.step.Create;
 import io.shardline.lifecycle.step.Statistics;
 import io.shardline.lifecycle.table.ManagedTable;
 import java.time.Duration;
@@ -75,6 +78,18 @@ public final class Duties implements AutoCloseable {
             presence.showInStore();
             presence.forgetDead();
         });
+        every(
+                Duration.ofMinutes(1),
+                "guards",
+                () -> eachTable(
+                        TableRow::current,
+                        table -> site.coordinator().get(sql -> Partitions.unsettled(sql, table.id())).stream()
+                                .filter(partition -> Planner.isDueForUnguard(
+                                                partition, site.clock().instant())
+                                        && site.shards()
+                                                .whyDown(partition.segment().onShard())
+                                                .isEmpty())
+                                .forEach(new Create(site)::unguard)));
         every(
                 Duration.ofMinutes(1),
                 "statistics",

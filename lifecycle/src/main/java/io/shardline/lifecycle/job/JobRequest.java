@@ -50,6 +50,15 @@ public record JobRequest(Job job, Map<Option, String> options, String requestedB
                 .intersect(TimeRange.ALL);
     }
 
+    /** Without the quoted values of an erasure's condition, which may be the very data that is to go. */
+    JobRequest forTheRecord() {
+        return with(
+                Option.WHERE,
+                option(Option.WHERE)
+                        .map(where -> where.replaceAll("(?:'[^']*+')++", "'...'"))
+                        .orElse(null));
+    }
+
     public void validate() {
         for (Option option : Option.values()) {
             if (job.requires(option)) {

@@ -150,7 +150,11 @@ public final class Jobs implements AutoCloseable {
     private long record(JobRequest request) {
         return site.coordinator()
                 .get(sql -> JobRun.start(
-                        sql, request.job().label(), Json.write(request), request.requestedBy(), site.node()));
+                        sql,
+                        request.job().label(),
+                        Json.write(request.forTheRecord()),
+                        request.requestedBy(),
+                        site.node()));
     }
 
     private JobResult drive(long id, JobRequest request, List<TablePolicy> policies, Progress progress) {

@@ -36,33 +36,50 @@ final class ErasePlan implements Plan {
     public List<Task> tasks(Pass pass, TablePolicy policy) {
         String where = pass.request().required(Option.WHERE);
         Sql.requireOneStatement("SELECT " + where, "The condition");
-        return pass.table(policy).map(table -> {
-            checkCondition(pass, table, where);
-            return new Erasure(pass, policy, table, "(" + where + "\n)" + bounds(pass.request(), table)).tasks();
-        }).orElse(List.of());
+        return pass.table(policy)
+                .map(table -> {
+                    checkCondition(pass, table, where);
+                    return new Erasure(pass, policy, table, "(" + where + "\n)" + bounds(pass.request(), table))
+                            .tasks();
+                })
+                .orElse(List.of());
     }
 
     /** The request's range need not end where partitions do. */
     private static String bounds(JobRequest request, ManagedTable table) {
         String time = table.shape().keyType().asTime(ident(table.shape().key().name()));
-        return request.option(Option.FROM).map(from -> " AND " + time + " >= " + literal(from)).orElse("")
-                + request.option(Option.TO).map(to -> " AND " + time + " < " + literal(to)).orElse("");
+        return request.option(Option.FROM)
+                        .map(from -> " AND " + time + " >= " + literal(from))
+                        .orElse("")
+                + request.option(Option.TO)
+                        .map(to -> " AND " + time + " < " + literal(to))
+                        .orElse("");
     }
 
     /** As a whole WHERE clause, so that a stray parenthesis cannot reach beyond the range. */
     private static void checkCondition(Pass pass, ManagedTable table, String where) {
         try {
-            asUser(pass, sql -> sql.execute("PREPARE shardline_erase AS SELECT FROM %s WHERE %s\n; DEALLOCATE shardline_erase".formatted(table.name(), where)));
+            asUser(
+                    pass,
+                    sql -> sql.execute(
+                            "PREPARE shardline_erase AS SELECT FROM %s WHERE %s\n; DEALLOCATE shardline_erase"
+                                    .formatted(table.name(), where)));
         } catch (DatabaseException e) {
-            throw e.kind() == Kind.FAILED ? Kind.BAD_INPUT.error("The condition is not valid: " + e.reason(), "Write it as in a WHERE clause on " + table.name()) : e;
+            throw e.kind() == Kind.FAILED
+                    ? Kind.BAD_INPUT.error(
+                            "The condition is not valid: " + e.reason(),
+                            "Write it as in a WHERE clause on " + table.name())
+                    : e;
         }
     }
 
     private static long asUser(Pass pass, Function<Sql, Long> work) {
-        return pass.site().coordinator().get(session -> session.transaction(sql -> {
-            sql.useRolePath();
-            return work.apply(sql);
-        }));
+        return pass.site()
+                .coordinator()
+                .get(session -> session.transaction(sql -> {
+                    sql.useRolePath();
+                    return work.apply(sql);
+                }));
     }
 
     private record Erasure(Pass pass, TablePolicy policy, ManagedTable table, String where) {
@@ -110,7 +127,13 @@ final class ErasePlan implements Plan {
             try {
                 return pass.site()
                         .faults()
-                        .around("erase rows", () -> asUser(pass, sql -> sql.execute("DELETE " + from(partition))));
+                        .around(
+                                "erase rows",
+                                () -> asUser(pass, sql -> {
+                                    long deleted = sql.execute("DELETE " + from(partition));
+                                    requireNoneSpared(sql, partition);
+                                    return deleted;
+                                }));
             } catch (DatabaseException e) {
                 boolean stillHot = pass.site()
                         .coordinator()
@@ -118,6 +141,18 @@ final class ErasePlan implements Plan {
                         .filter(Partition::isHot)
                         .isPresent();
                 throw stillHot ? e : movedOn(partition);
+            }
+        }
+
+        private void requireNoneSpared(Sql transaction, Partition partition) {
+            if (transaction.test(
+                            "SELECT relhastriggers OR relhasrules FROM pg_catalog.pg_class WHERE oid = ?::pg_catalog.oid",
+                            table.row().root())
+                    && transaction.test("SELECT EXISTS (SELECT " + from(partition) + ")")) {
+                throw Kind.REFUSED.error(
+                        "Rows still match after the DELETE: a trigger or rule of " + table.name()
+                                + " keeps them, or more keep coming",
+                        "Disable that for the erasure");
             }
         }
 

@@ -23,8 +23,12 @@ final class MovePlan implements Plan {
         Site site = pass.site();
         String shard = pass.request().required(Option.SHARD);
         boolean drain = pass.request().job() == Job.DRAIN;
-        if (drain && pass.site().settings().tables().stream().anyMatch(each -> pass.placement(each, shard).choices() == 0)) {
-            throw Kind.REFUSED.error("Without shard " + shard + ", some table would have no place for its partitions", "Add a shard, or bring one back, first");
+        if (drain
+                && pass.site().settings().tables().stream()
+                        .anyMatch(each -> pass.placement(each, shard).choices() == 0)) {
+            throw Kind.REFUSED.error(
+                    "Without shard " + shard + ", some table would have no place for its partitions",
+                    "Add a shard, or bring one back, first");
         }
         if (!pass.isDryRun()) {
             pass.remember(

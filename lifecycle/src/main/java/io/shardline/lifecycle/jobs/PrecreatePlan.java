@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.TimeRange;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.TablePolicy;
@@ -14,6 +15,7 @@ import io.shardline.lifecycle.job.Plan;
 import io.shardline.lifecycle.job.Task;
 import io.shardline.lifecycle.plan.Placement;
 import io.shardline.lifecycle.plan.Planner;
+import io.shardline.lifecycle.schema.Follower;
 import io.shardline.lifecycle.shard.Watch;
 import io.shardline.lifecycle.step.Build.Target;
 import io.shardline.lifecycle.step.Create;
@@ -23,15 +25,44 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Keeps partitions ready ahead, or backfills a range. */
 final class PrecreatePlan implements Plan {
     @Override
     public List<Task> tasks(Pass pass, TablePolicy policy) {
+        Optional<ManagedTable> found;
+        try {
+            found = pass.table(policy);
+        } catch (ShardlineException e) {
+            return locallyDespite(e, pass, policy);
+        }
+        return tasks(pass, policy, found, () -> pass.placement(policy));
+    }
+
+    /** A table that has gained something we refuse must not run out of partitions. On local ones all of that works. */
+    private static List<Task> locallyDespite(ShardlineException refusal, Pass pass, TablePolicy policy) {
+        Optional<ManagedTable> enrolled = refusal.kind() != ShardlineException.Kind.REFUSED || pass.isDryRun()
+                ? Optional.empty()
+                : pass.site()
+                        .coordinator()
+                        .get(sql -> ManagedTable.named(sql, policy.name()))
+                        .map(new Follower(pass.site())::catchUp);
+        if (enrolled.isEmpty()) {
+            throw refusal;
+        }
+        List<Task> tasks = new ArrayList<>(tasks(pass, policy, enrolled, () -> Placement.local(policy)));
+        tasks.add(Task.once("check " + policy.name(), () -> {
+            throw refusal;
+        }));
+        return tasks;
+    }
+
+    private static List<Task> tasks(
+            Pass pass, TablePolicy policy, Optional<ManagedTable> found, Supplier<Placement> places) {
         Site site = pass.site();
         Planner planner = pass.planner(policy);
-        Optional<ManagedTable> found = pass.table(policy);
         boolean backfill = pass.request().has(Option.FROM);
         TimeRange window =
                 planner.window(found.map(table -> table.row().precreatedUntil()).orElse(null));
@@ -45,7 +76,7 @@ final class PrecreatePlan implements Plan {
                 .orElseGet(() -> planner.create(range, List.of(), List.of()));
         List<Task> tasks = new ArrayList<>();
         if (!creations.isEmpty()) {
-            Placement placement = pass.placement(policy);
+            Placement placement = places.get();
             creations.forEach(creation -> tasks.add(Task.once(nameOf(policy, creation, placement), () -> {
                 new Create(site).partitions(found.orElseThrow(), planner, creation, placement);
                 pass.count("partitions created", creation.partitions().size());
@@ -90,7 +121,7 @@ final class PrecreatePlan implements Plan {
         }
         guarded.stream()
                 .filter(partition ->
-                        !pass.planner(policy).wantsGuard(partition.range()) && !stranded.contains(partition))
+                        Planner.isDueForUnguard(partition, pass.planner(policy).now()) && !stranded.contains(partition))
                 .forEach(partition -> tasks.add(Task.once(
                         "open " + table.name() + " " + partition.range() + " for bulk inserts",
                         () -> new Create(site).unguard(partition))));

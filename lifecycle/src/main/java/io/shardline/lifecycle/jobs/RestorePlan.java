@@ -36,7 +36,7 @@ final class RestorePlan implements Plan {
                                     // Those that are hot already must not be archived under the user's hands either.
                                     sql.execute(
                                             """
-                            UPDATE shardline.partition SET hot_until = ?
+                            UPDATE shardline.partition SET hot_until = ?, successor_id = NULL, successor_late = NULL
                             WHERE table_id = ? AND range_end > ? AND range_start < ? AND state = 'hot' AND hot_until < ? IS NOT FALSE
                             """,
                                             hotUntil,

@@ -31,6 +31,13 @@ public final class Placement {
                         || !(policy.shards().isEmpty() || policy.shards().contains(shard.getKey())));
     }
 
+    /** The coordinator, whatever the policy says. */
+    public static Placement local(TablePolicy policy) {
+        Placement placement = new Placement(policy, List.of(), Map.of(), Map.of());
+        placement.weights.put(Segment.LOCAL, 1);
+        return placement;
+    }
+
     public int choices() {
         return weights.size();
     }

@@ -104,6 +104,13 @@ public record Planner(TablePolicy policy, Instant now) {
         return partition.start().isAfter(now.plus(GUARD_LEAD));
     }
 
+    /** Taking a guard off locks the partition, so one that has gone live with its guard keeps it for that time. */
+    public static boolean isDueForUnguard(Partition partition, Instant now) {
+        return partition.guarded()
+                && !partition.range().start().isAfter(now.plus(GUARD_LEAD))
+                && !partition.range().contains(now);
+    }
+
     /** A swap locks its block, so it stays out of the one that live inserts go to, and of one that is about to be. */
     public boolean maySwapIn(Block block) {
         return block.range().endedBy(now) || wantsGuard(block.range());

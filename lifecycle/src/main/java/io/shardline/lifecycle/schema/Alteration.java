@@ -1,8 +1,6 @@
 package io.shardline.lifecycle.schema;
 
 import io.shardline.catalog.Leases.Lease;
-import io.shardline.catalog.Segment;
-import io.shardline.catalog.Segments;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TableRow;
@@ -43,7 +41,11 @@ public record Alteration(Site site) {
                     apply(id, statement, lease);
                 } catch (ShardlineException e) {
                     if (pending(id).isEmpty()) {
-                        site.coordinator().run(sql -> Trouble.report(sql, troubleOf(id), "An interrupted change was given up: " + statement + ": " + e.getMessage()));
+                        site.coordinator()
+                                .run(sql -> Trouble.report(
+                                        sql,
+                                        troubleOf(id),
+                                        "An interrupted change was given up: " + statement + ": " + e.getMessage()));
                     }
                     throw e;
                 }
@@ -65,7 +67,11 @@ public record Alteration(Site site) {
                         throw e;
                     }
                     if (e.kind() != Kind.BUSY || attempt == ATTEMPTS) {
-                        throw new ShardlineException(Kind.UNAVAILABLE, "The change is not made yet: " + e.reason(), "A running node makes it as soon as it can", e);
+                        throw new ShardlineException(
+                                Kind.UNAVAILABLE,
+                                "The change is not made yet: " + e.reason(),
+                                "A running node makes it as soon as it can",
+                                e);
                     }
                     Locks.backOff(attempt);
                 }
@@ -149,17 +155,7 @@ public record Alteration(Site site) {
         try (Sql session = site.coordinator().connect()) {
             List<Definition.Index> added = new ArrayList<>(rehearsal.local().indexes());
             added.removeAll(Definition.of(session, table.template()).indexes());
-            for (Segment segment : added.isEmpty() ? List.<Segment>of() : Segments.liveTables(session, table.id())) {
-                if (segment.isLocal()) {
-                    session.texts(
-                                    "SELECT indexrelid::regclass FROM pg_index WHERE indrelid = ?::regclass AND NOT indisvalid AND pg_get_indexdef(indexrelid) LIKE '%' || ?",
-                                    segment.name(), added.get(0).sql())
-                            .forEach(leftover -> session.execute("DROP INDEX CONCURRENTLY " + leftover));
-                    if (!Definition.of(session, segment.name()).indexes().contains(added.get(0))) {
-                        session.execute(added.get(0).create("CONCURRENTLY", segment.name()));
-                    }
-                }
-            }
+            added.forEach(index -> LocalIndexes.build(session, table, index));
         }
     }
 

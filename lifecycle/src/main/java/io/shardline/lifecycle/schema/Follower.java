@@ -4,6 +4,7 @@ import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Json;
 import io.shardline.lifecycle.Locks;
 import io.shardline.lifecycle.Site;
@@ -12,6 +13,7 @@ import io.shardline.lifecycle.layout.ForeignTables;
 import io.shardline.lifecycle.shard.Shards;
 import io.shardline.lifecycle.step.Create;
 import io.shardline.lifecycle.step.Taken;
+import io.shardline.lifecycle.table.Definition;
 import io.shardline.lifecycle.table.ManagedTable;
 import io.shardline.lifecycle.table.Shapes;
 import java.time.Duration;
@@ -59,6 +61,11 @@ public record Follower(Site site) {
                     new Conformer(site, table, segment.name())
                             .scans(site.shards().get(segment.onShard()), true);
                 }
+            }
+            try (Sql session = site.coordinator().connect()) {
+                Definition.of(session, table.template()).indexes().stream()
+                        .filter(Definition.Index::unique)
+                        .forEach(key -> LocalIndexes.build(session, table, key));
             }
             site.coordinator().run(sql -> {
                 if (!lease.seemsHeld() || !table.isCurrent(sql)) {

@@ -14,6 +14,8 @@ import java.util.function.UnaryOperator;
  * transaction sees at once. A watch is never reset or shared, so a stalled node cannot silence another's.
  */
 public record Watch(String schema, String name) {
+    private static final String GUARD = "guard_";
+
     /** The watch on a source, set up for building this successor. */
     public static Watch forSuccessor(Shards shards, Segment source, long successorId) {
         return new Watch(shards.schemaOn(source.onShard()), "watch_" + successorId);
@@ -21,7 +23,7 @@ public record Watch(String schema, String name) {
 
     /** The watch on the coordinator that proves a future partition empty while its shard is down. */
     public static Watch guardOf(Segment segment) {
-        return new Watch(ManagedTable.DATA, "guard_" + segment.id());
+        return new Watch(ManagedTable.DATA, GUARD + segment.id());
     }
 
     /** Waits for writes in flight, so that a snapshot taken after the commit holds every write that goes unnoticed. */
@@ -52,9 +54,17 @@ public record Watch(String schema, String name) {
 
     /** One round trip, for watches that are known to exist. */
     public static boolean allSilent(Sql sql, List<Watch> watches) {
-        return sql.test(watches.stream()
-                .map(watch -> "(SELECT NOT is_called FROM " + watch.sequence() + ")")
-                .collect(joining(" AND ", "SELECT ", "")));
+        return sql.test(watches.stream().map(Watch::silence).collect(joining(" AND ", "SELECT ", "")));
+    }
+
+    /** Triggers that someone has disabled, even if only for a while, are no longer enabled ALWAYS. */
+    private String silence() {
+        String unused = "(SELECT NOT is_called FROM " + sequence() + ")";
+        // A guard is asked last when its foreign table, and so its trigger, has been dropped.
+        return name.startsWith(GUARD) ? unused : unused + """
+                 AND (SELECT count(*) = 3 FROM pg_trigger WHERE tgfoid = '%s.note_write'::regproc
+                      AND tgname IN ('%2$s_new', '%2$s_old', '%2$s_all') AND tgenabled = 'A')
+                """.formatted(schema, name);
     }
 
     /** Removes the sequence, and the triggers wherever they are. */

@@ -44,7 +44,8 @@ record Export(
     Result run(@Nullable String erase) {
         Path scratch = site.inStore(Store::scratch);
         try {
-            Result result = site.faults().around("export", () -> partition.isHot() ? fromTable(scratch) : fromFile(scratch, erase));
+            Result result = site.faults()
+                    .around("export", () -> partition.isHot() ? fromTable(scratch) : fromFile(scratch, erase));
             site.faults()
                     .run(
                             "store file",
@@ -90,7 +91,8 @@ record Export(
                             ? source.name()
                             : source.name() + " WHERE " + table.within(partition.range());
                     LongConsumer onBytes = source.isLocal() ? rows.onBytes().andThen(givingWay(sql)) : rows.onBytes();
-            return new Result(write(sql, from, column -> column.quotedIn(source), scratch, onBytes), bytes, 0, 0);
+                    return new Result(
+                            write(sql, from, column -> column.quotedIn(source), scratch, onBytes), bytes, 0, 0);
                 }));
     }
 
@@ -138,7 +140,11 @@ record Export(
                         ? STAGING
                         : STAGING + " ORDER BY shardline_rewrite."
                                 + ident(table.shape().key().name());
-                return new Result(write(sql, from, column -> ident(column.name()), scratch, rows.onBytes()), sourceBytes, late, erased);
+                return new Result(
+                        write(sql, from, column -> ident(column.name()), scratch, rows.onBytes()),
+                        sourceBytes,
+                        late,
+                        erased);
             });
         }
     }

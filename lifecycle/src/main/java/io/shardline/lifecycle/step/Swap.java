@@ -7,6 +7,7 @@ import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.catalog.sql.Sql;
@@ -85,7 +86,7 @@ public record Swap(Site site) {
                         throw Kind.BUSY.error(
                                 "Another node changed " + block.range() + " of " + table.name(), "Try again");
                     }
-                    ready.forEach(proof -> record(sql, proof));
+                    ready.forEach(proof -> record(sql, table, proof));
                 },
                 sql -> confirm(sql, table, ready));
         return outcome;
@@ -100,7 +101,7 @@ public record Swap(Site site) {
                                 && requireNonNull(now.successor()).id() == successor.id())
                         .map(now -> {
                             List<Proof> proof = List.of(new Proof(now, successor, Segment.LOCAL, null));
-                            record(sql, proof.get(0));
+                            record(sql, table, proof.get(0));
                             confirm(sql, table, proof);
                             return true;
                         })
@@ -166,16 +167,17 @@ public record Swap(Site site) {
                 .get(proof.shard())
                 .get(sql -> proof.watch() != null
                         ? proof.watch().isSilent(sql)
-                        : proof.lateRows()
-                                == sql.number("SELECT count(*) FROM " + table.lateTable() + " WHERE "
-                                        + table.withinRemote(proof.partition().range())));
+                        : proof.lateRows() == sql.number("SELECT count(*) " + lateRows(table, proof)));
     }
 
-    private void record(Sql transaction, Proof proof) {
+    private void record(Sql transaction, ManagedTable table, Proof proof) {
         Segment source = proof.partition().segment();
         Partitions.promote(transaction, proof.partition().id(), proof.successor());
         if (source.isFile()) {
             Segments.retire(transaction, source.id(), site.settings().archive().deleteFilesAfter());
+            if (transaction.execute("DELETE " + lateRows(table, proof)) != proof.lateRows()) {
+                throw written(table);
+            }
         } else {
             long watch = Watch.guardOf(source).equals(proof.watch())
                     ? MUST_BE_EMPTY
@@ -193,9 +195,7 @@ public record Swap(Site site) {
                 watches.computeIfAbsent(proof.shard(), shard -> new ArrayList<>())
                         .add(proof.watch());
             } else {
-                sound &= proof.lateRows()
-                        == transaction.execute("DELETE FROM " + table.lateTable() + " WHERE "
-                                + table.withinRemote(proof.partition().range()));
+                sound &= !transaction.test("SELECT EXISTS (SELECT " + lateRows(table, proof) + ")");
             }
         }
         for (Map.Entry<String, List<Watch>> on : watches.entrySet()) {
@@ -204,13 +204,22 @@ public record Swap(Site site) {
                     : site.shards().get(on.getKey()).get(sql -> Watch.allSilent(sql, on.getValue()));
         }
         if (!sound) {
-            throw Kind.BUSY.error(
-                    "Rows of " + table.name() + " were written just before the swap", "They are copied again");
+            throw written(table);
         }
         proofs.stream()
                 .map(Proof::partition)
                 .filter(Partition::guarded)
                 .forEach(partition -> Watch.guardOf(partition.segment()).remove(transaction));
+    }
+
+    private static String lateRows(ManagedTable table, Proof proof) {
+        return "FROM " + table.lateTable() + " WHERE "
+                + table.withinRemote(proof.partition().range());
+    }
+
+    private static ShardlineException written(ManagedTable table) {
+        return Kind.BUSY.error(
+                "Rows of " + table.name() + " were written just before the swap", "They are copied again");
     }
 
     private static long count(Stream<Partition> partitions, Proof sharing) {

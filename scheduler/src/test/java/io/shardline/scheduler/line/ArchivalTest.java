@@ -51,21 +51,29 @@ class ArchivalTest {
         }
     }
 
-    @Test
-    void aTruncateDuringTheExportDoesNotComeUndone() {
-        try (Rig rig = Rig.withShards(1)) {
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '"',
+            value = {
+                "1 | TRUNCATE {t}",
+                "0 | ALTER TABLE {s} DISABLE TRIGGER USER; INSERT INTO {t} VALUES ('2026-01-01 00:30Z', 100); ALTER TABLE {s} ENABLE TRIGGER USER"
+            })
+    void aChangeThatFiresNoRowTriggerIsNoticedToo(int shards, String change) {
+        try (Rig rig = Rig.withShards(shards)) {
             Twin twin = rig.events();
             rig.start().fill(twin, 1, 20);
             AtomicBoolean first = new AtomicBoolean(true);
             rig.faults = point -> {
                 if (point.equals("after stage") && first.getAndSet(false)) {
-                    twin.assertSame("TRUNCATE {t}");
+                    twin.assertSame(change.replace("{s}", rig.shardTables().get(0)));
                 }
             };
 
             rig.run(Job.ARCHIVE);
 
-            assertThat(twin.assertSameRows()).isEmpty();
+            assertThat(rig.statesBefore(Rig.NOW)).containsExactly("archived");
+            assertThat(twin.assertSameRows()).hasSize(shards == 0 ? 21 : 0);
         }
     }
 
@@ -81,9 +89,9 @@ class ArchivalTest {
                 new CountDownLatch(1), new CountDownLatch(1), new CountDownLatch(1), new CountDownLatch(0)
             };
             rig.faults = point -> {
-                int hour =
-                        Integer.parseInt(Thread.currentThread().getName().replaceAll("^worker-(\\d)$|.*", "0$1")) - 1;
                 if (point.equals("before stage")) {
+                    // Three workers take the three hours in order.
+                    int hour = Integer.parseInt(Thread.currentThread().getName().substring("worker-".length())) - 1;
                     await().until(() -> ended[hour + 1].getCount() == 0);
                     ended[hour].countDown();
                     if (hour == 1) {
@@ -152,6 +160,11 @@ class ArchivalTest {
 
             assertThat(rig.statesBefore(Rig.NOW)).containsExactly("archiving");
             twin.assertSameRows();
+            rig.run(Job.RESTORE, Option.FROM, Rig.DAY, Option.TO, Rig.hour(1));
+            rig.run(Job.ARCHIVE);
+            assertThat(rig.statesBefore(Rig.NOW))
+                    .as("a restore holds back a file that is ready")
+                    .containsExactly("hot");
         }
     }
 
@@ -209,15 +222,22 @@ class ArchivalTest {
             rig.bytesPerSecond = 200_000;
             rig.start().backfill(Rig.DAY, Rig.hour(1));
             rig.alter(twin, "ALTER TABLE {t} ALTER note TYPE text");
-            rig.db.execute("INSERT INTO events SELECT '2026-01-01 00:30Z', n, 1, repeat('x', 100000) FROM generate_series(1, 600) n");
+            rig.db.execute(
+                    "INSERT INTO events SELECT '2026-01-01 00:30Z', n, 1, repeat('x', 100000) FROM generate_series(1, 600) n");
             long run = rig.line().start(Rig.request(Job.ARCHIVE));
-            await().until(() -> rig.db.number("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'COPY%'") == 1);
+            await().until(() -> rig.db.number(
+                            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'COPY%'")
+                    == 1);
 
-            rig.db.execute("SET application_name = migration; SET lock_timeout = '30s'; ALTER TABLE events ADD level integer");
+            rig.db.execute(
+                    "SET application_name = migration; SET lock_timeout = '30s'; ALTER TABLE events ADD level integer");
 
             assertThat(rig.db.number("SELECT count(*) FROM events")).isEqualTo(600);
             rig.line().site().coordinator().run(sql -> JobRun.cancel(sql, run));
-            await().atMost(Duration.ofMinutes(1)).until(() -> rig.db.value("SELECT state FROM shardline.job_run WHERE id = " + run).equals("cancelled"));
+            await().atMost(Duration.ofMinutes(1))
+                    .until(() -> rig.db
+                            .value("SELECT state FROM shardline.job_run WHERE id = " + run)
+                            .equals("cancelled"));
             assertThat(rig.statesBefore(Rig.NOW)).containsExactly("hot");
         }
     }

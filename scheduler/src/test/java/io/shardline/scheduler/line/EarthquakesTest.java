@@ -25,6 +25,8 @@ class EarthquakesTest {
         try (Rig rig = Rig.withShards(shards)) {
             Workload.EARTHQUAKES.create(rig.db);
             rig.manage("public.earthquakes");
+            // The reader below hardly ever lets go of the table.
+            rig.maxLockTimeout = Duration.ofSeconds(5);
             Twin twin = Twin.create(rig.db, "earthquakes", "twin");
             rig.start().backfill(Workload.EARTHQUAKES_FROM, Workload.EARTHQUAKES_TO);
             rig.run(Job.PRECREATE);

@@ -158,15 +158,25 @@ class PartitionLifeTest {
             rig.start().fill(twin, 2, 60);
             rig.run(Job.ARCHIVE, Option.TO, Rig.hour(1));
 
-            rig.run(Job.ERASE, Option.TABLE, "events", Option.WHERE, "tenant = 1 OR tenant = 2", Option.FROM, Rig.DAY.plusSeconds(1800), Option.TO, Rig.DAY.plusSeconds(5400));
+            rig.run(
+                    Job.ERASE,
+                    Option.TABLE,
+                    "events",
+                    Option.WHERE,
+                    "tenant = 1 OR tenant = 2",
+                    Option.FROM,
+                    Rig.DAY.plusSeconds(1800),
+                    Option.TO,
+                    Rig.DAY.plusSeconds(5400));
 
-            rig.db.execute("DELETE FROM twin WHERE tenant IN (1, 2) AND ts >= '2026-01-01 00:30Z' AND ts < '2026-01-01 01:30Z'");
+            rig.db.execute(
+                    "DELETE FROM twin WHERE tenant IN (1, 2) AND ts >= '2026-01-01 00:30Z' AND ts < '2026-01-01 01:30Z'");
             twin.assertSameRows();
         }
     }
 
     @Test
-    void aConditionThatIsNotOneErasesNothing() {
+    void anErasureThatCannotBeDoneSaysSoAndErasesNothing() {
         try (Rig rig = Rig.withShards(0)) {
             Twin twin = rig.events();
             rig.start().fill(twin, 1, 10);
@@ -177,6 +187,12 @@ class PartitionLifeTest {
                     .contains("not valid");
             assertThat(rig.failure(Job.ERASE, Option.TABLE, "events", Option.WHERE, "false; DELETE FROM events"))
                     .contains("more than one");
+            rig.db.execute("CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';"
+                    + " CREATE TRIGGER append_only BEFORE DELETE ON events FOR EACH ROW EXECUTE FUNCTION keep()");
+            assertThat(rig.failure(Job.ERASE, Option.TABLE, "events", Option.WHERE, "note = 'note 3'"))
+                    .contains("a trigger or rule");
+            assertThat(rig.db.rows("SELECT request FROM shardline.job_run"))
+                    .noneMatch(request -> request.contains("note 3"));
             twin.assertSameRows();
         }
     }

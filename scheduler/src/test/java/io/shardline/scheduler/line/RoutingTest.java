@@ -139,6 +139,23 @@ class RoutingTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1})
+    void aKeyThatIsAddedLaterReachesThePartitionsThatExist(int shards) {
+        try (Rig rig = Rig.withShards(shards)) {
+            Twin twin = rig.events();
+            rig.start().run(Job.PRECREATE);
+            rig.policies.get(0).keys = List.of(List.of("id"));
+
+            rig.start().run(Job.ARCHIVE);
+
+            assertThatThrownBy(() ->
+                            rig.db.execute("INSERT INTO events VALUES ('%1$s', 1), ('%1$s', 1)".formatted(Rig.NOW)))
+                    .hasMessageContaining("duplicate key");
+            assertThat(twin.assertSameRows()).isEmpty();
+        }
+    }
+
     @Test
     void awkwardAndAlikeNamesShareAShardAndAStoreWithAnotherCoordinator() {
         try (Rig rig = Rig.withShards(1);
@@ -229,6 +246,10 @@ class RoutingTest {
                     .containsExactly("public.events|3");
             rig.db.execute("ALTER TABLE events ENABLE ROW LEVEL SECURITY");
             assertThat(rig.failure(Job.ARCHIVE, Option.TABLE, "events")).contains("row-level security");
+            rig.clock.advance(Duration.ofHours(1));
+            assertThat(rig.failure(Job.PRECREATE, Option.TABLE, "events")).contains("row-level security");
+            assertThat(rig.db.rows("SELECT shard FROM shardline.partitions ORDER BY range_start"))
+                    .containsExactly("s1", "s1", "s1", "local");
         }
     }
 
