@@ -10,6 +10,7 @@ public final class Citus extends Peer {
 
     public Citus(String url) throws SQLException {
         super(NAME, url, "citus");
+        run("CREATE EXTENSION IF NOT EXISTS citus_columnar");
     }
 
     @Override
