@@ -87,9 +87,7 @@ public final class DuckDb implements AutoCloseable {
             log.trace("{}", sql);
             Connection connection = root.duplicate();
             held.push(connection);
-            Statement statement = connection.createStatement();
-            held.push(cancellation.watch(statement::cancel));
-            return new ResultRows(statement.executeQuery(sql), query.targets(), cancellation)
+            return new ResultRows(connection.createStatement(), sql, query.targets(), cancellation)
                     .onClose(() -> release(held));
         } catch (SQLException | RuntimeException | Error e) {
             release(held);

@@ -9,7 +9,9 @@ import io.shardline.gateway.rules.Value;
 import java.math.BigDecimal;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,16 +21,40 @@ import org.jspecify.annotations.Nullable;
 final class ResultRows implements Rows {
     private static final int LONG_DIGITS = 18;
 
+    private final Statement statement;
+    private final AtomicBoolean working = new AtomicBoolean();
+    private final Cancellation.Watch watch;
     private final ResultSet result;
     private final Value[] columns;
     private final Cancellation cancellation;
     private final Tuple tuple = new Tuple();
     private boolean ended;
 
-    ResultRows(ResultSet result, List<Value> columns, Cancellation cancellation) {
-        this.result = result;
+    ResultRows(Statement statement, String sql, List<Value> columns, Cancellation cancellation) throws SQLException {
+        this.statement = statement;
+        working.set(true);
+        watch = cancellation.watch(this::interrupt);
+        try {
+            result = statement.executeQuery(sql);
+        } catch (SQLException | RuntimeException e) {
+            watch.close();
+            throw e;
+        }
+        working.set(false);
         this.columns = columns.toArray(Value[]::new);
         this.cancellation = cancellation;
+    }
+
+    /** A cancel is for the statement of the moment. Cursors that merely stand open outlive it. */
+    private void interrupt() throws SQLException {
+        if (working.get()) {
+            statement.cancel();
+        }
+    }
+
+    @Override
+    public void close() {
+        watch.close();
     }
 
     /** The SQL that yields a value in the form that {@link #next} reads. */
@@ -53,7 +79,9 @@ final class ResultRows implements Rows {
 
     @Override
     public byte @Nullable [] next() throws SQLException {
+        working.lazySet(true);
         ended = ended || !result.next();
+        working.lazySet(false);
         // An interrupted stream must never pass for a finished one.
         cancellation.check();
         if (ended) {

@@ -51,7 +51,11 @@ final class Combiners {
         Expr count = part("count", operand, "bigint");
         Expr widened = result.type().equals(FLOAT) ? operand.cast(FLOAT) : operand;
         if (name.equals("avg")) {
-            return template("sum($1) / sum($2)", part("sum", widened, result.type()), count);
+            // A mean of floats starts from 0, so that it is never -0.
+            return template(
+                    result.type().equals(FLOAT) ? "(sum($1) + 0) / sum($2)" : "sum($1) / sum($2)",
+                    part("sum", widened, result.type()),
+                    count);
         }
         return result.type().equals(FLOAT) ? spreadOfFloats(widened, count) : spreadOfNumerics(operand, count);
     }

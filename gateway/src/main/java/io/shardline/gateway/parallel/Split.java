@@ -74,6 +74,9 @@ final class Split {
                 .toList();
         aggregates.forEach(Combiners::requireSplittable);
         Reason.CONSTRUCT.unless(
+                aggregates.stream().noneMatch(call -> Expr.list(call.args()).contains(builtins::isAggregate)),
+                "nested aggregates");
+        Reason.CONSTRUCT.unless(
                 !keys.isEmpty() || (candidates.isEmpty() && !aggregates.isEmpty()),
                 "it groups by or selects no column");
         Stream.concat(

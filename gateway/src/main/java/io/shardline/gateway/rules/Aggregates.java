@@ -38,8 +38,8 @@ public final class Aggregates {
         }
         boolean distinct = call.clause(Kind.DISTINCT).isPresent();
         Value value = distinct ? translator.groupKey(arguments.get(0)) : translator.value(arguments.get(0));
-        String input = "(" + (distinct ? "DISTINCT " : "") + value.sql() + ")"
-                + (filter.isPresent() ? " FILTER (WHERE " + translator.condition(filter.arg(0)) + ")" : "");
+        String filtered = filter.isPresent() ? " FILTER (WHERE " + translator.condition(filter.arg(0)) + ")" : "";
+        String input = "(" + (distinct ? "DISTINCT " : "") + value.sql() + ")" + filtered;
         Type type = value.type();
         return switch (call.text()) {
             case "count" -> Value.of("count" + input, Type.INT8, counts);
@@ -51,7 +51,8 @@ public final class Aggregates {
             }
             case "bool_and", "every" -> value.expect(Type.BOOLEAN).withSql("bool_and" + input);
             case "bool_or" -> value.expect(Type.BOOLEAN).withSql("bool_or" + input);
-            case "sum" -> sum(value, input, counts);
+            case "sum" ->
+                type == Type.FLOAT8 ? sumOfDoubles(value, input, filtered, counts) : sum(value, input, counts);
             case "avg" ->
                 type.isFloat()
                         ? ofFloats("avg", value, input)
@@ -66,10 +67,6 @@ public final class Aggregates {
 
     private static Value sum(Value value, String input, Range counts) {
         Range range = value.range().times(counts);
-        if (value.type() == Type.FLOAT8) {
-            Reason.RANGE.unless(range.isWithin(Arithmetic.SAFE_DOUBLES), "floats that may not be finite");
-            return Value.of("sum" + input, Type.FLOAT8, range.plus(range).symmetric());
-        }
         Reason.TYPE.unless(value.type().isExact(), "a sum of " + value.type());
         Value sum = value.withSql("sum" + input);
         if (value.type() == Type.INT2 || value.type() == Type.INT4) {
@@ -78,6 +75,17 @@ public final class Aggregates {
         }
         int precision = range.digits() + value.scale();
         return Value.numeric(sum.asDecimal(precision, value.scale()), precision, value.scale(), range);
+    }
+
+    private static Value sumOfDoubles(Value value, String input, String filtered, Range counts) {
+        Range range = value.range().times(counts);
+        Reason.RANGE.unless(range.isWithin(Arithmetic.SAFE_DOUBLES), "floats that may not be finite");
+        // DuckDB starts from 0 and PostgreSQL from the first value, which shows when all of them are -0.
+        String sql = value.range().includes(0)
+                ? "(CASE WHEN bool_and(signbit(%s))%s THEN abs(sum%3$s) * -1 ELSE sum%3$s END)"
+                        .formatted(value.sql(), filtered, input)
+                : "sum" + input;
+        return Value.of(sql, Type.FLOAT8, range.plus(range).symmetric());
     }
 
     private static Value ofFloats(String function, Value value, String input) {

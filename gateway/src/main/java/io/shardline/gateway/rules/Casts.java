@@ -9,6 +9,9 @@ import java.util.regex.Pattern;
 /** Conversions between types, written or implied. */
 final class Casts {
     private static final Pattern NUMERIC_MODIFIER = Pattern.compile("numeric\\((\\d{1,2}),(\\d{1,2})\\)");
+    private static final Pattern LENGTH_MODIFIER =
+            Pattern.compile("(?:character varying|timestamp)\\((\\d{1,8})\\)[a-z ]*");
+
     /** A decimal of no more digits is the quotient of two exact doubles, which DuckDB rounds correctly. */
     private static final int EXACT_DIGITS = 15;
 
@@ -92,6 +95,14 @@ final class Casts {
 
     /** postgres_fdw labels constants and parameters with their modifier. */
     private static Value withModifier(Value value, String typeName) {
+        Matcher length = LENGTH_MODIFIER.matcher(typeName);
+        if (length.matches() && value.type() == Type.UNKNOWN) {
+            Type type = Type.named(typeName);
+            String limited =
+                    type == Type.TEXT ? value.constant() : value.constant().replaceFirst("^[^.]*\\.?(\\d*).*", "$1");
+            Reason.TYPE.unless(limited.length() <= Integer.parseInt(length.group(1)), "a cast that may cut or round");
+            return value.expect(type);
+        }
         Matcher modifier = NUMERIC_MODIFIER.matcher(typeName);
         Reason.TYPE.unless(
                 modifier.matches() && (value.type().isExact() || value.type() == Type.UNKNOWN),

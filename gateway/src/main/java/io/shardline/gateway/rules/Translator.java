@@ -43,7 +43,8 @@ public final class Translator {
 
     /** A value that rows may be grouped by. */
     public Value groupKey(Expr node) {
-        return Comparisons.equatable(value(node));
+        Value key = value(node);
+        return Comparisons.equatable(key.type() == Type.UNKNOWN ? key.expect(Type.TEXT) : key);
     }
 
     public String sortKey(Expr key, String direction) {
@@ -121,6 +122,7 @@ public final class Translator {
             case "abs/1" -> Arithmetic.abs(args.get(0));
             case "floor/1", "ceil/1" -> Arithmetic.toWhole(node.text(), args.get(0));
             case "length/1", "char_length/1" -> Texts.length(args.get(0));
+            case "date/1" -> Times.convert(args.get(0), Type.DATE, scope.zone());
             case "date_trunc/2" -> Times.truncate(args.get(0).constant(), args.get(1), scope.zone());
             case "date_bin/3" -> Times.bin(args.get(0), args.get(1), args.get(2));
             case "extract/2" -> Times.extract(args.get(0).constant(), args.get(1), scope.zone());

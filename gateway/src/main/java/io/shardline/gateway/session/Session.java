@@ -79,6 +79,10 @@ public final class Session implements Backend {
     }
 
     private String control(Verb verb, String name) throws SQLException {
+        if (verb == Verb.BEGIN || verb == Verb.ROLLBACK_TO) {
+            // A cancel that came too late for its statement must not hit the next one.
+            cancellation.reset();
+        }
         switch (verb) {
             case BEGIN -> {
                 if (transaction == null) {

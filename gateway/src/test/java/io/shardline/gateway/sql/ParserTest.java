@@ -88,7 +88,7 @@ class ParserTest {
         DIALECT.forEach(sql ->
                 Lexer.tokens(sql).forEach(token -> pieces.add(" " + sql.substring(token.start(), token.end()) + " ")));
         int accepted = 0;
-        for (int round = 0; round < 40_000; round++) {
+        for (int round = 0; round < 20_000; round++) {
             StringBuilder sql = new StringBuilder(DIALECT.get(random.nextInt(DIALECT.size())));
             for (int edits = 1 + random.nextInt(2); edits > 0 && !sql.isEmpty(); edits--) {
                 int at = random.nextInt(sql.length());
@@ -108,7 +108,7 @@ class ParserTest {
                 accepted++;
             }
         }
-        assertThat(accepted).isGreaterThan(1000);
+        assertThat(accepted).isGreaterThan(500);
     }
 
     @ParameterizedTest

@@ -26,7 +26,8 @@ import org.junit.jupiter.api.Test;
 /** What the gateway refuses, and what it does when things go wrong. */
 class GuardsTest {
     private static final int HOURS = 20;
-    private static final String SLOW = "SELECT count(*) FROM t WHERE length(md5(repeat(note, 200000))) = 0";
+    private static final String SLOW =
+            "SELECT count(*) FROM t WHERE id < 5000 AND length(md5(repeat(note, 200000))) = 0";
 
     private static Archived table;
 
@@ -98,8 +99,7 @@ class GuardsTest {
     void aTimeoutStopsOurWorkAndLeavesTheSessionUsable() throws SQLException {
         for (String sql : List.of(SLOW, "SELECT * FROM shardline.query($$" + SLOW + "$$) AS (n bigint)")) {
             long start = System.nanoTime();
-            assertThat(table.answer("SET statement_timeout = 700; " + sql.replace("WHERE", "WHERE id < 5000 AND"))
-                            .sqlState())
+            assertThat(table.answer("SET statement_timeout = 700; " + sql).sqlState())
                     .isEqualTo("57014");
             // The exact path has one connection, so this would wait if the work had gone on.
             table.same("SELECT id FROM {t} WHERE id < 9 AND upper(note) > 'A'");
@@ -109,6 +109,15 @@ class GuardsTest {
                                     "SELECT query FROM pg_stat_activity WHERE state = 'active' AND datname = current_database() AND query LIKE 'COPY%'"))
                     .isEmpty();
         }
+    }
+
+    @Test
+    void aCancelSparesCursorsThatAreMerelyOpen() throws SQLException {
+        table.rows("BEGIN; DECLARE c CURSOR FOR SELECT id FROM t; FETCH 1 FROM c; SAVEPOINT s");
+        assertThat(table.answer("SET statement_timeout = 300; " + SLOW).sqlState())
+                .isEqualTo("57014");
+        assertThat(table.rows("ROLLBACK TO s; FETCH ALL FROM c")).hasSize(19_999);
+        table.rows("COMMIT");
     }
 
     @Test
@@ -201,8 +210,7 @@ class GuardsTest {
             table.gateway("&sslmode=verify-full&sslrootcert=" + root).close();
             assertThatThrownBy(() -> table.gateway("&sslmode=disable")).hasMessageContaining("requires TLS");
             table.same("SELECT * FROM {t}");
-            assertThat(table.answer("SET statement_timeout = 500; " + SLOW.replace("WHERE", "WHERE id < 5000 AND"))
-                            .sqlState())
+            assertThat(table.answer("SET statement_timeout = 500; " + SLOW).sqlState())
                     .isEqualTo("57014");
             table.same("SELECT id FROM {t} WHERE id < 9 AND upper(note) > 'A'");
         } finally {

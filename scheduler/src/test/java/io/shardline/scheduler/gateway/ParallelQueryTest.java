@@ -161,6 +161,7 @@ class ParallelQueryTest {
                 "SELECT sum(region) FROM {t}",
                 "SELECT sum(nope) FROM {t}",
                 "SELECT sum(sum(id)) FROM {t}",
+                "SELECT sum(count(1)) FROM {t}",
                 "SELECT id FROM {t} WHERE count(*) > 1",
                 "SELECT id FROM {t} ORDER BY 2",
                 "SELECT 'open FROM {t}")) {

@@ -74,6 +74,8 @@ class RulesTest {
                 "s < 'a'",
                 "s = 'it''s'",
                 "v = 'v1'",
+                "v = (SELECT 'v1'::varchar(8))",
+                "ts > (SELECT '2026-01-01 01:00:00.25Z'::timestamptz(3))",
                 "v || s = 'v0a'",
                 "length(s) = 1",
                 "s LIKE 'a\\\\b'",
@@ -189,6 +191,7 @@ class RulesTest {
                 "date_trunc('quarter', lt)",
                 "date_trunc('month', d)",
                 "at::date",
+                "date(lt)",
                 "at::timestamp",
                 "at AT TIME ZONE 'UTC'",
                 "extract(hour FROM at)",
@@ -220,7 +223,7 @@ class RulesTest {
                 "(j -> 't')::boolean"
             })
     void keyIsFastInAnyZone(String key) throws SQLException {
-        for (String zone : key.contains("at")
+        for (String zone : key.matches(".*\\bat\\b.*")
                 ? new String[] {"Europe/Madrid", "Australia/Lord_Howe", "America/Sao_Paulo", "Asia/Kathmandu", "UTC"}
                 : new String[] {"UTC"}) {
             table.rows("SET timezone = '" + zone + "'");

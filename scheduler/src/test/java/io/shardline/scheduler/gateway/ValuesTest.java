@@ -110,6 +110,28 @@ class ValuesTest {
     }
 
     @Test
+    void sortKeysAndStatisticsDoNotStandInForValues() throws SQLException {
+        try (Archived table = new Archived(
+                Rig.withShards(0),
+                "minus float8, plus float8, small real, s text",
+                1,
+                "SELECT '2026-01-01Z', nullif(g, 1) * '-0'::float8 + CASE g WHEN 3 THEN -1 ELSE '-0'::float8 END, g * 1.0, '-0', repeat('é', 3000) || g FROM generate_series(0, 3) g WHERE g <> 2")) {
+            for (String sql : List.of(
+                    "SELECT minus FROM {t} ORDER BY minus",
+                    "SELECT minus, small FROM {t} ORDER BY small, minus DESC LIMIT 2",
+                    "SELECT minus, small, count(*) FROM {t} GROUP BY 1, 2",
+                    "SELECT max(minus), min(plus), min(small), max(small) FROM {t}",
+                    "SELECT minus FROM {t} WHERE minus = 0",
+                    "SELECT min(s), max(s) FROM {t}",
+                    "SELECT plus FROM {t} WHERE s = repeat('é', 3000) || 3",
+                    "SELECT sum(minus), avg(minus) FROM {t} WHERE minus = 0")) {
+                table.sameEitherWay(sql);
+                table.sameInParallel(sql);
+            }
+        }
+    }
+
+    @Test
     void latin1TravelsBothWays() throws SQLException {
         try (Archived table = new Archived(
                 Rig.withShards(0, () -> PostgresServer.shared().createEncodedDatabase("LATIN1")),
