@@ -94,12 +94,29 @@ public final class Borrowed implements AutoCloseable {
         watch.close();
         try (sql) {
             if (running != null && running.isActive()) {
-                // Cheaper and safer than reading the rest; the pool drops the connection when the rollback fails.
-                ((Connection) driver).abort(Runnable::run);
+                abandon(running);
             }
             sql.connection().rollback();
         } catch (SQLException | RuntimeException e) {
             log.debug("Gave up a connection", e);
+        }
+    }
+
+    private void abandon(CopyOperation copy) throws SQLException {
+        try {
+            if (copy instanceof CopyOut out) {
+                driver.cancelQuery();
+                while (out.isActive()) {
+                    out.readFromCopy();
+                }
+            } else {
+                copy.cancelCopy();
+            }
+        } catch (SQLException e) {
+            if (copy.isActive()) {
+                // The driver would wait for ever. The pool drops the connection when its rollback fails.
+                ((Connection) driver).abort(Runnable::run);
+            }
         }
     }
 }

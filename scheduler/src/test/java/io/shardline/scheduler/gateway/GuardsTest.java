@@ -125,6 +125,10 @@ class GuardsTest {
         Answer tooMuch = table.answer("SELECT id FROM t WHERE upper(note) = 'X'");
         assertThat(tooMuch.sqlState()).isEqualTo("53400");
         assertThat(tooMuch.message()).contains("temporary-size");
+        assertThat(table.answer("SELECT max(repeat(note, 100)) FROM " + table.run() + " WHERE id < 2000 GROUP BY id")
+                        .sqlState())
+                .as("a large result")
+                .isEqualTo("53400");
         assertThat(table.same("SELECT id FROM {t} WHERE id % 100 = 0 AND upper(note) > 'A'"))
                 .isNotEmpty();
     }
