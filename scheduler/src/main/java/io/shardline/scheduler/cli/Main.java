@@ -56,7 +56,6 @@ public final class Main {
     public static CommandLine commandLine() {
         return new CommandLine(new Main())
                 .setExpandAtFiles(false)
-                .setInterpolateVariables(false)
                 .setParameterExceptionHandler((failure, arguments) -> {
                     PrintWriter err = failure.getCommandLine().getErr();
                     err.println("shardline: " + failure.getMessage());

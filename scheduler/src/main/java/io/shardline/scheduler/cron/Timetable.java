@@ -29,6 +29,7 @@ import org.quartz.TriggerKey;
 import org.quartz.impl.matchers.GroupMatcher;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.core.NestedExceptionUtils;
 
 /**
  * The cluster's schedule. Each crontab line is a durable Quartz job with one trigger, set to its next firing. A firing
@@ -204,7 +205,12 @@ public final class Timetable implements AutoCloseable {
         try {
             return call.call();
         } catch (SchedulerException e) {
-            throw new ShardlineException(Kind.UNAVAILABLE, "Cannot use the schedule: " + e.getMessage(), "", e);
+            throw new ShardlineException(
+                    Kind.UNAVAILABLE,
+                    "Cannot use the schedule: "
+                            + NestedExceptionUtils.getMostSpecificCause(e).getMessage(),
+                    "",
+                    e);
         }
     }
 

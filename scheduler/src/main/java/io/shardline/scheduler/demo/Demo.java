@@ -125,7 +125,7 @@ public final class Demo implements AutoCloseable {
                 stage,
                 JobRequest.of(Job.PRECREATE, "demo")
                         .with(Option.FROM, start)
-                        .with(Option.TO, Instant.now().plus(Duration.ofHours(2))));
+                        .with(Option.TO, start.plus(Duration.ofHours(HOURS + 2))));
         stage.coordinator()
                 .execute("CREATE TABLE twin AS " + Workload.GITHUB_EVENTS.rows(start, HOURS, rowsPerHour)
                         + "; CREATE INDEX ON twin (created_at); ANALYZE twin; INSERT INTO github_events TABLE twin");

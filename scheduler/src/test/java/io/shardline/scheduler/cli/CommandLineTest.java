@@ -88,6 +88,15 @@ class CommandLineTest {
     }
 
     @Test
+    void everyCommandHasHelp() {
+        assertThat(Main.commandLine().getSubcommands().keySet())
+                .allSatisfy(name -> assertThat(
+                                Main.commandLine().getSubcommands().get(name).getUsageMessage())
+                        .contains("-h, --help", "Exit codes"));
+        assertThat(line.succeed("run", "--help").out()).contains("--from --to [--shard] [--hold]");
+    }
+
+    @Test
     void serveEndsAtOnceIfItHasNothingToWorkOn() throws IOException {
         line.configure("public.api_calls", "public.apicalls");
         assertFails(line.command("serve"), 2, "shardline.yaml:10: The table public.apicalls does not exist");
