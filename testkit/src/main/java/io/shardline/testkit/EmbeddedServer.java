@@ -3,7 +3,6 @@ package io.shardline.testkit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.APPEND;
 
-import com.sun.security.auth.module.UnixSystem;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -16,7 +15,7 @@ import org.apache.commons.io.file.PathUtils;
 
 /** A server run from unpacked binaries, which a test can crash, restart and replicate. */
 public final class EmbeddedServer extends PostgresServer {
-    private static final boolean ROOT = new UnixSystem().getUid() == 0;
+    private static final boolean ROOT = System.getProperty("user.name").equals("root");
     private static final String NOBODY = "65534";
 
     /** Waits for the end of its input, which also comes when the JVM is killed, and then cleans up. */
