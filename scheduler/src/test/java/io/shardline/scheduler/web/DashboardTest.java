@@ -105,7 +105,7 @@ class DashboardTest {
         expect("#job", "archive");
         find("#job").sendKeys("archive");
         find("#preview").sendKeys(Keys.ENTER);
-        expect("#job-result", PAST.toString());
+        expect("#job-result", "api_calls " + PAST.toString().replace("T00:00:00Z", " 00:00"));
         assertThat(browser.findElements(By.cssSelector("#timeline .archived"))).isEmpty();
 
         try (Connection reader = line.coordinator.connect()) {
