@@ -70,21 +70,21 @@ public final class ArchiveRate implements Scenario {
 
     private static void sizes(Lab lab, History history, Report report) throws SQLException {
         Data data = history.data();
-        long ours = history.line().archived("bytes", 0, data.hours());
-        long heap = data.twin().number("SELECT pg_table_size('" + data.table() + "')");
+        double ours = (double) history.line().archived("bytes", 0, data.hours());
+        double heap = (double) data.twin().number("SELECT pg_table_size('" + data.table() + "')");
         size(report, data, ours, "heap without indexes", heap, Report.NO_TARGET);
         for (Peer peer : lab.peers()) {
             double target = peer instanceof Citus ? data.dataset().smallerThanCitus() : 2;
-            size(report, data, ours, peer.name(), peer.bytes(data), target);
+            size(report, data, ours, peer.name(), (double) peer.bytes(data), target);
         }
     }
 
-    private static void size(Report report, Data data, long ours, String baseline, long theirs, double target) {
+    private static void size(Report report, Data data, double ours, String baseline, double theirs, double target) {
         report.ratio(
                 "Size, " + data.table(),
                 Report.megabytes(ours),
                 baseline + ": " + Report.megabytes(theirs),
-                (double) theirs / ours,
+                theirs / ours,
                 target);
     }
 }

@@ -51,8 +51,12 @@ public final class ArchivedQueries implements Scenario {
         Data data = lab.histories().get(0).data();
         Deployment line = lab.histories().get(0).line();
         // postgres_fdw sends this condition, and only PostgreSQL itself can evaluate it.
-        String exact = "SELECT count(*) FROM %s AND hashfloat8(date_part('epoch', %s - '2000-01-01Z')) %% 1000 = 0"
+        String exact = "SELECT count(*) FROM %s AND interval_hash(%s - '2000-01-01Z') %% 1000 = 0"
                 .formatted(data.within(0, 2), data.dataset().key());
+        if (line.coordinator().rows("EXPLAIN VERBOSE " + exact).stream()
+                .noneMatch(step -> step.matches(".*Remote SQL.*interval_hash.*"))) {
+            throw new IllegalStateException("The condition does not reach the gateway: " + exact);
+        }
         report.figure("Exact path, " + data.table(), line.query(exact).rate(2 * data.perHour()));
         report.under(
                 "Fixed cost of shardline.query",

@@ -13,7 +13,6 @@ import java.util.stream.Stream;
  */
 final class Expressions {
     private static final Pattern HOLE = Pattern.compile("\\{([^{}]*)}");
-    private static final Pattern COLUMN = Pattern.compile("\\b(c\\d+|ts)\\b");
     private static final List<Family> COMMON = List.of(
             Family.INT,
             Family.INT,
@@ -33,10 +32,6 @@ final class Expressions {
 
     /** @param type the column's, if the expression is a bare column */
     record Term(String sql, Family family, ColumnType type) {
-        List<String> columns() {
-            return COLUMN.matcher(sql).results().map(column -> column.group()).toList();
-        }
-
         /** Equal values of one column with a fixed scale print alike. */
         boolean hasSynonyms() {
             return family.hasSynonyms() && (type == null || !type.sql().startsWith("numeric("));

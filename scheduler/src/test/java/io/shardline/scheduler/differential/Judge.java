@@ -9,10 +9,13 @@ import java.sql.SQLException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Asks the same of a managed table and of its twin, in one session, and records any difference. */
 final class Judge {
-    private static final String DATA_EXCEPTION = "22";
+    private static final String INVALID_SQL = "42";
+    private static final Pattern REMOTE_SQL = Pattern.compile("remote SQL command: (.*)", Pattern.DOTALL);
 
     private final Connection session;
     private final Gateway gateway;
@@ -27,6 +30,10 @@ final class Judge {
     void compare(Query query, String table, String twin, String context) {
         Answer expected = Answer.of(session, query.on(twin));
         Answer actual = counted(query.on(table), "exact", "fast");
+        if (!table.equals(World.ROOT) && wasSentInvalid(actual, twin)) {
+            tally.count("made invalid by postgres_fdw");
+            return;
+        }
         judge(query, actual, expected, twin)
                 .ifPresent(found -> tally.differs(context + "\n  " + query.on(table) + "\n  " + found));
     }
@@ -49,15 +56,31 @@ final class Judge {
         boolean bothFail = expected.sqlState() != null && actual.sqlState() != null;
         if (bothFail
                 && (expected.sqlState().equals(actual.sqlState()) || someRowRaises(query, twin, actual.sqlState()))) {
-            tally.count(expected.sqlState().startsWith(DATA_EXCEPTION) ? "with an error" : "invalid");
+            tally.count(expected.sqlState().startsWith(INVALID_SQL) ? "invalid" : "with an error");
             return Optional.empty();
         }
         return Optional.of("gave " + outcome(actual) + ", but the twin " + outcome(expected));
     }
 
+    /**
+     * postgres_fdw prints some pushed-down groupings and semi-joins wrongly. That is shown by giving what it sent to
+     * PostgreSQL itself, which must refuse it with the same code.
+     */
+    private boolean wasSentInvalid(Answer actual, String twin) {
+        Matcher sent = REMOTE_SQL.matcher(String.valueOf(actual.message()));
+        if (!sent.find() || !actual.sqlState().startsWith(INVALID_SQL)) {
+            return false;
+        }
+        String onTwin = sent.group(1)
+                .replaceAll("\"(\\w+)#\\d+\"", "$1")
+                .replaceAll("archive\\.\"[^\"]+\"", twin)
+                .replaceAll("\\$\\d+::", "NULL::");
+        return actual.sqlState().equals(Answer.of(session, onTwin).sqlState());
+    }
+
     /** Where rows raise different errors, the one that is met first depends on the plan. */
     private boolean someRowRaises(Query query, String twin, String sqlState) {
-        return sqlState.startsWith(DATA_EXCEPTION)
+        return !sqlState.startsWith(INVALID_SQL)
                 && Answer.of(session, "SELECT id FROM " + twin).rows().stream()
                         .map(id -> "(SELECT * FROM " + twin + " WHERE id = " + id + " OFFSET 0) one")
                         .flatMap(row -> query.parts().stream().map(part -> part.replace("{t}", row)))

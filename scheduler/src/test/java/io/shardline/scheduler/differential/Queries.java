@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import io.shardline.scheduler.differential.Expressions.Term;
 import io.shardline.scheduler.differential.Query.Cell;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -76,7 +75,8 @@ final class Queries {
         boolean limited = dice.percent(15);
         String where = where(!limited, 50);
         boolean sortMayFail = !limited && where.isEmpty();
-        List<Term> keys = dice.percent(35) ? List.of() : groupKeys(sortMayFail);
+        List<Term> keys =
+                dice.percent(35) ? List.of() : dice.some(2, () -> terms.comparable(dice.below(2), sortMayFail));
         List<Output> outputs = new ArrayList<>();
         keys.forEach(key -> outputs.add(Output.standingFor(key, key.sql())));
         outputs.addAll(dice.some(3, () -> aggregate(!limited, sortMayFail)));
@@ -100,17 +100,6 @@ final class Queries {
                 ordered,
                 outputs.stream().map(Output::cell).toList(),
                 each(outputs.stream().map(Output::sql), from));
-    }
-
-    /**
-     * No key is a cast or a CASE of another. postgres_fdw would send both under the column's name, and any PostgreSQL
-     * server then calls its ORDER BY ambiguous.
-     */
-    private List<Term> groupKeys(boolean mayFail) {
-        List<Term> keys = dice.some(2, () -> terms.comparable(dice.below(2), mayFail));
-        boolean shareAColumn = keys.size() == 2
-                && !Collections.disjoint(keys.get(0).columns(), keys.get(1).columns());
-        return shareAColumn ? keys.subList(0, 1) : keys;
     }
 
     private Output aggregate(boolean mayFail, boolean sortMayFail) {
@@ -157,11 +146,9 @@ final class Queries {
                         : right.of(key.family(), 0, false).sql());
         String few = " a.id % 7 = " + dice.below(7);
         if (dice.percent(25)) {
-            // postgres_fdw writes invalid SQL for a semi-join whose condition it cannot send, as on a domain.
-            String sendable = "a.id % 20 = b.id % " + (20 + dice.below(20));
             return new Query(
                     "SELECT a.id FROM {t} a WHERE" + few + dice.oneOf(" AND", " AND NOT")
-                            + " EXISTS (SELECT FROM {t} b WHERE " + sendable + " AND " + right.condition(1, false)
+                            + " EXISTS (SELECT FROM {t} b WHERE " + on + " AND " + right.condition(1, false)
                             + ")",
                     false,
                     List.of());

@@ -17,6 +17,8 @@ import java.util.stream.Stream;
 
 /** One generated table and its twin, which is queried while it goes from hot through mixed to archived with late rows. */
 final class World implements AutoCloseable {
+    static final String ROOT = "t";
+
     private static final List<String> ZONES = List.of(
             "UTC",
             "UTC",
@@ -121,12 +123,12 @@ final class World implements AutoCloseable {
     }
 
     private void ask(String stage, int count) throws SQLException {
-        judge.compare(new Query("SELECT * FROM {t}", false, List.of()), "t", "twin", name + ", " + stage);
+        judge.compare(new Query("SELECT * FROM {t}", false, List.of()), ROOT, "twin", name + ", " + stage);
         List<String> runs = twinTheRuns();
         for (int number = 1; number < count; number++) {
             String context = context(stage);
             if (runs.isEmpty() || dice.percent(stage.equals("mixed") ? 70 : 15)) {
-                judge.compare(queries.next(), "t", "twin", context);
+                judge.compare(queries.next(), ROOT, "twin", context);
             } else {
                 int run = dice.below(runs.size());
                 judge.compare(queries.next(), runs.get(run), "twin" + run, context);
@@ -137,7 +139,7 @@ final class World implements AutoCloseable {
     private void askInParallel(String stage, int count) throws SQLException {
         for (int number = 0; number < count; number++) {
             String context = context(stage);
-            judge.compareParallel(queries.nextSelect(), "t", "twin", context);
+            judge.compareParallel(queries.nextSelect(), ROOT, "twin", context);
         }
     }
 
