@@ -38,13 +38,21 @@ final class Queries {
     /** Any statement, for the root or a foreign table. */
     Query next() {
         int kind = dice.below(100);
-        return kind < 48 ? scan() : kind < 85 ? groups() : kind < 91 ? join() : kind < 95 ? rescan() : prepared();
+        return kind < 42
+                ? scan()
+                : kind < 65
+                        ? groups()
+                        : kind < 85 ? oneAggregate() : kind < 91 ? join() : kind < 95 ? rescan() : prepared();
     }
 
     /** One SELECT, for {@code shardline.query}. */
     Query nextSelect() {
         int kind = dice.below(100);
-        return kind < 25 ? scan() : kind < 88 ? groups() : kind < 96 ? joinedGroups() : kind < 98 ? join() : rescan();
+        return kind < 25
+                ? scan()
+                : kind < 70
+                        ? groups()
+                        : kind < 88 ? oneAggregate() : kind < 96 ? joinedGroups() : kind < 98 ? join() : rescan();
     }
 
     private Query scan() {
@@ -80,6 +88,10 @@ final class Queries {
         List<Output> outputs = new ArrayList<>();
         keys.forEach(key -> outputs.add(Output.standingFor(key, key.sql())));
         outputs.addAll(dice.some(3, () -> aggregate(!limited, sortMayFail)));
+        if (keys.isEmpty() && !limited) {
+            // With only min, max, bool_and and bool_or, the plan may be a sort with LIMIT 1.
+            outputs.add(Output.exact("count(*)"));
+        }
         List<String> positions =
                 IntStream.rangeClosed(1, keys.size()).mapToObj(String::valueOf).toList();
         String from = " FROM {t}" + where;
@@ -102,6 +114,13 @@ final class Queries {
                 each(outputs.stream().map(Output::sql), from));
     }
 
+    /** One part that the fast path declines sends a whole query to the exact path, so this one has few parts. */
+    private Query oneAggregate() {
+        Output aggregate = aggregate(true, true);
+        String sql = "SELECT id % 5, " + aggregate.sql() + " FROM {t} GROUP BY 1";
+        return new Query(sql, false, List.of(Cell.EXACT, aggregate.cell()), List.of(sql));
+    }
+
     private Output aggregate(boolean mayFail, boolean sortMayFail) {
         int depth = dice.below(2) * (1 + dice.below(2));
         String filter = dice.percent(15) ? " FILTER (WHERE " + terms.condition(1, false) + ")" : "";
@@ -118,7 +137,7 @@ final class Queries {
                 Term term = terms.where(any -> any.family().hasMinAndMax(), depth, mayFail);
                 yield Output.standingFor(term, dice.oneOf("min(", "max(") + term.sql() + ")");
             }
-            case 7, 8, 9 -> Output.exact(dice.oneOf("sum(", "sum(", "avg(") + number.get() + ")");
+            case 7, 8, 9 -> Output.exact(dice.oneOf("sum(", "avg(") + number.get() + ")");
             case 10 -> Output.exact(dice.oneOf("sum(", "avg(") + terms.summableFloat() + ")");
             case 11 -> Output.exact(dice.oneOf("bool_and(", "bool_or(") + terms.condition(1, mayFail) + ")");
             case 12 ->
