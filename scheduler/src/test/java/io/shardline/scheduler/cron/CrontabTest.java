@@ -20,9 +20,16 @@ class CrontabTest {
 
     @Test
     void readsWhatEditorsSave() throws IOException {
-        List<CronLine> lines = read("\uFEFF# schedule, job, table\r\n\r\n*/5\t* * * *\u00A0precreate  * # often\r\n"
-                + "CRON_TZ = \"Europe/Madrid\"\r\n@hourly ARCHIVE API_Calls\r\n"
-                + "0 0 3 ? * 6#3 verify a.\"My # | table\"\r\n0 4 * * * retain\r\n0 4 * * * retain *");
+        List<CronLine> lines = read(String.join(
+                "\r\n",
+                "\uFEFF# schedule, job, table",
+                "",
+                "*/5\t* * * *\u00A0precreate  * # often",
+                "CRON_TZ = \"Europe/Madrid\"",
+                "@hourly ARCHIVE API_Calls",
+                "0 0 3 ? * 6#3 verify a.\"My # | table\"",
+                "0 4 * * * retain",
+                "0 4 * * * retain *"));
         assertThat(lines)
                 .extracting(CronLine::key)
                 .containsExactly(
