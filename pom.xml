@@ -119,6 +119,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <configuration>
             <argLine>${test.jvm}</argLine>
+            <forkCount>2</forkCount>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <shardline.root>${project.basedir}/..</shardline.root>
