@@ -8,8 +8,8 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -95,11 +95,11 @@ class ScheduleTest {
     private static List<Instant> firingsOfTheYear(String expression, ZoneId zone) {
         Schedule schedule = Schedule.parse(expression, zone);
         Instant end = LocalDate.of(2027, 1, 1).atStartOfDay(zone).toInstant();
-        Instant time = LocalDate.of(2026, 1, 1).atStartOfDay(zone).toInstant().minusSeconds(1);
-        List<Instant> firings = new ArrayList<>();
-        while ((time = schedule.next(time).orElseThrow()).isBefore(end)) {
-            firings.add(time);
-        }
-        return firings;
+        Instant before = LocalDate.of(2026, 1, 1).atStartOfDay(zone).toInstant().minusSeconds(1);
+
+        return Stream.iterate(before, time -> schedule.next(time).orElseThrow())
+                .skip(1)
+                .takeWhile(end::isAfter)
+                .toList();
     }
 }
