@@ -117,7 +117,9 @@ final class Queries {
     /** One part that the fast path declines sends a whole query to the exact path, so this one has few parts. */
     private Query oneAggregate() {
         Output aggregate = aggregate(true, true);
-        String sql = "SELECT id % 5, " + aggregate.sql() + " FROM {t} GROUP BY 1";
+        // The planner pushes a grouping down only if it expects few groups.
+        String key = terms.of(Family.BOOL, 0, false).sql();
+        String sql = "SELECT " + key + ", " + aggregate.sql() + " FROM {t} GROUP BY 1";
         return new Query(sql, false, List.of(Cell.EXACT, aggregate.cell()), List.of(sql));
     }
 
