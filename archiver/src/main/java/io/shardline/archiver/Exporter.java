@@ -25,6 +25,11 @@ public final class Exporter {
     private static final long GROUP_BYTES =
             Math.min(48 << 20, Runtime.getRuntime().maxMemory() / 16);
 
+    /** Wide rows fill a group's bytes late, and until then nothing is compressed while PostgreSQL sends. */
+    private static final int COLUMN_BYTES = 6 << 20;
+
+    private static final int ROWS_BETWEEN_LOOKS = 1 << 10;
+
     private final ExportRequest request;
     private final ColumnMapping[] mappings;
 
@@ -70,7 +75,7 @@ public final class Exporter {
             RowGroup group = writer.newGroup();
             while (copy.next()) {
                 int size = copy.rowBytes() + Integer.BYTES * mappings.length;
-                if (group.rows() == GROUP_ROWS || (group.rows() > 0 && group.bytes() + size > GROUP_BYTES)) {
+                if (isFull(group, size)) {
                     // After an unfit value the rest is only read, to find all such columns in one pass.
                     if (unfit.isEmpty()) {
                         writer.write(group, size <= GROUP_BYTES / 4);
@@ -90,6 +95,13 @@ public final class Exporter {
             writer.finish(info.toFooter());
             return Optional.of(new WrittenFile(info, writer.bytes(), writer.crc()));
         }
+    }
+
+    private static boolean isFull(RowGroup group, int nextRowBytes) {
+        return group.rows() > 0
+                && (group.rows() == GROUP_ROWS
+                        || group.bytes() + nextRowBytes > GROUP_BYTES
+                        || (group.rows() % ROWS_BETWEEN_LOOKS == 0 && group.widestColumnBytes() > COLUMN_BYTES));
     }
 
     private String query() {

@@ -51,6 +51,13 @@ public final class RowGroup {
         return bytes;
     }
 
+    public int widestColumnBytes() {
+        return Arrays.stream(chunks)
+                .mapToInt(chunk -> chunk.values().byteCount())
+                .max()
+                .orElse(0);
+    }
+
     /** Sorts stably, with NULLs first. Lists are no keys: the order serves only compression and pruning. */
     public void sortBy(int[] columns) {
         Arrays.stream(columns)

@@ -18,8 +18,10 @@ import java.util.Set;
 public record Dataset(Workload workload, long perHour, double smallerThanCitus, Set<String> lookUps, boolean tuned) {
     public static final Dataset API_CALLS =
             new Dataset(Workload.API_CALLS, 500_000, 2, Set.of("range", "latest"), true);
-    public static final List<Dataset> ALL =
-            List.of(API_CALLS, new Dataset(Workload.GITHUB_EVENTS, 50_000, 1 / 0.85, Set.of(), true));
+    public static final List<Dataset> ALL = List.of(
+            API_CALLS,
+            new Dataset(Workload.GITHUB_EVENTS, 50_000, 1 / 0.85, Set.of(), true),
+            new Dataset(Workload.PARCEL_SCANS, 100_000, 1, Set.of(), false));
 
     public String table() {
         return workload.table();

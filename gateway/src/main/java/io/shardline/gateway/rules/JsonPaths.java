@@ -43,7 +43,12 @@ public final class JsonPaths {
         }
         String path =
                 Literals.string(keys.stream().map(key -> ".\"" + key + "\"").collect(joining("", "$", "")));
-        String text = translator.scope().share("json_extract_string(" + document.sql() + ", " + path + ")");
+        // Looking for the key, as jsonb prints it, costs far less than parsing a document that lacks it.
+        String label = Literals.string('"' + keys.get(keys.size() - 1) + "\": ");
+        String text = translator
+                .scope()
+                .share("(CASE WHEN contains(" + document.sql() + ", " + label + ") THEN json_extract_string("
+                        + document.sql() + ", " + path + ") END)");
         // A string that only looks like a number or a container is told apart by its quotes.
         return Value.of(
                 "(CASE WHEN regexp_matches(" + text + ", '" + RESPELLED + "') THEN (CASE WHEN starts_with(" + member

@@ -52,7 +52,19 @@ public record Select(
         List<Expr> renamed = IntStream.range(0, targets.size())
                 .mapToObj(i -> targets.get(i).withoutAlias().as("v" + i))
                 .toList();
-        return new Select(distinct, renamed, from, where, groupBy, having, orderBy, limit, offset);
+        List<Expr> sorts =
+                orderBy.stream().map(sort -> sort.mapArgs(this::groupedAs)).toList();
+        return new Select(distinct, renamed, from, where, groupBy, having, sorts, limit, offset);
+    }
+
+    /** postgres_fdw sorts by the bare column where it groups by a cast that changes no byte, and relies on that capture. */
+    private Expr groupedAs(Expr sortKey) {
+        List<Expr> keys = groupBy.stream().map(this::resolve).toList();
+        List<Expr> casts = keys.stream()
+                .filter(key -> key.is(Kind.CAST) && key.arg(0).equals(sortKey))
+                .distinct()
+                .toList();
+        return casts.size() == 1 && !keys.contains(sortKey) ? casts.get(0) : sortKey;
     }
 
     public Select withFrom(Expr newFrom) {

@@ -128,7 +128,8 @@ public final class Duties implements AutoCloseable {
         try {
             work.run();
             lastFailures.remove(key);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
+            // Even after running out of memory, since a duty that throws is never run again.
             ShardlineException failure = ShardlineException.of(e);
             if (!closed
                     && failure.kind() != ShardlineException.Kind.BUSY

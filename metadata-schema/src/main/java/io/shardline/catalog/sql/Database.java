@@ -22,6 +22,7 @@ public final class Database implements AutoCloseable {
             SET extra_float_digits = 3; SET bytea_output = hex; SET standard_conforming_strings = on;
             SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0;
             SET default_transaction_isolation = 'read committed'; SET jit = off;
+            SET plan_cache_mode = force_generic_plan;
             SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
             """;
 
@@ -109,6 +110,8 @@ public final class Database implements AutoCloseable {
         properties.setProperty("connectTimeout", "3");
         properties.setProperty("loginTimeout", "10");
         properties.setProperty("tcpKeepAlive", "true");
+        // Planning the catalog's queries costs more than running them.
+        properties.setProperty("prepareThreshold", "2");
         properties.setProperty("socketFactory", KeepAliveSockets.class.getName());
         Connection connection = new org.postgresql.Driver().connect(endpoint.url(), properties);
         if (connection == null) {

@@ -87,7 +87,8 @@ final class Expressions {
         }
         Term left = comparable(depth - 1, mayFail);
         Supplier<String> constant = () -> constant(left);
-        String rest = switch (dice.below(8)) {
+        // The planner drops partitions for an empty BETWEEN, and with them the error.
+        String rest = switch (mayFail ? 1 + dice.below(7) : dice.below(8)) {
             case 0 -> dice.oneOf(" BETWEEN ", " NOT BETWEEN ") + constant.get() + " AND " + constant.get();
             case 1, 2 -> dice.oneOf(" IN (", " NOT IN (") + String.join(", ", dice.some(4, constant)) + ")";
             case 3 ->

@@ -171,7 +171,8 @@ class RulesTest {
                 "SELECT max(c), sum(nan), stddev(n), array_agg(s ORDER BY id DESC) FROM {t}",
                 "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM {t}",
                 "SELECT id FROM {t} ORDER BY j, id",
-                "SELECT f8::int AS whole, f8 FROM {t} GROUP BY 1, 2 ORDER BY f8"
+                "SELECT f8::int AS whole, f8 FROM {t} GROUP BY 1, 2 ORDER BY f8",
+                "SELECT s::varchar, count(*), stddev(n) FROM {t} GROUP BY 1 ORDER BY 1"
             })
     void queryIsExact(String sql) {
         assertThat(table.sameEitherWay(sql)).containsExactly("exact");

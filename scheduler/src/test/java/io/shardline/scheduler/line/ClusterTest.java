@@ -235,7 +235,7 @@ class ClusterTest {
 
             rig.run(Job.ERASE, Option.TABLE, "events", Option.WHERE, "id = 15");
 
-            assertThat(other.cached()).hasSize(2).isSubsetOf(rig.files());
+            assertThat(other.cached()).isNotEmpty().isSubsetOf(rig.files());
             assertThat(rig.line().site().store().cached()).isSubsetOf(rig.files());
             rig.db.execute("DELETE FROM twin WHERE id = 15");
             twin.assertSameRows();

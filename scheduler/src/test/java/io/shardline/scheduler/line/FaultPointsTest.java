@@ -2,11 +2,13 @@ package io.shardline.scheduler.line;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardline.lifecycle.Faults;
 import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobResult;
 import io.shardline.lifecycle.job.Option;
 import io.shardline.lifecycle.job.Progress;
+import io.shardline.lifecycle.step.Taken;
 import io.shardline.testkit.Twin;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -43,7 +45,11 @@ class FaultPointsTest {
             rig.start();
             dieEverywhere(() -> {}, Job.PRECREATE);
             rig.fill(twin, 2, 20);
-            rig.clock.advance(Duration.ofHours(1));
+            // From here on the serving node only serves, and leaves every step to the one that dies.
+            rig.faults = point -> {
+                throw new Taken();
+            };
+            rig.clock.advance(Duration.ofMinutes(80));
             dieEverywhere(this::compare, Job.PRECREATE);
             dieEverywhere(this::insertAndCompare, Job.ARCHIVE);
             insertAndCompare();
@@ -93,7 +99,7 @@ class FaultPointsTest {
     /** Runs the job again and again, each time up to the first point that it has not died at. */
     private void dieEverywhere(Runnable afterEachDeath, Job job, Object... options) {
         Set<String> died = ConcurrentHashMap.newKeySet();
-        rig.faults = point -> {
+        Faults dying = point -> {
             if (died.add(point)) {
                 throw new Death();
             }
@@ -101,7 +107,7 @@ class FaultPointsTest {
         Set<String> before;
         do {
             before = Set.copyOf(died);
-            try (Line line = Line.open(rig.settings(), rig.clock, rig.faults)) {
+            try (Line line = Line.open(rig.settings(), rig.clock, dying)) {
                 List<JobResult.Failure> failures =
                         line.run(Rig.request(job, options), Progress.NONE).failures();
                 assertThat(failures)
