@@ -24,6 +24,7 @@ import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.config.ArchiveSettings;
 import io.shardline.lifecycle.config.GatewaySettings;
+import io.shardline.lifecycle.config.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -89,15 +90,18 @@ public final class Gateway implements AutoCloseable {
 
     private static Services services(Line line, GatewaySettings settings, Routes routes, Deque<AutoCloseable> parts)
             throws IOException, SQLException {
-        Database catalog = line.site().coordinator();
+        Settings all = line.site().settings();
+        Database catalog = own(
+                parts,
+                Database.forLookUps(
+                        "coordinator (catalog)", all.coordinator(), all.node().connections()));
         Database held =
-                own(parts, new Database("coordinator (gateway)", catalog.endpoint(), settings.maxConnections()));
+                own(parts, Database.forLookUps("coordinator (gateway)", catalog.endpoint(), settings.maxConnections()));
         Database exactPool =
                 own(parts, new Database("coordinator (exact path)", catalog.endpoint(), settings.exactConnections()));
         Scratch scratch = own(parts, new Scratch(settings.temporaryFolder(), settings.temporaryBytes()));
-        List<Path> readable = List.of(
-                settings.temporaryFolder().toAbsolutePath().normalize(),
-                storeFolder(line.site().settings().archive()));
+        List<Path> readable =
+                List.of(settings.temporaryFolder().toAbsolutePath().normalize(), storeFolder(all.archive()));
         DuckDb duckDb = own(
                 parts, new DuckDb(readable, scratch.ownFolder(), settings.memoryBytes(), settings.temporaryBytes()));
         ExecutorService threads = Executors.newCachedThreadPool(WireServer.threads("gateway-stage"));

@@ -22,7 +22,6 @@ public final class Database implements AutoCloseable {
             SET extra_float_digits = 3; SET bytea_output = hex; SET standard_conforming_strings = on;
             SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0;
             SET default_transaction_isolation = 'read committed'; SET jit = off;
-            SET plan_cache_mode = force_generic_plan;
             SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
             """;
 
@@ -31,8 +30,18 @@ public final class Database implements AutoCloseable {
 
     /** Connects only when first used. */
     public Database(String name, Endpoint endpoint, int connections) {
-        this.endpoint = endpoint;
+        this(name, endpoint, connections, new HikariConfig());
+    }
+
+    /** For a few small queries that are asked all day, and cost more to plan than to run. */
+    public static Database forLookUps(String name, Endpoint endpoint, int connections) {
         HikariConfig config = new HikariConfig();
+        config.setConnectionInitSql("SET plan_cache_mode = force_generic_plan");
+        return new Database(name, endpoint, connections, config);
+    }
+
+    private Database(String name, Endpoint endpoint, int connections, HikariConfig config) {
+        this.endpoint = endpoint;
         config.setPoolName(name);
         config.setDataSource(new PGSimpleDataSource() {
             @Override
@@ -110,7 +119,6 @@ public final class Database implements AutoCloseable {
         properties.setProperty("connectTimeout", "3");
         properties.setProperty("loginTimeout", "10");
         properties.setProperty("tcpKeepAlive", "true");
-        // Planning the catalog's queries costs more than running them.
         properties.setProperty("prepareThreshold", "2");
         properties.setProperty("socketFactory", KeepAliveSockets.class.getName());
         Connection connection = new org.postgresql.Driver().connect(endpoint.url(), properties);

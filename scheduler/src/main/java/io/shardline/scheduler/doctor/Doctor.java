@@ -81,7 +81,7 @@ public final class Doctor {
         Database coordinator = resources.add(new Database("the coordinator", settings.coordinator(), 4));
         Sql sql = resources.add(coordinator.connect());
         new ServerChecks(report, "the coordinator", sql, clock)
-                .run(settings.node().connections() + settings.gateway().exactConnections() + FURTHER_CONNECTIONS);
+                .run(2 * settings.node().connections() + settings.gateway().exactConnections() + FURTHER_CONNECTIONS);
 
         report.check("grants", () -> {
             Migrations.requireWrapper(sql);
