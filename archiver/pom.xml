@@ -93,7 +93,8 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- The tests hold us to this heap, and to running without Hadoop. -->
-          <argLine>-Xmx512m</argLine>
+          <!-- G1 never moves huge arrays, so with it the test of 50 MB values would depend on where they landed. -->
+          <argLine>-Xmx512m -XX:+UseSerialGC</argLine>
           <classpathDependencyExcludes>org.apache.hadoop:hadoop-client-api</classpathDependencyExcludes>
         </configuration>
       </plugin>

@@ -14,6 +14,7 @@ import org.postgresql.copy.CopyOut;
 /** The rows of a binary {@code COPY TO}. The server sends each in a message of its own. */
 final class BinaryCopy implements AutoCloseable {
     private static final int HEADER_BYTES = 19;
+    private static final byte[] NO_ROW = {};
     private static final int TRAILER = -1;
     private static final int REPORT_BYTES = 256 << 10;
     private static final String QUERY_CANCELED = "57014";
@@ -21,7 +22,7 @@ final class BinaryCopy implements AutoCloseable {
     private final PGConnection connection;
     private final CopyOut copy;
     private final LongConsumer onBytes;
-    private byte[] row = new byte[0];
+    private byte[] row = NO_ROW;
     private int start;
     private long rows;
     private long unreported;
@@ -33,6 +34,8 @@ final class BinaryCopy implements AutoCloseable {
     }
 
     boolean next() throws SQLException, IOException {
+        // A huge row must not be held while the next one arrives.
+        row = NO_ROW;
         byte[] message = copy.readFromCopy();
         if (message == null) {
             throw new IOException("COPY ended without its trailer");
