@@ -1,12 +1,14 @@
 package io.shardline.lifecycle;
 
 import static io.shardline.catalog.sql.Quote.literal;
+import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.catalog.sql.Sql;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -61,10 +63,15 @@ public final class Locks {
      * which autovacuum gives way.
      */
     public static void displaceVacuum(Sql transaction, String table) {
+        displaceVacuum(transaction, List.of(table));
+    }
+
+    public static void displaceVacuum(Sql transaction, List<String> tables) {
         String before = transaction.text("SHOW lock_timeout");
-        transaction.execute(
-                "SET LOCAL lock_timeout = '1200ms'; LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE; SET LOCAL lock_timeout = %s"
-                        .formatted(table, literal(before)));
+        transaction.execute(tables.stream()
+                .map(table -> "LOCK TABLE ONLY " + table + " IN SHARE UPDATE EXCLUSIVE MODE; ")
+                .collect(joining(
+                        "", "SET LOCAL lock_timeout = '1200ms'; ", "SET LOCAL lock_timeout = " + literal(before))));
     }
 
     /** Sleeps from 20 ms up to 2 s, with jitter. */

@@ -43,10 +43,11 @@ public record AdoptPlan(Plan precreate) implements Plan {
         }
         List<Task> tasks = new ArrayList<>(precreate.tasks(pass, policy));
         ManagedTable table = pass.table(policy).orElseThrow();
-        site.coordinator()
-                .get(sql -> unfinished(sql, table))
-                .forEach(leaf -> tasks.add(
-                        Task.once("prepare " + leaf.name() + " for archiving", () -> finish(site, table, leaf))));
+        List<Unfinished> leaves = site.coordinator().get(sql -> unfinished(sql, table));
+        if (!leaves.isEmpty()) {
+            tasks.add(Task.once(
+                    "prepare the old tables of " + table.name() + " for archiving", () -> finish(pass, table, leaves)));
+        }
         return tasks;
     }
 
@@ -66,28 +67,32 @@ public record AdoptPlan(Plan precreate) implements Plan {
     }
 
     /** The range check is made valid last, so that it also says whether the rest was done. */
-    private static void finish(Site site, ManagedTable table, Unfinished leaf) {
+    private static void finish(Pass pass, ManagedTable table, List<Unfinished> leaves) {
+        Site site = pass.site();
+        String key = table.shape().key().name();
         try (Sql sql = site.coordinator().connect()) {
-            String key = table.shape().key().name();
-            if (leaf.sliced() && !leadsAnIndex(sql, leaf.name(), key)) {
-                // Without one, each slice would read the whole leaf.
-                String index = "shardline_slices_" + leaf.id();
-                String schema = sql.text(
-                        "SELECT relnamespace::regnamespace FROM pg_class WHERE oid = ?::regclass", leaf.name());
-                sql.execute("DROP INDEX CONCURRENTLY IF EXISTS " + schema + "." + index);
-                site.faults()
-                        .run(
-                                "index leaf",
-                                () -> sql.execute("CREATE INDEX CONCURRENTLY %s ON %s USING brin (%s)"
-                                        .formatted(index, leaf.name(), ident(key))));
-                sql.execute("ANALYZE " + leaf.name() + " (" + ident(key) + ")");
+            for (Unfinished leaf : leaves) {
+                pass.checkCancelled();
+                if (leaf.sliced() && !leadsAnIndex(sql, leaf.name(), key)) {
+                    site.faults().run("index leaf", () -> index(sql, leaf, key));
+                }
             }
+            List<String> names = leaves.stream().map(Unfinished::name).toList();
             site.faults()
                     .run(
                             "validate range",
-                            () -> sql.execute("ALTER TABLE %s VALIDATE CONSTRAINT %s"
-                                    .formatted(leaf.name(), Definition.RANGE_CHECK)));
+                            () -> Validation.run(sql, names, Definition.RANGE_CHECK, pass::checkCancelled));
         }
+    }
+
+    /** Without an index, each slice would read the whole leaf. */
+    private static void index(Sql sql, Unfinished leaf, String key) {
+        String index = "shardline_slices_" + leaf.id();
+        String schema =
+                sql.text("SELECT relnamespace::regnamespace FROM pg_class WHERE oid = ?::regclass", leaf.name());
+        sql.execute("DROP INDEX CONCURRENTLY IF EXISTS " + schema + "." + index);
+        sql.execute("CREATE INDEX CONCURRENTLY %s ON %s USING brin (%s)".formatted(index, leaf.name(), ident(key)));
+        sql.execute("ANALYZE " + leaf.name() + " (" + ident(key) + ")");
     }
 
     static boolean leadsAnIndex(Sql sql, String table, String column) {

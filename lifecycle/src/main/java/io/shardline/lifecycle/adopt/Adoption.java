@@ -48,7 +48,9 @@ final class Adoption {
         Task step = steps.get(done);
         return List.of(
                 pass.isSettled(step.name())
-                        ? Task.once("take back the changes to " + survey.table().name(), () -> tripwire.remove(site))
+                        ? Task.once(
+                                "take back the changes to " + survey.table().name(),
+                                () -> tripwire.remove(site, survey.table()))
                         : step);
     }
 
@@ -62,24 +64,28 @@ final class Adoption {
     private void lay() {
         site.coordinator().get(sql -> Tripwire.on(sql, survey.table())).stream()
                 .filter(other -> !other.equals(tripwire))
-                .forEach(leftover -> leftover.remove(site));
+                .forEach(leftover -> leftover.remove(site, survey.table()));
         site.faults().run("create tripwire", () -> site.coordinator().atomically(tripwire::create));
-        for (Leaf leaf : survey.leaves()) {
-            String within = requireNonNull(survey.key()).within(leaf.range());
-            site.faults()
-                    .run(
-                            "lay tripwire",
-                            () -> site.locks().change(site.coordinator(), sql -> tripwire.lay(sql, leaf, within)));
-        }
+        site.faults()
+                .run(
+                        "lay tripwire",
+                        () -> site.locks()
+                                .change(
+                                        site.coordinator(),
+                                        sql -> tripwire.lay(
+                                                sql, survey.table(), survey.leaves(), requireNonNull(survey.key()))));
     }
 
     private void validate() {
+        List<String> leaves = survey.leaves().stream().map(Leaf::name).toList();
         try (Sql sql = site.coordinator().connect()) {
-            for (Leaf leaf : survey.leaves()) {
-                pass.checkCancelled();
-                site.faults().run("validate tripwire", () -> tripwire.validate(sql, leaf));
-                cutover.requireInRange(sql);
-            }
+            site.faults()
+                    .run(
+                            "validate tripwire",
+                            () -> Validation.run(sql, leaves, tripwire.name(), () -> {
+                                pass.checkCancelled();
+                                cutover.requireInRange(sql);
+                            }));
         }
         preparation = System.nanoTime() - began;
     }

@@ -72,7 +72,7 @@ record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) 
         if (!table.equals(Subject.of(transaction, policy))) {
             throw changed();
         }
-        table.parts().forEach(part -> Locks.displaceVacuum(transaction, part.name()));
+        Locks.displaceVacuum(transaction, table.partNames());
         if (!Tripwire.on(transaction, table).equals(List.of(tripwire))
                 || !tripwire.isValidOn(transaction, survey.leaves(), key().name())) {
             throw changed();

@@ -56,6 +56,10 @@ record Subject(long oid, String name, boolean partitioned, List<Part> parts) {
                 .toArray();
     }
 
+    List<String> partNames() {
+        return parts.stream().map(Part::name).toList();
+    }
+
     List<Part> defaults() {
         return parts.stream().filter(Part::isDefault).toList();
     }

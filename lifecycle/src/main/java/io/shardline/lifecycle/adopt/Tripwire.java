@@ -1,6 +1,7 @@
 package io.shardline.lifecycle.adopt;
 
 import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Locks;
@@ -49,19 +50,15 @@ record Tripwire(String name) {
                 """.formatted(qualified()));
     }
 
-    /** Can be repeated. */
-    void lay(Sql transaction, Leaf leaf, String within) {
-        if (!transaction.test(
-                "SELECT true FROM pg_constraint WHERE conrelid = ?::oid AND conname = ?", leaf.oid(), name)) {
-            Locks.displaceVacuum(transaction, leaf.name());
-            transaction.execute("ALTER TABLE %s ADD CONSTRAINT %s CHECK (%s OR %s()) NOT VALID"
-                    .formatted(leaf.name(), ident(name), within, qualified()));
+    /** On all leaves at once, since each commit makes every prepared statement on the table plan again. */
+    void lay(Sql transaction, Subject table, List<Leaf> leaves, Survey.Key key) {
+        lock(transaction, table);
+        if (transaction.test("SELECT NOT EXISTS (SELECT FROM pg_constraint WHERE conname = ?)", name)) {
+            transaction.execute(leaves.stream()
+                    .map(leaf -> "ALTER TABLE %s ADD CONSTRAINT %s CHECK (%s OR %s()) NOT VALID"
+                            .formatted(leaf.name(), ident(name), key.within(leaf.range()), qualified()))
+                    .collect(joining("; ")));
         }
-    }
-
-    /** Reads the whole table, under a lock that no query or write waits for. */
-    void validate(Sql sql, Leaf leaf) {
-        sql.execute("ALTER TABLE %s VALIDATE CONSTRAINT %s".formatted(leaf.name(), ident(name)));
     }
 
     boolean isValidOn(Sql sql, List<Leaf> leaves, String key) {
@@ -92,20 +89,28 @@ record Tripwire(String name) {
         transaction.execute("DROP FUNCTION IF EXISTS %1$s(); DROP SEQUENCE IF EXISTS %1$s".formatted(qualified()));
     }
 
-    /** Takes it off one table at a time, and drops it. */
-    void remove(Site site) {
-        List<String> tables = site.coordinator()
-                .get(sql -> sql.texts("SELECT conrelid::regclass FROM pg_constraint WHERE conname = ?", name));
-        for (String table : tables) {
-            site.faults()
-                    .run(
-                            "lift tripwire",
-                            () -> site.locks().change(site.coordinator(), sql -> {
-                                Locks.displaceVacuum(sql, table);
-                                sql.execute("ALTER TABLE " + table + " " + dropClause());
-                            }));
-        }
+    /** Takes it off its tables, and drops it. */
+    void remove(Site site, Subject table) {
+        site.faults()
+                .run(
+                        "lift tripwire",
+                        () -> site.locks().change(site.coordinator(), sql -> {
+                            List<String> lifts = sql.texts(
+                                    "SELECT format('ALTER TABLE %s %s', conrelid::regclass, ?::text) FROM pg_constraint WHERE conname = ?",
+                                    dropClause(), name);
+                            if (!lifts.isEmpty()) {
+                                lock(sql, table);
+                                sql.execute(String.join("; ", lifts));
+                            }
+                        }));
         site.faults().run("drop tripwire", () -> site.locks().change(site.coordinator(), this::drop));
+    }
+
+    /** Statements lock the table before its partitions, so they queue there and none meets us in a deadlock. */
+    private static void lock(Sql transaction, Subject table) {
+        Locks.displaceVacuum(transaction, table.partNames());
+        transaction.execute("LOCK TABLE ONLY " + table.name() + " IN ACCESS EXCLUSIVE MODE");
+        Locks.stopWaiting(transaction);
     }
 
     /** A leftover's name comes from the user's table, so it is quoted. */
