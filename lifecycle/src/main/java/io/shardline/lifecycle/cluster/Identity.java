@@ -101,7 +101,10 @@ public record Identity(Site site) {
                     .forEach(table -> {
                         // A dump renumbers columns.
                         table.lockRow(sql);
-                        Shapes.record(sql, table, field -> table.shape().named(field.name()));
+                        Shapes.record(
+                                sql,
+                                new ManagedTable(table.row(), table.shape().withoutSpellings()),
+                                field -> table.shape().named(field.name()));
                     });
         });
         advance();

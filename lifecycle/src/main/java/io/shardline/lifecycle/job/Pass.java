@@ -84,7 +84,9 @@ public final class Pass {
                     .get(sql -> TableRow.byRoot(sql, Enrolment.check(sql, policy)))
                     .map(ManagedTable::of);
         }
-        return Optional.of(new Follower(site).catchUp(Enrolment.ensure(site, policy)));
+        ManagedTable table = new Follower(site).catchUp(Enrolment.ensure(site, policy));
+        table.requireReadable();
+        return Optional.of(table);
     }
 
     /** Among the shards that are up and not drained, less any named here. */

@@ -11,6 +11,7 @@ import io.shardline.lifecycle.shard.ShardTables;
 import io.shardline.lifecycle.shard.Shards;
 import io.shardline.lifecycle.table.Column;
 import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Shape;
 import io.shardline.lifecycle.table.Template;
 import java.util.List;
 
@@ -32,38 +33,34 @@ public final class ForeignTables {
             transaction.execute(
                     "CREATE FOREIGN TABLE %1$s () INHERITS (%2$s) %3$s; ALTER FOREIGN TABLE %1$s NO INHERIT %2$s; %4$s"
                             .formatted(
-                                    child.name(),
-                                    scratch,
-                                    remoteOf(table, child),
-                                    pin(child.name(), table.shape().columns())));
+                                    child.name(), scratch, remoteOf(table, child), pin(child.name(), table.shape())));
             Template.dropInvalidChecks(transaction, table, child.name()).ifPresent(transaction::execute);
         }
         transaction.execute("DROP TABLE " + scratch);
     }
 
-    /** The statement that gives these columns their remote names. */
-    public static String pin(String foreignTable, List<Column> columns) {
-        return columns.stream()
+    private static String pin(String foreignTable, Shape shape) {
+        return shape.columns().stream()
                 .map(column -> "ALTER %s OPTIONS (ADD column_name %s)"
-                        .formatted(ident(column.name()), literal(column.remoteName())))
+                        .formatted(ident(column.name()), literal(shape.pinnedName(column))))
                 .collect(joining(", ", "ALTER FOREIGN TABLE " + foreignTable + " ", ""));
     }
 
-    /** The statements that pin the columns which were added to the root since, for the newest foreign tables first. */
+    /** The statements that give columns the remote names that they lack, for the newest foreign tables first. */
     public static List<String> missingPins(Sql sql, ManagedTable table) {
-        return sql.list(
+        List<Column> columns = table.shape().columns();
+        return sql.texts(
                 """
-                SELECT ftrelid::regclass AS name, array_agg(attname::text) AS columns
+                SELECT format('ALTER FOREIGN TABLE %s %s', ftrelid::regclass, string_agg(format('ALTER %I OPTIONS (%s column_name %L)',
+                              attname, CASE WHEN attfdwoptions IS NULL THEN 'ADD' ELSE 'SET' END, pinned), ', '))
                 FROM pg_inherits block JOIN pg_inherits child ON child.inhparent = block.inhrelid
-                JOIN pg_foreign_table ON ftrelid = child.inhrelid
-                JOIN pg_attribute ON attrelid = ftrelid AND attnum > 0 AND NOT attisdropped AND attfdwoptions IS NULL
-                WHERE block.inhparent = ?::oid GROUP BY ftrelid ORDER BY ftrelid::regclass::text DESC
+                JOIN pg_foreign_table ON ftrelid = child.inhrelid JOIN pg_attribute ON attrelid = ftrelid
+                JOIN unnest(?::name[], ?::text[]) wanted (attname, pinned) USING (attname)
+                WHERE block.inhparent = ?::oid AND attfdwoptions IS DISTINCT FROM ARRAY['column_name=' || pinned]
+                GROUP BY ftrelid ORDER BY ftrelid::regclass::text DESC
                 """,
-                row -> pin(
-                        row.text("name"),
-                        row.list("columns", String.class).stream()
-                                .map(name -> table.shape().named(name).orElseThrow(table::changed))
-                                .toList()),
+                columns.stream().map(Column::name).toArray(String[]::new),
+                columns.stream().map(table.shape()::pinnedName).toArray(String[]::new),
                 table.row().root());
     }
 

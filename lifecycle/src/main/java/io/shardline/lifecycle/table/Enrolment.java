@@ -29,11 +29,10 @@ public final class Enrolment {
         }
         Refusals.check(sql, root, policy.name());
         KeyType keyType = keyTypeOf(sql, root, policy);
-        if (Migrations.installed(sql)
-                && TableRow.byRoot(sql, root)
-                        .map(ManagedTable::of)
-                        .filter(table -> table.shape().keyType() != keyType)
-                        .isPresent()) {
+        Optional<ManagedTable> known =
+                Migrations.installed(sql) ? TableRow.byRoot(sql, root).map(ManagedTable::of) : Optional.empty();
+        known.filter(table -> table.row().current()).ifPresent(ManagedTable::requireReadable);
+        if (known.filter(table -> table.shape().keyType() != keyType).isPresent()) {
             throw Kind.BAD_INPUT.error(
                     "The key-unit of " + policy.name() + " differs from the one its partitions were made with",
                     "Set it back");
@@ -99,6 +98,7 @@ public final class Enrolment {
                 1,
                 List.of(),
                 new Definition(List.of(), List.of(), List.of()),
+                List.of(),
                 List.of());
         int id = (int) transaction.number("SELECT nextval(pg_get_serial_sequence('shardline.managed_table', 'id'))");
         transaction.execute("""

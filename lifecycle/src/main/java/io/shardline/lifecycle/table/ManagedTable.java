@@ -119,6 +119,17 @@ public record ManagedTable(TableRow row, Shape shape) {
                 .isPresent();
     }
 
+    /** Fails if stored values would read as others, since a type was changed under them. */
+    public void requireReadable() {
+        shape.spellings().stream().filter(Spelling::passedOn).findFirst().ifPresent(spelling -> {
+            String column = shape.column(spelling.columnId()).orElseThrow().name();
+            throw Kind.REFUSED.error(
+                    "In the type of column %s of %s, %s no longer means what it does in shards and files"
+                            .formatted(column, name(), spelling.text()),
+                    "Give the type's values their earlier names, or drop the column");
+        });
+    }
+
     public void lockRow(Sql transaction) {
         transaction.execute("SELECT FROM shardline.managed_table WHERE id = ? FOR NO KEY UPDATE", id());
     }

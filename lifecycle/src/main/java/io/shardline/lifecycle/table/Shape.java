@@ -1,6 +1,7 @@
 package io.shardline.lifecycle.table;
 
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -10,7 +11,18 @@ import java.util.stream.Stream;
  * @param remote what its shard tables look like
  * @param unproven NOT NULLs and checks of the root that stored rows have not been tested against
  */
-public record Shape(KeyType keyType, int keyId, List<Column> columns, Definition remote, List<Rule> unproven) {
+public record Shape(
+        KeyType keyType,
+        int keyId,
+        List<Column> columns,
+        Definition remote,
+        List<Rule> unproven,
+        List<Spelling> spellings) {
+    public Shape {
+        // A shape that was recorded before migration 5 has none.
+        spellings = Objects.requireNonNullElse(spellings, List.of());
+    }
+
     /** The NOT NULL of a column, or with column id 0 the named check. */
     public record Rule(int columnId, String check) {}
 
@@ -24,6 +36,13 @@ public record Shape(KeyType keyType, int keyId, List<Column> columns, Definition
 
     public Optional<Column> named(String name) {
         return columns.stream().filter(column -> column.name().equals(name)).findFirst();
+    }
+
+    /** The name that foreign tables ask for. One that no server has keeps values that would read wrongly from being read. */
+    public String pinnedName(Column column) {
+        return spellings.stream().anyMatch(spelling -> spelling.passedOn() && spelling.columnId() == column.id())
+                ? "(its type was changed; run shardline doctor)"
+                : column.remoteName();
     }
 
     /** The columns that files hold. */
@@ -55,6 +74,11 @@ public record Shape(KeyType keyType, int keyId, List<Column> columns, Definition
     }
 
     public Shape with(Definition newRemote, List<Rule> newUnproven) {
-        return new Shape(keyType, keyId, columns, newRemote, newUnproven);
+        return new Shape(keyType, keyId, columns, newRemote, newUnproven, spellings);
+    }
+
+    /** For a restored database, whose types are all new. */
+    public Shape withoutSpellings() {
+        return new Shape(keyType, keyId, columns, remote, unproven, List.of());
     }
 }

@@ -2,6 +2,7 @@ package io.shardline.lifecycle.table;
 
 import static io.shardline.catalog.sql.Quote.ident;
 
+import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Json;
 import java.util.ArrayList;
@@ -52,7 +53,14 @@ public final class Shapes {
                             : recorded.field(field.name()).orElseThrow().missing()));
         }
         Definition remote = transaction.rehearse(sql -> remoteOf(sql, template, local, columns));
-        Shape shape = new Shape(before.keyType(), before.keyId(), columns, remote, List.of());
+        Shape shape = new Shape(
+                before.keyType(),
+                before.keyId(),
+                columns,
+                remote,
+                List.of(),
+                Spelling.read(
+                        transaction, root, columns, holdsText(transaction, tableId) ? before.spellings() : List.of()));
         Set<Shape.Rule> proven = new HashSet<>(before.rules());
         proven.removeAll(before.unproven());
         // A check that was replaced under the same name is a new one.
@@ -100,6 +108,13 @@ public final class Shapes {
                 Json.write(table.shape().with(table.shape().remote(), List.of())),
                 table.id(),
                 table.row().shapeVersion());
+    }
+
+    private static boolean holdsText(Sql sql, int tableId) {
+        return sql.test(
+                "SELECT EXISTS (SELECT FROM shardline.segment WHERE table_id = ? AND shard IS DISTINCT FROM ?)",
+                tableId,
+                Segment.LOCAL);
     }
 
     /** Lets PostgreSQL itself rewrite checks, indexes and generation expressions, by renaming a copy's columns. */

@@ -221,6 +221,42 @@ class SchemaChangeTest {
     }
 
     @Test
+    void aLabelOrAPlaceThatPassesToAnotherValueMakesReadsFailUntilThatIsUndone() {
+        try (Rig rig = Rig.withShards(1)) {
+            rig.db.execute("CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TYPE pair AS (moods mood[], n integer)");
+            Twin twin = mixed(rig);
+            direct(rig, twin, "ALTER TABLE {t} ADD p pair DEFAULT '({sad},1)'");
+            rig.db.execute("ALTER TYPE mood ADD VALUE 'calm'");
+            restoreAndArchive(rig, twin);
+
+            String swap =
+                    "ALTER TYPE mood RENAME VALUE 'sad' TO 'x'; ALTER TYPE mood RENAME VALUE 'glad' TO 'sad'; ALTER TYPE mood RENAME VALUE 'x' TO 'glad'";
+            rig.db.execute(swap);
+            assertUnreadable(rig, "the label 'glad'");
+            twin.assertSame("SELECT id, note FROM {t}");
+            rig.db.execute(swap);
+            await().atMost(Duration.ofSeconds(30)).untilAsserted(twin::assertSameRows);
+            restoreAndArchive(rig, twin);
+
+            rig.db.execute("ALTER TYPE pair DROP ATTRIBUTE n, ADD ATTRIBUTE other integer");
+            assertUnreadable(rig, "a row of 2 fields");
+            direct(rig, twin, "ALTER TABLE {t} DROP p");
+            restoreAndArchive(rig, twin);
+        }
+    }
+
+    private static void assertUnreadable(Rig rig, String why) {
+        assertThat(rig.failure(Job.RESTORE, Option.FROM, Rig.DAY, Option.TO, Rig.hour(1)))
+                .contains("column p", why);
+        for (String archivedOrHot : List.of("ts < '2026-01-02'", "ts > '2026-01-02'")) {
+            await().atMost(Duration.ofSeconds(30))
+                    .untilAsserted(
+                            () -> assertThatThrownBy(() -> rig.db.rows("SELECT p FROM events WHERE " + archivedOrHot))
+                                    .hasMessageContaining("its type was changed"));
+        }
+    }
+
+    @Test
     void aCheckThatIsNotValidatedYetDoesNotStopTheLine() {
         try (Rig rig = Rig.withShards(1)) {
             Twin twin = mixed(rig);
