@@ -17,6 +17,10 @@
       <artifactId>gateway</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.github.ben-manes.caffeine</groupId>
+      <artifactId>caffeine</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.shardline</groupId>
       <artifactId>testkit</artifactId>
     </dependency>

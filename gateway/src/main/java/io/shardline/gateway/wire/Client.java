@@ -7,6 +7,7 @@ import java.net.Socket;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocket;
 import org.jspecify.annotations.Nullable;
@@ -88,13 +89,13 @@ final class Client {
 
     /** The parameters of the start-up packet, or null if the connection only carried a CancelRequest. */
     private @Nullable Map<String, String> startUp() throws IOException {
-        SSLContext tls = options.tls();
+        Supplier<SSLContext> tls = options.tls();
         boolean encrypted = false;
         Wire.Body packet = wire.readBody(MAX_STARTUP_BYTES);
         int code = packet.int32();
         while (!encrypted && (code == SSL_REQUEST || code == GSS_REQUEST)) {
             if (code == SSL_REQUEST && tls != null) {
-                encrypt(tls);
+                encrypt(tls.get());
                 encrypted = true;
             } else {
                 wire.sendByte('N');

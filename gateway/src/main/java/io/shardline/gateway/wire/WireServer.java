@@ -21,6 +21,7 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -46,7 +47,7 @@ public final class WireServer implements AutoCloseable {
     public record Options(
             InetSocketAddress address,
             Function<String, List<String>> passwords,
-            @Nullable SSLContext tls,
+            @Nullable Supplier<SSLContext> tls,
             int maxConnections,
             int maxMessageBytes,
             Duration drain,

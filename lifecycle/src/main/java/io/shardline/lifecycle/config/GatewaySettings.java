@@ -2,6 +2,8 @@ package io.shardline.lifecycle.config;
 
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.function.Supplier;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +22,7 @@ public record GatewaySettings(
         int port,
         String advertisedHost,
         Map<String, String> serverOptions,
-        javax.net.ssl.@Nullable SSLContext tls,
+        @Nullable Supplier<SSLContext> tls,
         int maxConnections,
         int maxMessageBytes,
         long memoryBytes,

@@ -247,7 +247,7 @@ final class ConfigReader {
                 gateway.number("port", 5439, 0, 65_535),
                 advertised,
                 gateway.texts("server-options"),
-                tls == null ? null : tls.load(),
+                tls == null ? null : tls.follow(),
                 gateway.number("max-connections", 500, 1, 100_000),
                 (int) Math.min(gateway.bytes("max-message-size", "64MB", "64kB"), 1 << 30),
                 gateway.bytes("memory", "1GB", "64MB"),

@@ -17,6 +17,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.AfterAll;
@@ -44,7 +45,7 @@ class GuardsTest {
                 "SELECT '2026-01-01Z'::timestamptz + g * interval '3.6 seconds', g, md5(g::text) FROM generate_series(0, 19999) g");
     }
 
-    private static GatewaySettings secured(GatewaySettings old, SSLContext tls) {
+    private static GatewaySettings secured(GatewaySettings old, Supplier<SSLContext> tls) {
         return new GatewaySettings(
                 old.bind(),
                 old.port(),
@@ -209,7 +210,7 @@ class GuardsTest {
                                 .encodeToString(store.getCertificate("node").getEncoded())
                         + "\n-----END CERTIFICATE-----\n");
         try {
-            table.rig.gateway = settings -> secured(settings, tls);
+            table.rig.gateway = settings -> secured(settings, () -> tls);
             table.rig.start();
             table.gateway("&sslmode=verify-full&sslrootcert=" + root).close();
             assertThatThrownBy(() -> table.gateway("&sslmode=disable")).hasMessageContaining("requires TLS");
