@@ -16,13 +16,6 @@
       <groupId>io.shardline</groupId>
       <artifactId>scheduler</artifactId>
     </dependency>
-    <!-- The driver's classes carry its annotations, which the compiler warns about when they are absent. -->
-    <dependency>
-      <groupId>org.checkerframework</groupId>
-      <artifactId>checker-qual</artifactId>
-      <version>4.3.1</version>
-      <scope>provided</scope>
-    </dependency>
   </dependencies>
 
   <build>

@@ -1,7 +1,6 @@
 package io.shardline.archiver;
 
 import io.shardline.archiver.column.ColumnDigest;
-import io.shardline.archiver.column.RowGroup;
 import io.shardline.archiver.parquet.GroupWriter;
 import io.shardline.archiver.type.ColumnMapping;
 import java.io.IOException;
@@ -19,22 +18,8 @@ import java.util.stream.IntStream;
 
 /** Writes the rows of a query to one Parquet file. */
 public final class Exporter {
-    private static final int GROUP_ROWS = 1 << 18;
-
-    /** An export holds two groups, one filling and one being encoded. */
-    private static final long GROUP_BYTES =
-            Math.min(48 << 20, Runtime.getRuntime().maxMemory() / 16);
-
-    /** Wide rows fill a group's bytes late, and until then nothing is compressed while PostgreSQL sends. */
-    private static final int COLUMN_BYTES = 6 << 20;
-
-    private static final int ROWS_BETWEEN_LOOKS = 1 << 10;
-
     private final ExportRequest request;
     private final ColumnMapping[] mappings;
-
-    /** The columns found to hold a value that their natural type cannot. */
-    private final BitSet unfit = new BitSet();
 
     private Exporter(ExportRequest request) {
         this.request = request;
@@ -71,37 +56,18 @@ public final class Exporter {
     private Optional<WrittenFile> attempt(Connection connection, Path target, LongConsumer onBytes)
             throws IOException, SQLException {
         try (GroupWriter writer = new GroupWriter(target, fields(), positions(request.sortBy()));
-                BinaryCopy copy = new BinaryCopy(connection, query(), onBytes)) {
-            RowGroup group = writer.newGroup();
-            while (copy.next()) {
-                int size = copy.rowBytes() + Integer.BYTES * mappings.length;
-                if (isFull(group, size)) {
-                    // After an unfit value the rest is only read, to find all such columns in one pass.
-                    if (unfit.isEmpty()) {
-                        writer.write(group, size <= GROUP_BYTES / 4);
-                    }
-                    group = size <= GROUP_BYTES / 4 ? group.another() : writer.newGroup();
-                }
-                copy.readRow(mappings, group, unfit);
-                group.endRow(size);
-            }
+                BinaryCopy copy = new BinaryCopy(connection, query())) {
+            BitSet unfit = new Filler(writer, mappings, onBytes).addAll(copy);
             if (!unfit.isEmpty()) {
                 unfit.stream().forEach(column -> mappings[column] = ColumnMapping.TEXT);
-                unfit.clear();
+
                 return Optional.empty();
             }
-            writer.write(group, false);
+
             FileInfo info = describe(copy.rows(), writer.digests());
             writer.finish(info.toFooter());
             return Optional.of(new WrittenFile(info, writer.bytes(), writer.crc()));
         }
-    }
-
-    private static boolean isFull(RowGroup group, int nextRowBytes) {
-        return group.rows() > 0
-                && (group.rows() == GROUP_ROWS
-                        || group.bytes() + nextRowBytes > GROUP_BYTES
-                        || (group.rows() % ROWS_BETWEEN_LOOKS == 0 && group.widestColumnBytes() > COLUMN_BYTES));
     }
 
     private String query() {

@@ -1,5 +1,6 @@
 package io.shardline.gateway.engine;
 
+import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.archiver.text.TextBuffer;
@@ -13,7 +14,6 @@ import io.shardline.gateway.rows.Scratch;
 import io.shardline.gateway.rows.Tuple;
 import io.shardline.gateway.sql.Expr;
 import io.shardline.gateway.sql.Expr.Kind;
-import io.shardline.gateway.sql.Printer;
 import io.shardline.gateway.sql.QueryException;
 import io.shardline.gateway.sql.Select;
 import io.shardline.lifecycle.config.GatewaySettings;
@@ -117,7 +117,7 @@ public final class ExactPath {
         transaction
                 .sql()
                 .execute(columns.stream()
-                        .map(column -> Printer.name(column.remoteName()) + " " + declaration(column))
+                        .map(column -> ident(column.remoteName()) + " " + declaration(column))
                         .collect(joining(", ", "CREATE TEMPORARY TABLE " + copy.name() + " (", ")")));
         List<Expr> targets =
                 columns.stream().map(column -> Expr.column(column.remoteName())).toList();

@@ -1,5 +1,6 @@
 package io.shardline.gateway.parallel;
 
+import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.joining;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -12,7 +13,6 @@ import io.shardline.gateway.postgres.Builtins;
 import io.shardline.gateway.rules.Decline.Reason;
 import io.shardline.gateway.sql.Expr;
 import io.shardline.gateway.sql.Expr.Kind;
-import io.shardline.gateway.sql.Printer;
 import io.shardline.gateway.sql.Select;
 import java.time.Duration;
 import java.util.List;
@@ -52,7 +52,7 @@ final class Describer {
                 .rewrite(
                         node -> node.is(Kind.CAST) && node.arg(0).is(Kind.STRING) ? Expr.NULL.cast(node.text()) : node);
         String nulls = table.columnsIn(blank).stream()
-                .map(column -> "NULL::" + ExactPath.declaration(column) + " AS " + Printer.name(column.remoteName()))
+                .map(column -> "NULL::" + ExactPath.declaration(column) + " AS " + ident(column.remoteName()))
                 .collect(joining(", "));
         int width = block.targets().size();
         String query =

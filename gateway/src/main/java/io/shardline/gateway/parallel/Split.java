@@ -1,5 +1,6 @@
 package io.shardline.gateway.parallel;
 
+import static io.shardline.catalog.sql.Quote.literal;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.gateway.engine.Engine;
@@ -9,7 +10,6 @@ import io.shardline.gateway.postgres.Builtins;
 import io.shardline.gateway.rules.Decline.Reason;
 import io.shardline.gateway.sql.Expr;
 import io.shardline.gateway.sql.Expr.Kind;
-import io.shardline.gateway.sql.Printer;
 import io.shardline.gateway.sql.Select;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -168,7 +168,7 @@ final class Split {
                 .mapToObj(n -> outputTypes.get(n - 1).read("c" + n) + " AS c" + n)
                 .collect(joining(", "));
         // OFFSET keeps the outer conditions from being sent to the gateway.
-        String parts = "(SELECT " + columns + " FROM shardline.gateway WHERE request = " + Printer.literal(request)
+        String parts = "(SELECT " + columns + " FROM shardline.gateway WHERE request = " + literal(request)
                 + " OFFSET 0) AS " + PARTS;
         return new Select(
                         block.distinct(),

@@ -2,31 +2,28 @@ package io.shardline.gateway.postgres;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardline.archiver.BinaryCopy;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.rows.Rows;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyIn;
-import org.postgresql.copy.CopyOperation;
-import org.postgresql.copy.CopyOut;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A transaction on PostgreSQL on behalf of a client, whose cancel reaches it. Closing rolls back what is left. */
 public final class Borrowed implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(Borrowed.class);
-    private static final int COPY_HEADER_BYTES = 19;
 
     private final Sql sql;
     private final PGConnection driver;
     private final Cancellation.Watch watch;
-    private @Nullable CopyOperation running;
+    private @Nullable AutoCloseable running;
 
     public Borrowed(Database database, Cancellation cancellation) throws SQLException {
         sql = database.borrow();
@@ -58,34 +55,16 @@ public final class Borrowed implements AutoCloseable {
         String names = IntStream.range(0, width).mapToObj(i -> "v" + i).collect(joining(", "));
         String texts = IntStream.range(0, width).mapToObj(i -> text("v" + i)).collect(joining(", "));
         // OFFSET keeps each value from being computed twice.
-        CopyOut copy = driver.getCopyAPI()
-                .copyOut("COPY (SELECT " + texts + " FROM (SELECT * FROM (" + query + ") AS q OFFSET 0) AS q(" + names
-                        + ")) TO STDOUT (FORMAT binary)");
+        BinaryCopy copy = new BinaryCopy(
+                sql.connection(),
+                "SELECT " + texts + " FROM (SELECT * FROM (" + query + ") AS q OFFSET 0) AS q(" + names + ")");
         running = copy;
-        return new Rows() {
-            private int skip = COPY_HEADER_BYTES;
-            private boolean ended;
-
-            @Override
-            public byte @Nullable [] next() throws SQLException {
-                while (!ended) {
-                    byte[] message = copy.readFromCopy();
-                    int start = skip;
-                    skip = 0;
-                    if (message == null) {
-                        ended = true;
-                    } else if (message[start] != -1) {
-                        return start == 0 ? message : Arrays.copyOfRange(message, start, message.length);
-                    }
-                }
-                return null;
-            }
-        };
+        return copy::next;
     }
 
     public CopyIn copyIn(String table) throws SQLException {
         CopyIn copy = driver.getCopyAPI().copyIn("COPY " + table + " FROM STDIN");
-        running = copy;
+        running = () -> abandon(copy);
         return copy;
     }
 
@@ -93,28 +72,27 @@ public final class Borrowed implements AutoCloseable {
     public void close() {
         watch.close();
         try (sql) {
-            if (running != null && running.isActive()) {
-                abandon(running);
+            try {
+                if (running != null) {
+                    running.close();
+                }
+            } finally {
+                // The pool drops a broken connection when its rollback fails.
+                sql.connection().rollback();
             }
-            sql.connection().rollback();
-        } catch (SQLException | RuntimeException e) {
+        } catch (Exception e) {
             log.debug("Gave up a connection", e);
         }
     }
 
-    private void abandon(CopyOperation copy) throws SQLException {
+    private void abandon(CopyIn copy) throws SQLException {
         try {
-            if (copy instanceof CopyOut out) {
-                driver.cancelQuery();
-                while (out.isActive()) {
-                    out.readFromCopy();
-                }
-            } else {
+            if (copy.isActive()) {
                 copy.cancelCopy();
             }
-        } catch (SQLException e) {
+        } finally {
             if (copy.isActive()) {
-                // The driver would wait for ever. The pool drops the connection when its rollback fails.
+                // The driver would wait for ever.
                 ((Connection) driver).abort(Runnable::run);
             }
         }

@@ -1,5 +1,6 @@
 package io.shardline.gateway.session;
 
+import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.TimeRange;
@@ -38,7 +39,7 @@ final class LateInsert {
             Command.Insert insert, List<@Nullable String> parameters, ManagedTable table, TimeRange range, Sql writer) {
         Source columns = new Source(table, List.of());
         String names = insert.columns().stream()
-                .map(column -> Printer.name(columns.column(column.text()).remoteName()))
+                .map(column -> ident(columns.column(column.text()).remoteName()))
                 .collect(joining(", "));
         String values = insert.rows().stream()
                 .map(row -> "(" + constants(row.bind(parameters)) + ", pg_current_xact_id())")
@@ -87,6 +88,6 @@ final class LateInsert {
         if (!item.is(Kind.COLUMN)) {
             throw QueryException.unsupported("expressions in RETURNING");
         }
-        return Borrowed.text(Printer.name(columns.column(item.text()).remoteName()));
+        return Borrowed.text(ident(columns.column(item.text()).remoteName()));
     }
 }

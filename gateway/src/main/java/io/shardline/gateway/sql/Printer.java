@@ -1,5 +1,8 @@
 package io.shardline.gateway.sql;
 
+import static io.shardline.catalog.sql.Quote.ident;
+import static io.shardline.catalog.sql.Quote.literal;
+
 import io.shardline.gateway.sql.Expr.Kind;
 import java.util.List;
 
@@ -21,23 +24,14 @@ public final class Printer {
         return new Printer().join(nodes, ", ").out.toString();
     }
 
-    public static String name(String name) {
-        return '"' + name.replace("\"", "\"\"") + '"';
-    }
-
-    public static String literal(String text) {
-        String quoted = "'" + text.replace("'", "''") + "'";
-        return text.indexOf('\\') < 0 ? quoted : "E" + quoted.replace("\\", "\\\\");
-    }
-
     private Printer add(Expr node) {
         String text = node.text();
         List<Expr> args = node.args();
         return switch (node.kind()) {
             case NONE -> this;
             case LIST -> join(args, ", ");
-            case NAME -> add(name(text));
-            case COLUMN, TABLE -> qualifiers(args).add(name(text));
+            case NAME -> add(ident(text));
+            case COLUMN, TABLE -> qualifiers(args).add(ident(text));
             case STAR -> qualifiers(args).add("*");
             case NULL -> add("NULL");
             case NUMBER -> add(text.startsWith("-") ? "(" + text + ")" : text);
@@ -65,7 +59,7 @@ public final class Printer {
                 add("(").add(node.arg(0)).add(")[").join(rest(args), "][").add("]");
             case SLICE -> join(args, " : ");
             case CALL ->
-                add("pg_catalog." + name(text) + "(")
+                add("pg_catalog." + ident(text) + "(")
                         .add(node.clause(Kind.DISTINCT))
                         .join(node.arguments(), ", ")
                         .add(node.clause(Kind.ORDER))
@@ -81,7 +75,7 @@ public final class Printer {
             case ALIAS -> alias(node);
             case SAMPLE ->
                 add(node.arg(0))
-                        .add(" TABLESAMPLE " + name(text) + "(")
+                        .add(" TABLESAMPLE " + ident(text) + "(")
                         .add(node.arg(1))
                         .add(")");
             case JOIN ->
@@ -110,7 +104,7 @@ public final class Printer {
     }
 
     private Printer alias(Expr node) {
-        add(node.arg(0)).add(" AS " + name(node.text()));
+        add(node.arg(0)).add(" AS " + ident(node.text()));
         return node.args().size() == 1
                 ? this
                 : add("(").join(rest(node.args()), ", ").add(")");

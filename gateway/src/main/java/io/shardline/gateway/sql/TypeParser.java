@@ -1,5 +1,7 @@
 package io.shardline.gateway.sql;
 
+import static io.shardline.catalog.sql.Quote.ident;
+
 import io.shardline.gateway.sql.Token.Category;
 
 /** Reads the name of a type of pg_catalog, and spells it anew from its tokens. */
@@ -15,7 +17,7 @@ final class TypeParser {
         if (in.peek().is(".")) {
             throw QueryException.unsupported("types outside pg_catalog");
         }
-        StringBuilder type = new StringBuilder(quoted ? Printer.name(name) : name);
+        StringBuilder type = new StringBuilder(quoted ? ident(name) : name);
         if (name.equals("double") && in.accept("precision")) {
             type.append(" precision");
         } else if (name.matches("character|char|bit") && in.accept("varying")) {

@@ -4,10 +4,10 @@ import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
 import io.shardline.lifecycle.shard.ShardTables;
+import io.shardline.lifecycle.table.Digest;
 import io.shardline.lifecycle.table.ManagedTable;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.UUID;
 
 /** A relation under a block: a local table, or a foreign table for a shard table or a run. */
 public record Child(String name, TimeRange range, Segment first) {
@@ -45,9 +45,6 @@ public record Child(String name, TimeRange range, Segment first) {
         // Any change of files gives a new foreign table, so the swap also waits for those who name this one directly.
         String files =
                 members.stream().map(member -> member.segment().id()).toList().toString();
-        String digest = UUID.nameUUIDFromBytes(files.getBytes(java.nio.charset.StandardCharsets.UTF_8))
-                .toString()
-                .substring(0, 8);
-        return new Child(ManagedTable.DATA + "." + table.stamped(range) + "_a" + digest, range, first);
+        return new Child(ManagedTable.DATA + "." + table.stamped(range) + "_a" + Digest.of(files), range, first);
     }
 }

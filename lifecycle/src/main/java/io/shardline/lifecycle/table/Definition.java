@@ -6,7 +6,6 @@ import static io.shardline.catalog.sql.Quote.literal;
 import io.shardline.catalog.sql.Sql;
 import java.util.List;
 import java.util.Optional;
-import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -65,9 +64,7 @@ public record Definition(List<Field> fields, List<Check> checks, List<Index> ind
     public record Index(boolean unique, String sql) {
         /** Tells an index by its content, in its name. */
         public String digest() {
-            return UUID.nameUUIDFromBytes((unique + sql).getBytes(java.nio.charset.StandardCharsets.UTF_8))
-                    .toString()
-                    .substring(0, 8);
+            return Digest.of(unique + sql);
         }
 
         /** The words between INDEX and ON may give a name, CONCURRENTLY, or nothing. */
