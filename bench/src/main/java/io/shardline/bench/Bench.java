@@ -1,5 +1,6 @@
 package io.shardline.bench;
 
+import ch.qos.logback.classic.Level;
 import io.shardline.bench.lab.Dataset;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Report;
@@ -20,6 +21,7 @@ import io.shardline.bench.scenario.OneId;
 import io.shardline.bench.scenario.Relocation;
 import io.shardline.bench.scenario.Scenario;
 import io.shardline.bench.scenario.SmallPartitions;
+import io.shardline.scheduler.Logs;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -84,6 +86,7 @@ public final class Bench implements Callable<Integer> {
     boolean help;
 
     public static void main(String[] arguments) {
+        Logs.configure(Level.WARN, false);
         System.exit(new CommandLine(new Bench())
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .execute(arguments));

@@ -81,8 +81,9 @@ public final class Deployment implements AutoCloseable {
         return stopwatch;
     }
 
-    public void job(String job, Map<String, ?> options) {
-        require(node().job(job, options));
+    /** Returns the service's answer. */
+    public String job(String job, Map<String, ?> options) {
+        return require(node().job(job, options));
     }
 
     /** Runs a job on some hours of the data. */
@@ -157,11 +158,12 @@ public final class Deployment implements AutoCloseable {
         coordinator.close();
     }
 
-    private static void require(HttpResponse<String> response) {
+    private static String require(HttpResponse<String> response) {
         if (response.statusCode() != 200) {
             throw new IllegalStateException(
                     response.uri().getPath() + " gave " + response.statusCode() + " " + response.body());
         }
+        return response.body();
     }
 
     private static String login(TestDatabase database) {

@@ -2,6 +2,7 @@ package io.shardline.bench.lab;
 
 import io.shardline.testkit.Answer;
 import java.sql.Connection;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -10,6 +11,7 @@ import java.util.function.Consumer;
 public record Stopwatch(List<ProcessHandle> services, List<ProcessHandle> servers) {
     private static final int MOST_RUNS = 15;
     private static final double SECONDS_PER_QUERY = 3;
+    private static final Duration WARM_UP = Duration.ofSeconds(2);
 
     /** Work that may fail. */
     public interface Work {
@@ -36,9 +38,12 @@ public record Stopwatch(List<ProcessHandle> services, List<ProcessHandle> server
         return Timing.median(runs);
     }
 
-    /** Runs a query once to warm up, and then as often as fits. Every answer is checked, outside the timing. */
+    /** Warms a query up, and then runs it as often as fits. Every answer is checked, outside the timing. */
     public Timing query(Connection session, String sql, Consumer<List<String>> check) throws Exception {
-        check.accept(Answer.rows(session, sql));
+        long warm = System.nanoTime() + WARM_UP.toNanos();
+        do {
+            check.accept(Answer.rows(session, sql));
+        } while (System.nanoTime() < warm);
         List<Timing> runs = new ArrayList<>();
         while (runs.size() < MOST_RUNS
                 && runs.stream().mapToDouble(Timing::wall).sum() < SECONDS_PER_QUERY) {

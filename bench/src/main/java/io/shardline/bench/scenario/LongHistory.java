@@ -4,47 +4,13 @@ import io.shardline.bench.lab.Check;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Stopwatch;
-import io.shardline.catalog.Block;
-import io.shardline.catalog.TimeRange;
-import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Faults;
-import io.shardline.lifecycle.Line;
-import io.shardline.lifecycle.job.Job;
-import io.shardline.lifecycle.job.JobRequest;
-import io.shardline.lifecycle.job.JobResult;
-import io.shardline.lifecycle.job.Option;
-import io.shardline.lifecycle.job.Progress;
-import io.shardline.lifecycle.layout.Layout;
-import io.shardline.lifecycle.table.ManagedTable;
-import io.shardline.scheduler.Node;
-import io.shardline.scheduler.config.Config;
-import io.shardline.testkit.Answer;
+import io.shardline.bench.lab.Years;
 import io.shardline.testkit.TestDatabase;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
-import java.time.Clock;
-import java.time.Duration;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
-/**
- * Twenty tables with three years of archived hours each. The hours are catalog rows that all point at one empty file,
- * and only the first table has their blocks and runs on the coordinator.
- */
+/** What three years of hours cost an idle pass and a query on the present. */
 public final class LongHistory implements Scenario {
-    private static final int TABLES = 20;
-    private static final String CONFIG = """
-            shardline:
-              coordinator: {url: "%s", user: %s, password: "%s"}
-              archive: {store: archive, drop-source-after: 0s}
-              gateway: {port: 0, temporary-folder: temporary}
-              tables: [%s]
-            """;
-
     @Override
     public String name() {
         return "history";
@@ -53,89 +19,18 @@ public final class LongHistory implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         int days = lab.size().partitions(3 * 365);
-        Instant end = Instant.now().truncatedTo(ChronoUnit.DAYS).minus(Duration.ofDays(9));
         try (TestDatabase database = lab.server(0).createDatabase();
-                Node node =
-                        Node.start(Config.read(configure(lab, database)).settings(), Clock.systemUTC(), Faults.NONE);
+                Years years = new Years(database, lab.newFolder(), days);
                 Connection session = database.connect()) {
-            Line line = node.line();
-            run(
-                    line,
-                    JobRequest.of(Job.PRECREATE, name()).with(Option.FROM, end).with(Option.TO, end.plusSeconds(1)));
-            pass(line);
-            line.site().coordinator().run(sql -> invent(sql, end, days));
             Stopwatch stopwatch = new Stopwatch(List.of(ProcessHandle.current()), lab.serverProcesses());
-            String size = TABLES + " tables of " + days * 24 + " hours";
             report.under(
-                    "Idle precreate, archive and retain over " + size,
-                    stopwatch.median(0, 6, turn -> Check.equal("idle steps", pass(line), 0)),
+                    "Idle precreate, archive and retain over " + Years.TABLES + " tables of " + days * 24 + " hours",
+                    stopwatch.median(0, 8, turn -> Check.equal("idle steps", years.pass(), 0)),
                     1);
-
-            String recent = "SELECT count(*) FROM t1 WHERE ts > now() - interval '1 hour'";
             report.figure(
                     "Plan and run a now() query over " + days + " days",
-                    stopwatch.query(session, recent, rows -> Check.sameRows(recent, rows, List.of("0"))));
-            report.figure(
-                    "Locks that it takes",
-                    Answer.rows(
-                                    session,
-                                    "BEGIN; " + recent + "; SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()")
-                            .get(0));
-            Answer.rows(session, "COMMIT");
+                    stopwatch.query(session, Years.RECENT, rows -> Check.sameRows(Years.RECENT, rows, List.of("0"))));
+            report.figure("Locks that it takes", years.locksOfRecent());
         }
-    }
-
-    private static Path configure(Lab lab, TestDatabase database) throws Exception {
-        List<String> tables = IntStream.rangeClosed(1, TABLES)
-                .mapToObj(number -> "t" + number)
-                .toList();
-        tables.forEach(table ->
-                database.execute("CREATE TABLE " + table + " (ts timestamptz, id bigint) PARTITION BY RANGE (ts)"));
-        return Files.writeString(
-                lab.newFolder().resolve("shardline.yaml"),
-                CONFIG.formatted(
-                        database.url(),
-                        database.user(),
-                        database.password(),
-                        tables.stream().map(table -> "{name: " + table + "}").collect(Collectors.joining(", "))));
-    }
-
-    private static void invent(Sql session, Instant end, int days) {
-        ManagedTable first = ManagedTable.named(session, "public.t1").orElseThrow();
-        Instant start = end.minus(Duration.ofDays(days));
-        for (Instant day = start; day.isBefore(end); day = day.plus(Duration.ofDays(1))) {
-            Layout.ensureBlock(session, first, new TimeRange(day, day.plus(Duration.ofDays(1))));
-        }
-        session.execute("""
-                INSERT INTO shardline.block (table_id, range_start, range_end)
-                SELECT t.id, b.range_start, b.range_end FROM shardline.managed_table t, shardline.block b
-                WHERE t.id <> b.table_id AND b.range_end <= ?;
-                WITH files AS (
-                    INSERT INTO shardline.segment (table_id, range_start, range_end, name, shape_version, row_count, bytes, crc, file_info)
-                    SELECT table_id, hour, hour + '1 hour', name, shape_version, row_count, bytes, crc, file_info
-                    FROM shardline.segment, generate_series(?, ?::timestamptz - interval '1 hour', '1 hour') hour WHERE shard IS NULL
-                    RETURNING *)
-                INSERT INTO shardline.partition (table_id, block_id, range_start, range_end, state, segment_id)
-                SELECT f.table_id, b.id, f.range_start, f.range_end, 'archived', f.id
-                FROM files f JOIN shardline.block b ON (b.table_id, b.range_start) = (f.table_id, date_trunc('day', f.range_start));
-                ANALYZE shardline.segment, shardline.partition, shardline.block
-                """, end, start, end);
-        for (Block block : Block.overlapping(session, first.id(), new TimeRange(start, end))) {
-            new Layout(session, first, block).apply();
-        }
-    }
-
-    private static long pass(Line line) {
-        return List.of(Job.PRECREATE, Job.ARCHIVE, Job.RETAIN).stream()
-                .mapToLong(job -> run(line, JobRequest.of(job, "history")))
-                .sum();
-    }
-
-    private static long run(Line line, JobRequest request) {
-        JobResult result = line.run(request, Progress.NONE);
-        if (result.exitCode() != 0) {
-            throw new IllegalStateException(result.failures().toString());
-        }
-        return result.steps().size();
     }
 }

@@ -9,6 +9,7 @@ import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Setup;
 import io.shardline.bench.lab.Streams;
 import io.shardline.bench.lab.Timing;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
@@ -42,9 +43,18 @@ public final class Memory implements Scenario {
                         boolean parallel = reader % 2 == 0;
                         data.check(parallel ? groups : scan, line.coordinator().rows(parallel ? parallelGroups : scan));
                     }));
+            String eachId =
+                    "SELECT count(*), sum(total) FROM (SELECT id, sum(cost) AS total FROM api_calls GROUP BY 1) ids";
+            String parallelIds = data.parallel(eachId);
+            List<String> answer = new ArrayList<>();
+            timing =
+                    line.stopwatch().once(() -> answer.addAll(line.coordinator().rows(parallelIds)));
+            data.check(eachId, answer);
+            report.figure(String.format(Locale.ROOT, "shardline.query with %,d groups", data.rows()), timing);
+
             double peak = Processes.peakBytes(line.node().handle());
             report.limit(
-                    "Peak memory of the process, after that and " + READERS + " readers at once",
+                    "Peak memory of the process, after those and " + READERS + " readers at once",
                     Report.megabytes(peak) + "; the readers took " + readers,
                     "under " + Report.megabytes(LIMIT),
                     peak < LIMIT);

@@ -10,6 +10,7 @@ import io.shardline.testkit.TestDatabase;
 import io.shardline.testkit.Twin;
 import java.sql.SQLException;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -37,6 +38,30 @@ class DialectTest {
             if (version == 18) {
                 standbyAndRestart(server, table);
             }
+        }
+    }
+
+    @Test
+    void aFileOfSeveralRowGroupsIsRescannedAndReadByTwoCursors() throws SQLException {
+        try (Archived table = new Archived(
+                Rig.withShards(0),
+                "id integer",
+                1,
+                "SELECT '2026-01-01Z'::timestamptz + g * interval '1 millisecond', g FROM generate_series(0, 539999) g")) {
+            table.rows("ALTER FOREIGN TABLE " + table.run() + " OPTIONS (ADD fetch_size '7')");
+            table.rows("SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off");
+            assertThat(
+                            table.same(
+                                    "SELECT g, id FROM generate_series(0, 2) g LEFT JOIN (SELECT id FROM {t} WHERE id % 1000 = 0) r ON coalesce(id % 3, 0) = g"))
+                    .hasSize(540);
+
+            table.rows(
+                    "BEGIN; DECLARE up CURSOR FOR SELECT id FROM t WHERE id % 1000 = 0 ORDER BY ts; DECLARE down CURSOR FOR SELECT id FROM t WHERE id % 1000 = 0 ORDER BY ts DESC");
+            for (int id = 0; id < 540_000; id += 1000) {
+                assertThat(table.rows("FETCH up")).containsExactly("" + id);
+                assertThat(table.rows("FETCH down")).containsExactly("" + (539_000 - id));
+            }
+            table.rows("COMMIT");
         }
     }
 

@@ -1,11 +1,13 @@
 package io.shardline.scheduler.gateway;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.Option;
 import io.shardline.scheduler.line.Rig;
 import io.shardline.testkit.Answer;
+import io.shardline.testkit.EmbeddedServer;
 import io.shardline.testkit.TestDatabase;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -219,6 +221,29 @@ class ParallelQueryTest {
                     .contains("split");
         } finally {
             shard.execute("ALTER SCHEMA away RENAME TO " + schema);
+        }
+    }
+
+    @Test
+    void aShardThatIsDownFailsOnlyTheCallsThatNeedIt() throws SQLException {
+        try (EmbeddedServer server = EmbeddedServer.launch()) {
+            Rig rig = Rig.withShards(0);
+            rig.shards.put("s1", server.createDatabase());
+            try (Archived split = new Archived(rig, "id integer", 1, "VALUES ('2026-01-01Z', 1)")) {
+                split.same("INSERT INTO {t} VALUES ('" + Rig.NOW + "', 2)");
+                String all = "SELECT sum(id) FROM {t}";
+                assertThat(split.sameInParallel(all)).contains("split");
+
+                server.stopImmediately();
+                // First on a connection that was cut, then with none to be had.
+                assertThat(split.answer(split.call(all)).sqlState()).isNotNull();
+                assertThat(split.answer(split.call(all)).message()).contains("Cannot connect to", "s1");
+                assertThat(split.sameInParallel(all + " WHERE ts < '2026-01-02'"))
+                        .contains("split");
+
+                server.start();
+                await().atMost(Duration.ofMinutes(1)).untilAsserted(() -> split.sameInParallel(all));
+            }
         }
     }
 

@@ -1,0 +1,130 @@
+package io.shardline.bench.lab;
+
+import io.shardline.catalog.Block;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Faults;
+import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.job.JobResult;
+import io.shardline.lifecycle.job.Option;
+import io.shardline.lifecycle.job.Progress;
+import io.shardline.lifecycle.layout.Layout;
+import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.scheduler.Node;
+import io.shardline.scheduler.config.Config;
+import io.shardline.testkit.TestDatabase;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Twenty tables with years of archived hours each, and a node in this process. The hours are catalog rows that all point
+ * at one empty file, and only the table {@code t1} has their blocks and runs on the coordinator.
+ */
+public final class Years implements AutoCloseable {
+    public static final int TABLES = 20;
+
+    /** It is pruned only when it runs, so every block and run is planned and locked. */
+    public static final String RECENT = "SELECT count(*) FROM t1 WHERE ts > now() - interval '1 hour'";
+
+    private static final String CONFIG = """
+            shardline:
+              coordinator: {url: "%s", user: %s, password: "%s"}
+              archive: {store: archive, drop-source-after: 0s}
+              gateway: {port: 0, temporary-folder: temporary}
+              tables: [%s]
+            """;
+
+    private final TestDatabase database;
+    private final Node node;
+
+    public Years(TestDatabase database, Path folder, int days) throws IOException {
+        this.database = database;
+        Instant end = Instant.now().truncatedTo(ChronoUnit.DAYS).minus(Duration.ofDays(9));
+        node = Node.start(Config.read(configure(folder)).settings(), Clock.systemUTC(), Faults.NONE);
+        run(
+                node.line(),
+                JobRequest.of(Job.PRECREATE, "history").with(Option.FROM, end).with(Option.TO, end.plusSeconds(1)));
+        pass();
+        node.line().site().coordinator().run(sql -> invent(sql, end, days));
+        run(node.line(), JobRequest.of(Job.ANALYZE, "history"));
+    }
+
+    public Line line() {
+        return node.line();
+    }
+
+    /** Runs the scheduled jobs, and returns how many steps they took. */
+    public long pass() {
+        return Stream.of(Job.PRECREATE, Job.ARCHIVE, Job.RETAIN)
+                .mapToLong(job -> run(node.line(), JobRequest.of(job, "history")))
+                .sum();
+    }
+
+    public long locksOfRecent() {
+        return database.number(RECENT + "; SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()");
+    }
+
+    @Override
+    public void close() {
+        node.close();
+    }
+
+    private Path configure(Path folder) throws IOException {
+        List<String> tables = IntStream.rangeClosed(1, TABLES)
+                .mapToObj(number -> "t" + number)
+                .toList();
+        tables.forEach(table ->
+                database.execute("CREATE TABLE " + table + " (ts timestamptz, id bigint) PARTITION BY RANGE (ts)"));
+        return Files.writeString(
+                folder.resolve("shardline.yaml"),
+                CONFIG.formatted(
+                        database.url(),
+                        database.user(),
+                        database.password(),
+                        tables.stream().map(table -> "{name: " + table + "}").collect(Collectors.joining(", "))));
+    }
+
+    private static void invent(Sql session, Instant end, int days) {
+        ManagedTable first = ManagedTable.named(session, "public.t1").orElseThrow();
+        Instant start = end.minus(Duration.ofDays(days));
+        for (Instant day = start; day.isBefore(end); day = day.plus(Duration.ofDays(1))) {
+            Layout.ensureBlock(session, first, new TimeRange(day, day.plus(Duration.ofDays(1))));
+        }
+        session.execute("""
+                INSERT INTO shardline.block (table_id, range_start, range_end)
+                SELECT t.id, b.range_start, b.range_end FROM shardline.managed_table t, shardline.block b
+                WHERE t.id <> b.table_id AND b.range_end <= ?;
+                WITH files AS (
+                    INSERT INTO shardline.segment (table_id, range_start, range_end, name, shape_version, row_count, bytes, crc, file_info)
+                    SELECT table_id, hour, hour + '1 hour', name, shape_version, row_count, bytes, crc, file_info
+                    FROM shardline.segment, generate_series(?, ?::timestamptz - interval '1 hour', '1 hour') hour WHERE shard IS NULL
+                    RETURNING *)
+                INSERT INTO shardline.partition (table_id, block_id, range_start, range_end, state, segment_id)
+                SELECT f.table_id, b.id, f.range_start, f.range_end, 'archived', f.id
+                FROM files f JOIN shardline.block b ON (b.table_id, b.range_start) = (f.table_id, date_trunc('day', f.range_start));
+                ANALYZE shardline.segment, shardline.partition, shardline.block
+                """, end, start, end);
+        for (Block block : Block.overlapping(session, first.id(), new TimeRange(start, end))) {
+            new Layout(session, first, block).apply();
+        }
+    }
+
+    private static long run(Line line, JobRequest request) {
+        JobResult result = line.run(request, Progress.NONE);
+        if (result.exitCode() != 0) {
+            throw new IllegalStateException(result.failures().toString());
+        }
+        return result.steps().size();
+    }
+}
