@@ -84,6 +84,12 @@ public final class Chunk {
     }
 
     Chunk reordered(int[] rows) {
+        Chunk result = new Chunk(layout, slotCount, values.byteCount());
+        if (isDense()) {
+            result.addSlots(layout.present(), slotCount);
+            result.values.addAll(values, rows);
+            return result;
+        }
         int[] firstSlots = new int[rows.length + 1];
         for (int i = 0, row = 0; i < slotCount; i++) {
             if (startsRow(i)) {
@@ -92,7 +98,6 @@ public final class Chunk {
         }
         firstSlots[rows.length] = slotCount;
         int[] indexes = valueIndexes();
-        Chunk result = new Chunk(layout, slotCount, values.byteCount());
         for (int row : rows) {
             for (int i = firstSlots[row]; i < firstSlots[row + 1]; i++) {
                 result.addSlot(slots[i]);

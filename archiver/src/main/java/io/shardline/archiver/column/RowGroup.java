@@ -51,13 +51,6 @@ public final class RowGroup {
         return bytes;
     }
 
-    public int widestColumnBytes() {
-        return Arrays.stream(chunks)
-                .mapToInt(chunk -> chunk.values().byteCount())
-                .max()
-                .orElse(0);
-    }
-
     /** Sorts stably, with NULLs first. Lists are no keys: the order serves only compression and pruning. */
     public void sortBy(int[] columns) {
         Arrays.stream(columns)
@@ -65,14 +58,16 @@ public final class RowGroup {
                 .filter(chunk -> !chunk.layout().list())
                 .map(RowGroup::byValue)
                 .reduce(Comparator::thenComparing)
-                .ifPresent(comparator -> {
-                    int[] order = IntStream.range(0, rows)
-                            .boxed()
-                            .sorted(comparator)
-                            .mapToInt(Integer::intValue)
-                            .toArray();
-                    Arrays.setAll(chunks, column -> chunks[column].reordered(order));
-                });
+                .filter(order -> IntStream.range(1, rows).anyMatch(row -> order.compare(row - 1, row) > 0))
+                .ifPresent(this::sort);
+    }
+
+    private void sort(Comparator<Integer> order) {
+        Integer[] sorted = new Integer[rows];
+        Arrays.setAll(sorted, row -> row);
+        Arrays.sort(sorted, order);
+        int[] places = Arrays.stream(sorted).mapToInt(Integer::intValue).toArray();
+        Arrays.parallelSetAll(chunks, column -> chunks[column].reordered(places));
     }
 
     private static Comparator<Integer> byValue(Chunk chunk) {

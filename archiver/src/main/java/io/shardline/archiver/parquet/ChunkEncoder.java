@@ -6,6 +6,7 @@ import io.shardline.archiver.column.Values;
 import io.shardline.archiver.parquet.ZstdPages.Compressed;
 import io.shardline.archiver.parquet.ZstdPages.Content;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,8 +16,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns one chunk into compressed pages, in the encoding that does best on a sample of it. */
 final class ChunkEncoder {
-    private static final int PAGE_SLOTS = 1 << 17;
-    private static final int PAGE_BYTES = 16 << 20;
+    /** A reader that wants few rows skips the pages around them. */
+    private static final int PAGE_SLOTS = Integer.getInteger("ps", 1 << 14);
+
+    private static final int PAGE_BYTES = 8 << 20;
     private static final int SAMPLE = 1 << 13;
 
     /** A later candidate is slower to read, so it must be this much smaller. */
@@ -25,17 +28,20 @@ final class ChunkEncoder {
     private final Chunk chunk;
     private final Layout layout;
     private final Values values;
-    private final ZstdPages zstd;
+
     private final @Nullable Dictionary dictionary;
     private @Nullable Compressed dictionaryPage;
     private final Scheme scheme;
 
     record Page(Compressed data, int slots, int rows) {}
 
+    /** The part of the chunk that makes one page. */
+    private record Stretch(int firstSlot, int endSlot, int firstValue, int endValue, int rows) {}
+
     /** Follows {@code earlier}, the choice for a previous row group, where it can. */
-    ChunkEncoder(Chunk chunk, @Nullable Scheme earlier, ZstdPages zstd) throws IOException {
+    ChunkEncoder(Chunk chunk, @Nullable Scheme earlier) throws IOException {
         this.chunk = chunk;
-        this.zstd = zstd;
+
         layout = chunk.layout();
         values = chunk.values();
         boolean tryDictionary =
@@ -75,7 +81,7 @@ final class ChunkEncoder {
         int from = (values.size() - SAMPLE) / 2;
         double least = Double.MAX_VALUE;
         for (Scheme candidate : candidates) {
-            Compressed sample = zstd.compress(encode(candidate, from, from + SAMPLE), content(candidate));
+            Compressed sample = ZstdPages.compress(encode(candidate, from, from + SAMPLE), content(candidate));
             double size = (double) sample.bytes().size() * values.size() / SAMPLE;
             if (candidate.usesDictionary() && !layout.isBinary()) {
                 size += (double) dictionaryPage().bytes().size();
@@ -91,13 +97,18 @@ final class ChunkEncoder {
     Compressed dictionaryPage() throws IOException {
         if (dictionaryPage == null) {
             Values entries = distinct();
-            dictionaryPage = zstd.compress(Encoders.plain(layout, entries, 0, entries.size()), content(Scheme.PLAIN));
+            dictionaryPage =
+                    ZstdPages.compress(Encoders.plain(layout, entries, 0, entries.size()), content(Scheme.PLAIN));
         }
         return dictionaryPage;
     }
 
-    List<Page> dataPages() throws IOException {
-        List<Page> pages = new ArrayList<>();
+    List<Page> dataPages() {
+        return cut().parallelStream().map(this::page).toList();
+    }
+
+    private List<Stretch> cut() {
+        List<Stretch> pages = new ArrayList<>();
         boolean strings = content(scheme) == Content.STRINGS;
         for (int slot = 0, value = 0; slot < chunk.slotCount(); ) {
             int firstSlot = slot;
@@ -110,19 +121,29 @@ final class ChunkEncoder {
             }
             for (; slot < chunk.slotCount(); slot++) {
                 if (chunk.startsRow(slot)) {
-                    if (slot - firstSlot >= PAGE_SLOTS
-                            || (strings && values.start(value) - values.start(firstValue) >= PAGE_BYTES)) {
+                    if (strings
+                            ? values.start(value) - values.start(firstValue) >= PAGE_BYTES
+                            : slot - firstSlot >= PAGE_SLOTS) {
                         break;
                     }
                     rows++;
                 }
                 value += chunk.hasValue(slot) ? 1 : 0;
             }
-            List<ByteBuffer> parts = new ArrayList<>(Encoders.levels(chunk, firstSlot, slot));
-            parts.addAll(encode(scheme, firstValue, value));
-            pages.add(new Page(zstd.compress(parts, content(scheme)), slot - firstSlot, rows));
+            pages.add(new Stretch(firstSlot, slot, firstValue, value, rows));
         }
         return pages;
+    }
+
+    private Page page(Stretch stretch) {
+        try {
+            List<ByteBuffer> parts = new ArrayList<>(Encoders.levels(chunk, stretch.firstSlot, stretch.endSlot));
+            parts.addAll(encode(scheme, stretch.firstValue, stretch.endValue));
+            return new Page(
+                    ZstdPages.compress(parts, content(scheme)), stretch.endSlot - stretch.firstSlot, stretch.rows);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private Content content(Scheme candidate) {

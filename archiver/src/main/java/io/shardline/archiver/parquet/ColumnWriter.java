@@ -49,8 +49,8 @@ final class ColumnWriter {
     Encoded encode(Chunk chunk, boolean roomForBloom) {
         ColumnDigest own = ColumnDigest.of(chunk);
         digest = digest.then(own);
-        try (ZstdPages zstd = new ZstdPages()) {
-            ChunkEncoder encoder = new ChunkEncoder(chunk, groups++ % CHOOSE_EVERY == 0 ? null : scheme, zstd);
+        try {
+            ChunkEncoder encoder = new ChunkEncoder(chunk, groups++ % CHOOSE_EVERY == 0 ? null : scheme);
             scheme = chunk.values().size() == 0 ? null : encoder.scheme();
             DictionaryPage dictionary = null;
             if (encoder.scheme().usesDictionary()) {

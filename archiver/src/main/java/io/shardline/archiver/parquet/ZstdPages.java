@@ -11,13 +11,13 @@ import java.util.function.Consumer;
 import org.apache.parquet.bytes.BytesInput;
 
 /** Compresses each page into one zstd frame with a checksum, so that any reader notices damage. */
-final class ZstdPages implements AutoCloseable {
+final class ZstdPages {
     /** A part this large gets a block, and so a code table, of its own: the parts of a page differ in kind. */
     private static final int OWN_BLOCK_BYTES = 512;
 
     private static final int PIECE_BYTES = 128 << 10;
 
-    private final ZstdCompressCtx context = new ZstdCompressCtx();
+    private ZstdPages() {}
 
     record Compressed(BytesInput bytes, int rawSize) {}
 
@@ -25,12 +25,8 @@ final class ZstdPages implements AutoCloseable {
     enum Content {
         /** Short matches are chance here, and cost more than the bytes that they replace. */
         NUMBERS(context -> context.setLevel(1).setMinMatch(7)),
-        /** Rows repeat each other from far apart. Higher levels save 3% more for twice the time. */
-        STRINGS(context -> context.setLevel(3)
-                .setMinMatch(6)
-                .setHashLog(19)
-                .setChainLog(17)
-                .setWindowLog(24));
+        /** Rows repeat each other from far apart. Level 1 takes a quarter of the time, for files that are 6% larger. */
+        STRINGS(context -> context.setLevel(7).setMinMatch(6).setWindowLog(24));
 
         @SuppressWarnings("ImmutableEnumChecker") // the lambdas hold no state
         private final Consumer<ZstdCompressCtx> settings;
@@ -40,11 +36,17 @@ final class ZstdPages implements AutoCloseable {
         }
     }
 
-    Compressed compress(List<ByteBuffer> parts, Content content) {
+    static Compressed compress(List<ByteBuffer> parts, Content content) {
+        try (ZstdCompressCtx context = new ZstdCompressCtx()) {
+            content.settings.accept(context.setChecksum(true));
+            return compress(parts, context);
+        }
+    }
+
+    private static Compressed compress(List<ByteBuffer> parts, ZstdCompressCtx context) {
         int rawSize =
                 Math.toIntExact(parts.stream().mapToLong(ByteBuffer::remaining).sum());
-        context.reset();
-        content.settings.accept(context.setChecksum(true));
+
         context.setPledgedSrcSize(rawSize);
         ByteBuffer piece = ByteBuffer.allocate((int) Math.min(PIECE_BYTES, Zstd.compressBound(rawSize)));
         List<BytesInput> pieces = new ArrayList<>();
@@ -64,10 +66,5 @@ final class ZstdPages implements AutoCloseable {
             } while (!done);
         }
         return new Compressed(BytesInput.concat(pieces), rawSize);
-    }
-
-    @Override
-    public void close() {
-        context.close();
     }
 }

@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a partition's file, stores it, and reads it back. */
@@ -149,6 +150,7 @@ record Export(
         }
     }
 
+    /** A table is only roughly in the order of its key. In exact order, times and ids compress better. */
     private WrittenFile write(Sql sql, String from, Function<Column, String> name, Path scratch, LongConsumer onBytes) {
         List<Column> columns = table.shape().stored();
         ExportRequest request = new ExportRequest(
@@ -159,7 +161,10 @@ record Export(
                 columns.stream().map(Column::spec).toList(),
                 columns.stream().map(name).toList(),
                 from,
-                ids(policy.sortBy()),
+                Stream.concat(
+                                ids(policy.sortBy()).stream(),
+                                Stream.of(table.shape().keyId()))
+                        .toList(),
                 ids(policy.bloom()));
         return sql.copying(connection -> Exporter.export(connection, request, scratch, onBytes));
     }
