@@ -1,16 +1,21 @@
 package io.shardline.gateway.engine;
 
+import io.shardline.archiver.FileInfo;
 import io.shardline.gateway.fast.ParquetFile;
 import io.shardline.gateway.fast.Source;
 import io.shardline.gateway.postgres.Builtins;
 import io.shardline.gateway.rows.Rows;
+import io.shardline.gateway.rows.Tuple;
 import io.shardline.gateway.rules.Decline;
 import io.shardline.gateway.sql.Expr;
 import io.shardline.gateway.sql.Expr.Kind;
 import io.shardline.gateway.sql.Select;
 import io.shardline.lifecycle.table.Column;
+import io.shardline.lifecycle.table.Shape;
 import java.io.IOException;
 import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -20,6 +25,11 @@ import org.slf4j.LoggerFactory;
 /** Answers a SELECT over files: skips what it can, and sends each batch down the fast path or else the exact one. */
 public final class Engine {
     private static final Logger log = LoggerFactory.getLogger(Engine.class);
+
+    private static final List<Expr> COUNT_ALL = List.of(Expr.call("count", Expr.of(Kind.STAR, "")));
+
+    /** The edge of a file is this many times shorter than the file. */
+    private static final int EDGES = 16;
 
     private final FastPath fast;
     private final ExactPath exact;
@@ -49,22 +59,30 @@ public final class Engine {
                 || select.offset().isPresent()
                 || limit.isEmpty()
                 || !(select.orderBy().isEmpty() || isInKeyOrder(select, source))) {
-            return inBatches(select, source, List.of(source.files()), context);
+            return Rows.concat(List.of(() -> batch(select, source, context)));
         }
-        return inBatches(select, source, batches(select, source), context).limit(limit.getAsLong());
+        return inBatches(select, source, context).limit(limit.getAsLong());
     }
 
-    /** For a caller that will group, sort and limit once more: each batch of files gives rows of its own. */
-    public Rows runPartial(Select select, Source all, Context context) {
-        Source source = all.prune(select.where());
-        Rows rows = inBatches(select, source, batches(select, source), context);
+    /**
+     * For a caller that will group, sort and limit once more: each batch of files gives rows of its own. A LIMIT on
+     * groups is only an offer, to be made where these files are all the rows.
+     */
+    public Rows runPartial(Select offered, Source all, Context context) {
+        Source source = all.prune(offered.where());
+        if (offered.equals(Select.scan(COUNT_ALL, offered.from(), Expr.NONE))) {
+            return count(source, context);
+        }
+        Select select = mayLimitGroups(offered, source, context) ? offered : offered.withAllGroups();
+        Rows rows = inBatches(select, source, context);
         return select.orderBy().isEmpty() || isInKeyOrder(select, source)
                 ? rows.limit(limit(select).orElse(Long.MAX_VALUE))
                 : rows;
     }
 
     /** Which path {@link #runPartial} would take, in words. */
-    public String explain(Select select, Source source, Context context) {
+    public String explain(Select offered, Source source, Context context) {
+        Select select = offered.withAllGroups();
         try {
             boolean guarded = false;
             for (List<ParquetFile> batch : batches(select, source)) {
@@ -76,21 +94,73 @@ public final class Engine {
         }
     }
 
+    /** The catalog knows the number. Each file is opened all the same, which fails if it is missing or damaged. */
+    private Rows count(Source source, Context context) {
+        for (ParquetFile file : source.files()) {
+            context.cancellation().check();
+            file.opener().get().close();
+        }
+        routes.note(Route.FAST, "the size of " + source.table().name());
+        return Rows.of(List.of(Tuple.of(Long.toString(source.rows()))));
+    }
+
+    /** Only one batch sees each group whole. The limit is not worth leaving the fast path for. */
+    private boolean mayLimitGroups(Select select, Source source, Context context) {
+        if (select.equals(select.withAllGroups())
+                || batches(select.withAllGroups(), source).size() > 1) {
+            return false;
+        }
+        try {
+            fast.compile(select, source, context);
+            return true;
+        } catch (Decline e) {
+            return false;
+        }
+    }
+
     private static List<List<ParquetFile>> batches(Select select, Source source) {
+        if (!select.groupBy().isEmpty()) {
+            return Batches.unordered(source.files(), Integer.MAX_VALUE);
+        }
         if (isInKeyOrder(select, source)) {
-            return Batches.inKeyOrder(
-                    source.files(),
-                    source.table().shape().key(),
-                    select.orderBy().get(0).text().startsWith("DESC"));
+            return Batches.inKeyOrder(source.files(), source.table().shape().key(), isDescending(select));
         }
         return Batches.unordered(
                 source.files(), select.limit().isPresent() && select.orderBy().isEmpty() ? 1 : Integer.MAX_VALUE);
     }
 
-    private Rows inBatches(Select select, Source source, List<List<ParquetFile>> batches, Context context) {
-        return Rows.concat(batches.stream()
-                .<Rows.Opener>map(files -> () -> batch(select, source.with(files), context))
-                .toList());
+    private Rows inBatches(Select select, Source source, Context context) {
+        List<Rows.Opener> parts = new ArrayList<>();
+        for (List<ParquetFile> files : batches(select, source)) {
+            Source batch = source.with(files);
+            for (Select part : parts.isEmpty() ? edgeFirst(select, batch) : List.of(select)) {
+                parts.add(() -> batch(part, batch, context));
+            }
+        }
+        return Rows.concat(parts);
+    }
+
+    /** The first or last few rows of a large file are most likely at its edge, so that is read by itself first. */
+    private static List<Select> edgeFirst(Select select, Source batch) {
+        FileInfo file = batch.files().get(0).info();
+        if (!select.groupBy().isEmpty()
+                || !isInKeyOrder(select, batch)
+                || limit(select).orElse(Long.MAX_VALUE) > file.rows() / EDGES) {
+            return List.of(select);
+        }
+        Shape shape = batch.table().shape();
+        long seconds = Duration.between(file.from(), file.to()).toSeconds() / EDGES;
+        boolean descending = isDescending(select);
+        Expr key = Expr.column(shape.key().remoteName());
+        Expr cut = Expr.string(shape.keyType()
+                .text(descending ? file.to().minusSeconds(seconds) : file.from().plusSeconds(seconds)));
+        Select before = select.and(key.operator("<", cut));
+        Select after = select.and(key.operator(">=", cut));
+        return descending ? List.of(after, before) : List.of(before, after);
+    }
+
+    private static boolean isDescending(Select select) {
+        return select.orderBy().get(0).text().startsWith("DESC");
     }
 
     private Rows batch(Select select, Source source, Context context) throws IOException, SQLException {

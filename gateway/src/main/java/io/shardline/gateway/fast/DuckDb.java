@@ -47,6 +47,8 @@ public final class DuckDb implements AutoCloseable {
                     "temp_directory = " + literal(spillFolder.toString()),
                     "max_temp_directory_size = '" + spillBytes + "B'",
                     "parquet_metadata_cache = true",
+                    // Files are local, and prefetching would also read the pages that a query skips.
+                    "disable_parquet_prefetching = true",
                     "TimeZone = 'UTC'",
                     "allowed_directories = "
                             + readable.stream()

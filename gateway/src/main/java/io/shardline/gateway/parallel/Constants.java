@@ -3,7 +3,9 @@ package io.shardline.gateway.parallel;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.gateway.fast.Source;
+import io.shardline.gateway.rules.Decline;
 import io.shardline.gateway.rules.Decline.Reason;
+import io.shardline.gateway.rules.Literals;
 import io.shardline.gateway.rules.Type;
 import io.shardline.gateway.sql.Expr;
 import io.shardline.gateway.sql.Expr.Kind;
@@ -56,7 +58,7 @@ final class Constants {
     /** The expression, which is evaluated for each row, with its constants fixed. */
     Expr fix(Expr node, Source table) {
         if (isConstant(node)) {
-            return valueOf(node);
+            return isPlainTime(node) ? node : valueOf(node);
         }
         // Such a literal would be read by each stage at its own moment.
         Reason.LITERAL.unless(
@@ -91,6 +93,19 @@ final class Constants {
         return time == Type.TIMESTAMPTZ && isConstant(operand)
                 ? Expr.of(Kind.FORM, "coalesce", operand, Expr.NULL.cast(type))
                 : operand;
+    }
+
+    /** A date or time in ISO form, with its offset if it has a zone, means the same in every session. */
+    private static boolean isPlainTime(Expr node) {
+        if (!node.is(Kind.CAST) || !node.arg(0).is(Kind.STRING) || !node.text().matches("date|timestamp|timestamptz")) {
+            return false;
+        }
+        try {
+            Literals.read(node.arg(0).text(), Type.named(node.text()));
+            return true;
+        } catch (Decline e) {
+            return false;
+        }
     }
 
     static boolean hasNoColumn(Expr node) {

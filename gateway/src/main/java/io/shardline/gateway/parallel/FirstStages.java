@@ -100,10 +100,13 @@ public final class FirstStages {
                 snapshot.sql()
                         .execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; " + context.settings());
                 placement = place(snapshot.sql(), stage, caller);
-                start(placement, stage.select(), sources, context);
+                Select select = placement.sources() == 1
+                        ? stage.select()
+                        : stage.select().withAllGroups();
+                start(placement, select, sources, context);
                 if (placement.scans().containsKey(Segment.LOCAL)) {
-                    String statement = placement.statement(Segment.LOCAL, stage.select());
-                    sources.runHere(() -> spool(snapshot, statement, stage.select(), context));
+                    String statement = placement.statement(Segment.LOCAL, select);
+                    sources.runHere(() -> spool(snapshot, statement, select, context));
                     // Local tables go by the root's column names, which no snapshot protects.
                     if (!isAsRecorded(placement.archive().table().row())) {
                         return null;

@@ -73,6 +73,10 @@ record Placement(Source archive, Map<String, List<String>> scans) {
         return new Placement(source.with(files).prune(stage.where()), scans);
     }
 
+    int sources() {
+        return scans.size() + (archive.files().isEmpty() ? 0 : 1);
+    }
+
     /** The first stage over one shard's tables. */
     String statement(String shard, Select stage) {
         return stage.withOwnNames()

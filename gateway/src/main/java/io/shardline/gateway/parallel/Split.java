@@ -1,6 +1,7 @@
 package io.shardline.gateway.parallel;
 
 import static io.shardline.catalog.sql.Quote.literal;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.gateway.engine.Engine;
@@ -15,6 +16,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -93,7 +95,9 @@ final class Split {
         block.having().conjuncts().stream()
                 .filter(condition -> !keys.isEmpty() && !condition.contains(builtins::isAggregate))
                 .forEach(conditions::add);
-        Expr limit = grouped ? Expr.NONE : firstRows();
+        Expr limit = grouped || !block.limit().isPresent()
+                ? Expr.NONE
+                : firstRows().orElseThrow(() -> Reason.CONSTRUCT.because("LIMIT or OFFSET is not a plain number"));
         List<Expr> order = !limit.isPresent()
                 ? List.of()
                 : block.orderBy().stream()
@@ -150,7 +154,7 @@ final class Split {
         }
         Reason.CONSTRUCT.unless(
                 outputs.size() <= Requests.COLUMNS, "its first stage has more than " + Requests.COLUMNS + " columns");
-        return new Select(
+        Select stage = new Select(
                 false,
                 outputs,
                 Expr.NONE,
@@ -160,6 +164,36 @@ final class Split {
                 whole.orderBy(),
                 whole.limit(),
                 Expr.NONE);
+        return grouped ? withTopGroups(stage) : stage;
+    }
+
+    /** Offers the block's ORDER BY and LIMIT to a source that turns out to hold all the rows, if no result depends on the rest. */
+    private Select withTopGroups(Select stage) {
+        Map<Expr, Integer> places = new HashMap<>();
+        keys.forEach(key -> places.put(key, fineKeys.indexOf(key)));
+        for (int i = 0; i < aggregates.size(); i++) {
+            places.put(aggregates.get(i), outputs.indexOf(whole.targets().get(fineKeys.size() + i)));
+        }
+        places.values().removeIf(place -> place < 0);
+        List<Expr> sortKeys =
+                block.orderBy().stream().map(sort -> block.resolve(sort.arg(0))).toList();
+        boolean plain = Stream.concat(block.targets().stream().map(Expr::withoutAlias), sortKeys.stream())
+                .allMatch(places::containsKey);
+        Optional<Expr> limit = firstRows();
+        if (!plain
+                || keys.isEmpty()
+                || limit.isEmpty()
+                || block.having().isPresent()
+                || block.distinct()
+                || aggregates.stream().anyMatch(Split::isDistinct)) {
+            return stage;
+        }
+        return stage.withTop(
+                block.orderBy().stream()
+                        .map(sort ->
+                                sort.mapArgs(key -> Expr.number(requireNonNull(places.get(block.resolve(key))) + 1L)))
+                        .toList(),
+                limit.get());
     }
 
     /** The SQL that takes the block's place. It reads the first stage's rows by making this request. */
@@ -210,14 +244,13 @@ final class Split {
         return Expr.of(Kind.COLUMN, "c" + (index + 1), Expr.of(Kind.NAME, PARTS));
     }
 
-    /** How many rows each source need give to a scan with a LIMIT. */
-    private Expr firstRows() {
+    /** How many rows its LIMIT and OFFSET reach, if they are plain numbers. */
+    private Optional<Expr> firstRows() {
         OptionalLong limit = Engine.count(block.limit());
         OptionalLong offset = block.offset().isPresent() ? Engine.count(block.offset()) : OptionalLong.of(0);
-        Reason.CONSTRUCT.unless(
-                !block.limit().isPresent() || (limit.isPresent() && offset.isPresent()),
-                "LIMIT or OFFSET is not a plain number");
-        return block.limit().isPresent() ? Expr.number(limit.getAsLong() + offset.getAsLong()) : Expr.NONE;
+        return limit.isPresent() && offset.isPresent()
+                ? Optional.of(Expr.number(limit.getAsLong() + offset.getAsLong()))
+                : Optional.empty();
     }
 
     private static boolean isDistinct(Expr call) {

@@ -43,8 +43,8 @@ public final class JsonPaths {
         }
         String path =
                 Literals.string(keys.stream().map(key -> ".\"" + key + "\"").collect(joining("", "$", "")));
-        // Looking for the key, as jsonb prints it, costs far less than parsing a document that lacks it.
-        String label = Literals.string('"' + keys.get(keys.size() - 1) + "\": ");
+        // Looking for the key costs less than parsing a document that lacks it. The search would halt at every quote.
+        String label = Literals.string(keys.get(keys.size() - 1) + "\": ");
         String text = translator
                 .scope()
                 .share("(CASE WHEN contains(" + document.sql() + ", " + label + ") THEN json_extract_string("

@@ -6,7 +6,6 @@ import io.shardline.gateway.sql.Expr.Kind;
 import io.shardline.gateway.sql.Lexer;
 import io.shardline.gateway.sql.Select;
 import io.shardline.gateway.sql.SelectParser;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -45,10 +44,9 @@ final class Estimates {
         if (!select.from().is(Kind.SAMPLE)) {
             return select;
         }
-        List<Expr> conditions = new ArrayList<>(select.where().conjuncts());
-        conditions.add(Expr.call("random")
-                .operator("<", select.from().arg(1).operator("*", Expr.of(Kind.NUMBER, "0.01"))));
-        return select.withFrom(select.from().arg(0)).withWhere(Expr.and(conditions));
+        return select.withFrom(select.from().arg(0))
+                .and(Expr.call("random")
+                        .operator("<", select.from().arg(1).operator("*", Expr.of(Kind.NUMBER, "0.01"))));
     }
 
     /** The first line of an EXPLAIN. Skipped files are known; beyond that, conditions get the planner's usual guesses. */

@@ -3,6 +3,7 @@ package io.shardline.gateway.sql;
 import io.shardline.gateway.sql.Expr.Kind;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** The clauses of a SELECT node by name. An absent clause is {@link Expr#NONE} or an empty list. */
 public record Select(
@@ -77,6 +78,21 @@ public record Select(
 
     public Select withLimit(Expr newLimit) {
         return new Select(distinct, targets, from, where, groupBy, having, orderBy, newLimit, offset);
+    }
+
+    public Select withTop(List<Expr> newOrderBy, Expr newLimit) {
+        return new Select(distinct, targets, from, where, groupBy, having, newOrderBy, newLimit, offset);
+    }
+
+    /** With one more condition on its rows. */
+    public Select and(Expr condition) {
+        return withWhere(Expr.and(
+                Stream.concat(where.conjuncts().stream(), Stream.of(condition)).toList()));
+    }
+
+    /** As it must run on a part of the rows, where a group that seems to be outside the LIMIT may yet get in. */
+    public Select withAllGroups() {
+        return groupBy.isEmpty() ? this : withTop(List.of(), Expr.NONE);
     }
 
     /** The key of a GROUP BY or ORDER BY item, with a position replaced by the target that it stands for. */

@@ -47,13 +47,19 @@ class DialectTest {
                 Rig.withShards(0),
                 "id integer",
                 1,
-                "SELECT '2026-01-01Z'::timestamptz + g * interval '1 millisecond', g FROM generate_series(0, 539999) g")) {
+                "SELECT '2026-01-01Z'::timestamptz + g * interval '6600 microseconds', g FROM generate_series(0, 539999) g")) {
             table.rows("ALTER FOREIGN TABLE " + table.run() + " OPTIONS (ADD fetch_size '7')");
             table.rows("SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off");
             assertThat(
                             table.same(
                                     "SELECT g, id FROM generate_series(0, 2) g LEFT JOIN (SELECT id FROM {t} WHERE id % 1000 = 0) r ON coalesce(id % 3, 0) = g"))
                     .hasSize(540);
+
+            for (String edge : List.of(
+                    "ORDER BY ts DESC LIMIT 3", "ORDER BY ts LIMIT 40", "ORDER BY ts DESC LIMIT 2 OFFSET 538")) {
+                assertThat(table.sameInParallel("SELECT id FROM {t} WHERE id % 1000 = 0 " + edge))
+                        .containsExactly("fast", "split");
+            }
 
             table.rows(
                     "BEGIN; DECLARE up CURSOR FOR SELECT id FROM t WHERE id % 1000 = 0 ORDER BY ts; DECLARE down CURSOR FOR SELECT id FROM t WHERE id % 1000 = 0 ORDER BY ts DESC");

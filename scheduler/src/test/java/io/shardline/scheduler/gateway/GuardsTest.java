@@ -145,6 +145,8 @@ class GuardsTest {
         try {
             Files.delete(file);
             assertThat(table.answer("SELECT count(*) FROM t").message()).contains(key, "is missing");
+            assertThat(table.answer(table.call("SELECT count(*) FROM {t}")).message())
+                    .contains(key, "is missing");
             Files.write(file, damaged);
             assertThat(table.answer("SELECT * FROM t ORDER BY ts").message()).contains(key, "checksum");
             assertThat(table.answer(table.call("SELECT sum(id) FROM {t}")).message())
