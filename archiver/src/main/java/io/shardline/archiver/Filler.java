@@ -11,7 +11,7 @@ import java.util.function.LongConsumer;
 
 /** Gathers rows into row groups, and hands each full one to the writer. */
 final class Filler {
-    private static final int GROUP_ROWS = 1 << 18;
+    private static final int GROUP_ROWS = 1 << 17;
 
     /** An export holds two groups, one filling and one being encoded. */
     private static final long GROUP_BYTES =

@@ -3,6 +3,7 @@ package io.shardline.catalog;
 import io.shardline.catalog.sql.Row;
 import io.shardline.catalog.sql.Sql;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.List;
 
 /**
@@ -18,6 +19,15 @@ public record Block(long id, TimeRange range, boolean leaving) {
                 tableId,
                 range.start(),
                 range.end());
+    }
+
+    /** Those that retention has work on. */
+    public static List<Block> leavingOrBefore(Sql sql, int tableId, Instant time) {
+        return sql.list(
+                "SELECT * FROM shardline.block WHERE table_id = ? AND (leaving OR range_start < ?) ORDER BY range_start",
+                Block::of,
+                tableId,
+                time);
     }
 
     public static Block add(Sql sql, int tableId, TimeRange range) {

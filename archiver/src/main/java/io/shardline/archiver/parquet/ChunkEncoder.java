@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** Turns one chunk into compressed pages, in the encoding that does best on a sample of it. */
 final class ChunkEncoder {
     /** A reader that wants few rows skips the pages around them. */
-    private static final int PAGE_SLOTS = Integer.getInteger("ps", 1 << 14);
+    private static final int PAGE_SLOTS = 1 << 14;
 
     private static final int PAGE_BYTES = 8 << 20;
     private static final int SAMPLE = 1 << 13;

@@ -94,9 +94,8 @@ record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) 
     /** The keys go after the partitions, which would else lose theirs too. */
     private long emptyRoot(Sql transaction) {
         Subject table = survey.table();
-        table.parts()
-                .forEach(part ->
-                        transaction.execute("ALTER TABLE " + table.name() + " DETACH PARTITION " + part.name()));
+        table.partNames()
+                .forEach(part -> transaction.execute("ALTER TABLE " + table.name() + " DETACH PARTITION " + part));
         transaction.texts("""
                         SELECT CASE WHEN conname IS NULL THEN format('DROP INDEX %s', indexrelid::regclass)
                                     ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', indrelid::regclass, conname) END

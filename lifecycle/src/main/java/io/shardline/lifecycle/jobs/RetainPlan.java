@@ -40,10 +40,10 @@ final class RetainPlan implements Plan {
         Duration grace = pass.site().settings().archive().deleteFilesAfter();
         List<Hold> holds = Hold.of(sql, table.id());
         List<Task> tasks = new ArrayList<>();
-        for (Block block : Block.overlapping(sql, table.id(), TimeRange.ALL)) {
+        for (Block block : Block.leavingOrBefore(sql, table.id(), planner.retainedFrom())) {
             if (block.leaving()) {
                 tasks.add(Task.once("detach " + table.relationOf(block), () -> retention.detach(table, block)));
-            } else if (block.range().start().isBefore(planner.retainedFrom())) {
+            } else {
                 planner.expire(block, Partitions.inBlock(sql, block.id()), holds)
                         .ifPresent(expiry -> {
                             String name = "expire %s %s"
