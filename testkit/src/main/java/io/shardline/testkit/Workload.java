@@ -19,7 +19,7 @@ import org.postgresql.PGConnection;
 public enum Workload {
     API_CALLS("api_calls", "ts"),
     GITHUB_EVENTS("github_events", "created_at"),
-    PARCEL_SCANS("parcel_scans", "scanned_at"),
+    TURBINE_READINGS("turbine_readings", "read_at"),
     EARTHQUAKES("earthquakes", "occurred_at");
 
     /** The earthquakes lie in {@code [EARTHQUAKES_FROM, EARTHQUAKES_TO)}. */

@@ -21,7 +21,7 @@ public record Dataset(Workload workload, long perHour, double smallerThanCitus, 
     public static final List<Dataset> ALL = List.of(
             API_CALLS,
             new Dataset(Workload.GITHUB_EVENTS, 50_000, 1 / 0.85, Set.of(), true),
-            new Dataset(Workload.PARCEL_SCANS, 100_000, 1, Set.of(), false));
+            new Dataset(Workload.TURBINE_READINGS, 100_000, 1, Set.of(), false));
 
     public String table() {
         return workload.table();

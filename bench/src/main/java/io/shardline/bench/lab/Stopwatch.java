@@ -29,9 +29,14 @@ public record Stopwatch(List<ProcessHandle> services, List<ProcessHandle> server
 
     /** The median of numbered steps, of which the first only warms up. */
     public Timing median(int from, int to, Streams.Step step) throws Exception {
-        step.run(from);
+        return median(from, from + 1, to, step);
+    }
+
+    /** The steps before {@code warm} only warm up. */
+    public Timing median(int from, int warm, int to, Streams.Step step) throws Exception {
+        Streams.run(1, from, warm, step);
         List<Timing> runs = new ArrayList<>();
-        for (int number = from + 1; number < to; number++) {
+        for (int number = warm; number < to; number++) {
             int next = number;
             runs.add(once(() -> step.run(next)));
         }

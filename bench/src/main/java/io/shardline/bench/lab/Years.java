@@ -28,11 +28,10 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Twenty tables with years of archived hours each, and a node in this process. The hours are catalog rows that all point
+ * Tables with years of archived hours each, and a node in this process. The hours are catalog rows that all point
  * at one empty file, and only the table {@code t1} has their blocks and runs on the coordinator.
  */
 public final class Years implements AutoCloseable {
-    public static final int TABLES = 20;
 
     /** It is pruned only when it runs, so every block and run is planned and locked. */
     public static final String RECENT = "SELECT count(*) FROM t1 WHERE ts > now() - interval '1 hour'";
@@ -48,20 +47,20 @@ public final class Years implements AutoCloseable {
     private final TestDatabase database;
     private final Node node;
 
-    public Years(TestDatabase database, Path folder, int days) throws IOException {
+    public Years(TestDatabase database, Path folder, int tables, int days) throws IOException {
         this.database = database;
         Instant end = Instant.now().truncatedTo(ChronoUnit.DAYS).minus(Duration.ofDays(9));
-        node = Node.start(Config.read(configure(folder)).settings(), Clock.systemUTC(), Faults.NONE);
+        node = Node.start(Config.read(configure(folder, tables)).settings(), Clock.systemUTC(), Faults.NONE);
         run(
                 node.line(),
                 JobRequest.of(Job.PRECREATE, "history").with(Option.FROM, end).with(Option.TO, end.plusSeconds(1)));
         pass();
         node.line().site().coordinator().run(sql -> invent(sql, end, days));
-        run(node.line(), JobRequest.of(Job.ANALYZE, "history"));
     }
 
-    public Line line() {
-        return node.line();
+    /** Does now what the node would do in the background. */
+    public void analyze() {
+        run(node.line(), JobRequest.of(Job.ANALYZE, "history"));
     }
 
     /** Runs the scheduled jobs, and returns how many steps they took. */
@@ -80,10 +79,9 @@ public final class Years implements AutoCloseable {
         node.close();
     }
 
-    private Path configure(Path folder) throws IOException {
-        List<String> tables = IntStream.rangeClosed(1, TABLES)
-                .mapToObj(number -> "t" + number)
-                .toList();
+    private Path configure(Path folder, int count) throws IOException {
+        List<String> tables =
+                IntStream.rangeClosed(1, count).mapToObj(number -> "t" + number).toList();
         tables.forEach(table ->
                 database.execute("CREATE TABLE " + table + " (ts timestamptz, id bigint) PARTITION BY RANGE (ts)"));
         return Files.writeString(

@@ -16,7 +16,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Archives the first third of the hours one by one and the rest in two streams, and compares rates and sizes. */
+/** Archives a third of the hours to warm up, a third one by one and the rest in two streams. Compares rates and sizes. */
 public final class ArchiveRate implements Scenario {
 
     @Override
@@ -29,7 +29,8 @@ public final class ArchiveRate implements Scenario {
         for (History history : lab.histories()) {
             Data data = history.data();
             Deployment line = history.line();
-            int split = Math.max(4, data.hours() / 3);
+            int warm = data.hours() / 3;
+            int split = 2 * warm;
             List<String> shards =
                     IntStream.range(0, data.hours()).mapToObj(line::shardOf).toList();
             List<String> tables =
@@ -41,12 +42,12 @@ public final class ArchiveRate implements Scenario {
             };
 
             String path = "Archive one partition, " + data.table();
-            Timing bare = line.stopwatch().median(0, split, copy);
-            Timing ours = line.stopwatch().median(0, split, hour -> line.job("archive", hour, hour + 1));
+            Timing bare = line.stopwatch().median(0, warm, split, copy);
+            Timing ours = line.stopwatch().median(0, warm, split, hour -> line.job("archive", hour, hour + 1));
             line.checkArchived(0, split);
             report.rates(path, data.perHour(), ours, "bare binary COPY", bare, 0.5);
             for (Peer peer : lab.peers()) {
-                Timing theirs = peer.stopwatch().median(0, split, hour -> peer.convert(data, hour));
+                Timing theirs = peer.stopwatch().median(0, warm, split, hour -> peer.convert(data, hour));
                 report.rates(path, data.perHour(), ours, peer.name(), theirs, 2);
             }
 

@@ -11,6 +11,8 @@ import java.util.List;
 
 /** What three years of hours cost an idle pass and a query on the present. */
 public final class LongHistory implements Scenario {
+    private static final int TABLES = 20;
+
     @Override
     public String name() {
         return "history";
@@ -20,11 +22,12 @@ public final class LongHistory implements Scenario {
     public void run(Lab lab, Report report) throws Exception {
         int days = lab.size().partitions(3 * 365);
         try (TestDatabase database = lab.server(0).createDatabase();
-                Years years = new Years(database, lab.newFolder(), days);
+                Years years = new Years(database, lab.newFolder(), TABLES, days);
                 Connection session = database.connect()) {
+            years.analyze();
             Stopwatch stopwatch = new Stopwatch(List.of(ProcessHandle.current()), lab.serverProcesses());
             report.under(
-                    "Idle precreate, archive and retain over " + Years.TABLES + " tables of " + days * 24 + " hours",
+                    "Idle precreate, archive and retain over " + TABLES + " tables of " + days * 24 + " hours",
                     stopwatch.median(0, 8, turn -> Check.equal("idle steps", years.pass(), 0)),
                     1);
             report.figure(

@@ -15,10 +15,10 @@ class YearsTest {
     @Test
     void threeYearsOfHoursFitADefaultServerAndGiveAPassNothingToDo(@TempDir Path folder) throws IOException {
         try (TestDatabase database = PostgresServer.shared().createDatabase();
-                Years years = new Years(database, folder, DAYS)) {
+                Years years = new Years(database, folder, 2, DAYS)) {
             assertThat(database.value("SHOW max_locks_per_transaction")).isEqualTo("64");
             assertThat(database.number("SELECT count(*) FROM shardline.partitions WHERE state = 'archived'"))
-                    .isGreaterThan(Years.TABLES * DAYS * 24L);
+                    .isGreaterThan(2 * DAYS * 24L);
 
             assertThat(years.pass()).isZero();
             assertThat(years.locksOfRecent()).as("a block and a run a day").isBetween(2L * DAYS, 2L * DAYS + 100);
