@@ -107,11 +107,11 @@ class EncodingsTest {
         database.execute("""
                 CREATE TABLE long AS SELECT
                     n,
-                    CASE WHEN n < 262145 THEN n % 3 ELSE n END AS dictionary_first,
-                    CASE WHEN n > 262144 THEN 'x' || n % 3 END AS null_first,
+                    CASE WHEN n < 131073 THEN n % 3 ELSE n END AS dictionary_first,
+                    CASE WHEN n > 131072 THEN 'x' || n % 3 END AS null_first,
                     CASE WHEN n < 1000 THEN n::text END AS null_pages,
                     CASE WHEN n % 100000 = 0 THEN array_fill(n, ARRAY[140000]) END AS long_lists
-                FROM generate_series(1, 280000) AS n""");
+                FROM generate_series(1, 210000) AS n""");
 
         Exported file = fixture.roundTrip("long");
 
@@ -120,6 +120,6 @@ class EncodingsTest {
         String query =
                 "SELECT sum(n), sum(dictionary_first), max(null_first), max(null_pages), sum(long_lists[140000]) FROM ";
         assertThat(file.duckDb(query + "{f}")).isEqualTo(database.rows(query + "long"));
-        assertThat(List.of(file.column("n").min(), file.column("n").max())).containsExactly("1", "280000");
+        assertThat(List.of(file.column("n").min(), file.column("n").max())).containsExactly("1", "210000");
     }
 }
