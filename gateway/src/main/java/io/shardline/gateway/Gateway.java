@@ -21,6 +21,7 @@ import io.shardline.gateway.session.Session;
 import io.shardline.gateway.sql.QueryException;
 import io.shardline.gateway.wire.WireServer;
 import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.Resources;
 import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.config.ArchiveSettings;
 import io.shardline.lifecycle.config.GatewaySettings;
@@ -31,8 +32,6 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -43,14 +42,14 @@ import org.slf4j.LoggerFactory;
 
 /** Answers the coordinator's postgres_fdw from the archive, and runs the first stages of {@code shardline.query}. */
 public final class Gateway implements AutoCloseable {
-    private static final Logger log = LoggerFactory.getLogger(Gateway.class);
+    private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
     private static final Duration DRAIN = Duration.ofSeconds(20);
 
     private final WireServer server;
     private final Routes routes;
-    private final Deque<AutoCloseable> parts;
+    private final Resources parts;
 
-    private Gateway(WireServer server, Routes routes, Deque<AutoCloseable> parts) {
+    private Gateway(WireServer server, Routes routes, Resources parts) {
         this.server = server;
         this.routes = routes;
         this.parts = parts;
@@ -58,13 +57,13 @@ public final class Gateway implements AutoCloseable {
 
     /** Starts to listen. The coordinator learns of it from {@link Line#serve}. */
     public static Gateway start(Line line, GatewaySettings settings) {
-        Deque<AutoCloseable> parts = new ArrayDeque<>();
+        Resources parts = new Resources();
         try {
             Routes routes = new Routes();
             Services services = services(line, settings, routes, parts);
-            return new Gateway(own(parts, listen(settings, services)), routes, parts);
+            return new Gateway(parts.add(listen(settings, services)), routes, parts);
         } catch (IOException | SQLException | RuntimeException e) {
-            close(parts);
+            parts.close();
             throw ShardlineException.of(e);
         }
     }
@@ -85,27 +84,25 @@ public final class Gateway implements AutoCloseable {
     /** Lets open transactions finish for a while; a query that is cut off after that gets an error. */
     @Override
     public synchronized void close() {
-        close(parts);
+        parts.close();
     }
 
-    private static Services services(Line line, GatewaySettings settings, Routes routes, Deque<AutoCloseable> parts)
+    private static Services services(Line line, GatewaySettings settings, Routes routes, Resources parts)
             throws IOException, SQLException {
         Settings all = line.site().settings();
-        Database catalog = own(
-                parts,
-                Database.forLookUps(
-                        "coordinator (catalog)", all.coordinator(), all.node().connections()));
+        Database catalog = parts.add(Database.forLookUps(
+                "coordinator (catalog)", all.coordinator(), all.node().connections()));
         Database held =
-                own(parts, Database.forLookUps("coordinator (gateway)", catalog.endpoint(), settings.maxConnections()));
+                parts.add(Database.forLookUps("coordinator (gateway)", catalog.endpoint(), settings.maxConnections()));
         Database exactPool =
-                own(parts, new Database("coordinator (exact path)", catalog.endpoint(), settings.exactConnections()));
-        Scratch scratch = own(parts, new Scratch(settings.temporaryFolder(), settings.temporaryBytes()));
+                parts.add(new Database("coordinator (exact path)", catalog.endpoint(), settings.exactConnections()));
+        Scratch scratch = parts.add(new Scratch(settings.temporaryFolder(), settings.temporaryBytes()));
         List<Path> readable =
                 List.of(settings.temporaryFolder().toAbsolutePath().normalize(), storeFolder(all.archive()));
-        DuckDb duckDb = own(
-                parts, new DuckDb(readable, scratch.ownFolder(), settings.memoryBytes(), settings.temporaryBytes()));
+        DuckDb duckDb =
+                parts.add(new DuckDb(readable, scratch.ownFolder(), settings.memoryBytes(), settings.temporaryBytes()));
         ExecutorService threads = Executors.newCachedThreadPool(WireServer.threads("gateway-stage"));
-        parts.push(threads::shutdown);
+        parts.add(threads::shutdown);
 
         Builtins builtins = catalog.get(Builtins::new);
         FastPath fast =
@@ -143,7 +140,7 @@ public final class Gateway implements AutoCloseable {
                     ? catalog.get(Installation::read).gatewayPasswords()
                     : List.of();
         } catch (ShardlineException e) {
-            log.warn("Cannot check a login: {}", e.getMessage());
+            LOG.warn("Cannot check a login: {}", e.getMessage());
             throw new QueryException(
                     QueryException.CONNECTION_FAILURE, "the Shardline gateway cannot reach its catalog", e);
         }
@@ -154,20 +151,5 @@ public final class Gateway implements AutoCloseable {
         return (s3 != null ? s3.cacheFolder() : Objects.requireNonNull(archive.folder()))
                 .toAbsolutePath()
                 .normalize();
-    }
-
-    private static <T extends AutoCloseable> T own(Deque<AutoCloseable> parts, T part) {
-        parts.push(part);
-        return part;
-    }
-
-    private static void close(Deque<AutoCloseable> parts) {
-        while (!parts.isEmpty()) {
-            try {
-                parts.pop().close();
-            } catch (Exception e) {
-                log.warn("Could not stop a part of the gateway", e);
-            }
-        }
     }
 }

@@ -1,4 +1,4 @@
-package io.shardline.scheduler;
+package io.shardline.lifecycle;
 
 import io.shardline.catalog.ShardlineException;
 import java.util.Deque;
@@ -31,7 +31,9 @@ public final class Resources implements AutoCloseable {
             try {
                 resource.close();
             } catch (Exception e) {
-                LOG.warn("While stopping: {}", ShardlineException.of(e).getMessage());
+                LOG.warn(
+                        "Could not close something: {}",
+                        ShardlineException.of(e).getMessage());
             }
         }
     }

@@ -1,5 +1,6 @@
 package io.shardline.lifecycle;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.shardline.archiver.store.FolderStore;
@@ -41,25 +42,30 @@ public record Site(
             String installation = coordinator.get(Installation::read).id();
             String node =
                     settings.node().name() + "-" + UUID.randomUUID().toString().substring(0, 6);
-            ArchiveSettings archive = settings.archive();
-            Store store = archive.s3() != null
-                    ? new S3Store(archive.s3())
-                    : new FolderStore(requireNonNull(archive.folder()));
-            return new Site(
-                    settings,
-                    clock,
-                    faults,
-                    installation,
-                    node,
-                    coordinator,
-                    new Shards(coordinator, settings.shards(), installation),
-                    store,
-                    new Leases(coordinator, node, settings.node().lease()),
-                    new Locks(settings.lockTimeout()));
+            return on(coordinator, settings, clock, faults, installation, node);
         } catch (RuntimeException e) {
             coordinator.close();
             throw e;
         }
+    }
+
+    /** Needs no catalog. Closing it closes the coordinator too. */
+    public static Site on(
+            Database coordinator, Settings settings, Clock clock, Faults faults, String installation, String node) {
+        ArchiveSettings archive = settings.archive();
+        Store store =
+                archive.s3() != null ? new S3Store(archive.s3()) : new FolderStore(requireNonNull(archive.folder()));
+        return new Site(
+                settings,
+                clock,
+                faults,
+                installation,
+                node,
+                coordinator,
+                new Shards(coordinator, settings.shards(), installation),
+                store,
+                new Leases(coordinator, node, settings.node().lease()),
+                new Locks(settings.lockTimeout()));
     }
 
     /** Work on the store. */
@@ -81,14 +87,13 @@ public record Site(
 
     public void writeToStore(String key, String text) {
         inStore(files -> {
-            files.write(key, text.getBytes(java.nio.charset.StandardCharsets.UTF_8));
+            files.write(key, text.getBytes(UTF_8));
             return true;
         });
     }
 
     public Optional<String> readFromStore(String key) {
-        return inStore(files -> files.read(key))
-                .map(bytes -> new String(bytes, java.nio.charset.StandardCharsets.UTF_8));
+        return inStore(files -> files.read(key)).map(bytes -> new String(bytes, UTF_8));
     }
 
     public void deleteFromStore(String key) {

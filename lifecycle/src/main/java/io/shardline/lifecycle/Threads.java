@@ -8,9 +8,14 @@ public final class Threads {
     private Threads() {}
 
     public static ThreadFactory named(String name) {
+        return named(name, 0);
+    }
+
+    /** A stack size of 0 is the platform's. */
+    public static ThreadFactory named(String name, long stackBytes) {
         AtomicInteger count = new AtomicInteger();
         return work -> {
-            Thread thread = new Thread(work, name + "-" + count.incrementAndGet());
+            Thread thread = new Thread(null, work, name + "-" + count.incrementAndGet(), stackBytes);
             thread.setDaemon(true);
             return thread;
         };

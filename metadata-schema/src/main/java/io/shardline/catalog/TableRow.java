@@ -42,6 +42,16 @@ public record TableRow(
         return sql.first(SELECT + "WHERE root = ?::oid", TableRow::of, root);
     }
 
+    /** Whether some shard table or foreign table may not have the recorded shape yet. */
+    public boolean isBehind() {
+        return followedVersion < shapeVersion;
+    }
+
+    /** Whether the root, the recorded shape and the shards all agree. */
+    public boolean isSettled() {
+        return current && pendingChange == null && !isBehind();
+    }
+
     private static TableRow of(Row row) throws SQLException {
         return new TableRow(
                 row.integer("id"),

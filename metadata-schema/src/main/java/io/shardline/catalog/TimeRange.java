@@ -3,6 +3,9 @@ package io.shardline.catalog;
 import io.shardline.catalog.sql.Row;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
 
 /** From {@code start} up to, but not including, {@code end}. */
 public record TimeRange(Instant start, Instant end) {
@@ -39,6 +42,17 @@ public record TimeRange(Instant start, Instant end) {
     public TimeRange span(TimeRange other) {
         return new TimeRange(
                 start.isBefore(other.start) ? start : other.start, end.isAfter(other.end) ? end : other.end);
+    }
+
+    /** Ranges that are in order, with neighbours joined. */
+    public static List<TimeRange> joined(Collection<TimeRange> ranges) {
+        List<TimeRange> joined = new ArrayList<>();
+        for (TimeRange range : ranges) {
+            boolean adjacent =
+                    !joined.isEmpty() && joined.get(joined.size() - 1).end.equals(range.start);
+            joined.add(adjacent ? joined.remove(joined.size() - 1).span(range) : range);
+        }
+        return joined;
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.shardline.scheduler;
 import io.shardline.gateway.Gateway;
 import io.shardline.lifecycle.Faults;
 import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.Resources;
 import io.shardline.lifecycle.config.Settings;
 import java.time.Clock;
 

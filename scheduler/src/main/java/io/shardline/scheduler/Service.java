@@ -4,8 +4,10 @@ import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TableRow;
+import io.shardline.lifecycle.Chores;
 import io.shardline.lifecycle.Faults;
 import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.Resources;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.Option;
@@ -21,11 +23,7 @@ import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -57,9 +55,13 @@ public final class Service implements AutoCloseable {
             monitor = new Monitor(line, crontab);
             web = resources.add(new WebServer(config.http(), line, timetable, monitor));
             Metrics metrics = new Metrics(web.meters(), monitor, node.gateway());
-            every(Monitor.PERIOD, monitor::check, metrics::update);
-            every(Duration.ofSeconds(2), () -> crontab.poll(timetable::publish));
-            every(Duration.ofSeconds(15), timetable::repair);
+            Chores chores = resources.add(new Chores());
+            chores.nowAndEvery(Monitor.PERIOD, "monitor", () -> {
+                monitor.check();
+                metrics.update();
+            });
+            chores.nowAndEvery(Duration.ofSeconds(2), "crontab", () -> crontab.poll(timetable::publish));
+            chores.nowAndEvery(Duration.ofSeconds(15), "timetable", timetable::repair);
             LOG.info(
                     "Node {} is up: dashboard at {}, gateway on {}:{}",
                     line.site().node(),
@@ -132,23 +134,5 @@ public final class Service implements AutoCloseable {
         } finally {
             taken.get().close();
         }
-    }
-
-    /** Each has a thread of its own, so that one which hangs stops no other. */
-    @SuppressWarnings("FutureReturnValueIgnored") // the task catches its failures
-    private void every(Duration period, Runnable... chores) {
-        ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor();
-        resources.add(thread::shutdownNow);
-        thread.scheduleWithFixedDelay(
-                () -> {
-                    try {
-                        List.of(chores).forEach(Runnable::run);
-                    } catch (RuntimeException e) {
-                        LOG.warn(ShardlineException.of(e).getMessage());
-                    }
-                },
-                0,
-                period.toMillis(),
-                TimeUnit.MILLISECONDS);
     }
 }

@@ -2,6 +2,7 @@ package io.shardline.scheduler;
 
 import static org.awaitility.Awaitility.await;
 
+import io.shardline.lifecycle.Resources;
 import io.shardline.scheduler.cli.Main;
 import io.shardline.scheduler.config.Config;
 import io.shardline.testkit.PostgresServer;

@@ -1,8 +1,15 @@
 package io.shardline.gateway.engine;
 
+import io.shardline.archiver.FileInfo;
 import io.shardline.gateway.fast.ParquetFile;
+import io.shardline.gateway.fast.Source;
 import io.shardline.gateway.rules.Range;
+import io.shardline.gateway.sql.Expr;
+import io.shardline.gateway.sql.Expr.Kind;
+import io.shardline.gateway.sql.Select;
 import io.shardline.lifecycle.table.Column;
+import io.shardline.lifecycle.table.Shape;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -14,7 +21,64 @@ final class Batches {
     /** A batch in key order is sorted as a whole. */
     private static final long MAX_SORTED_BYTES = 16 << 20;
 
+    /** The edge of a file is this many times shorter than the file. */
+    private static final int EDGES = 16;
+
+    /** A query, and the files that it runs on. */
+    record Batch(Select select, Source source) {}
+
     private Batches() {}
+
+    static List<Batch> of(Select select, Source source) {
+        List<Batch> batches = new ArrayList<>();
+        for (List<ParquetFile> files : filesFor(select, source)) {
+            Source some = source.with(files);
+            (batches.isEmpty() ? edgeFirst(select, some) : List.of(select))
+                    .forEach(part -> batches.add(new Batch(part, some)));
+        }
+        return batches;
+    }
+
+    static boolean isInKeyOrder(Select select, Source source) {
+        Column key = source.table().shape().key();
+        return !select.orderBy().isEmpty()
+                && !select.orderBy().get(0).text().startsWith("USING")
+                && select.resolve(select.orderBy().get(0).arg(0)).is(Kind.COLUMN, key.remoteName());
+    }
+
+    private static List<List<ParquetFile>> filesFor(Select select, Source source) {
+        if (!select.groupBy().isEmpty()) {
+            return unordered(source.files(), Integer.MAX_VALUE);
+        }
+        if (isInKeyOrder(select, source)) {
+            return inKeyOrder(source.files(), source.table().shape().key(), isDescending(select));
+        }
+        return unordered(
+                source.files(), select.limit().isPresent() && select.orderBy().isEmpty() ? 1 : Integer.MAX_VALUE);
+    }
+
+    /** The first or last few rows of a large file are most likely at its edge, so that is read by itself first. */
+    private static List<Select> edgeFirst(Select select, Source batch) {
+        FileInfo file = batch.files().get(0).info();
+        if (!select.groupBy().isEmpty()
+                || !isInKeyOrder(select, batch)
+                || select.mostRows().orElse(Long.MAX_VALUE) > file.rows() / EDGES) {
+            return List.of(select);
+        }
+        Shape shape = batch.table().shape();
+        long seconds = Duration.between(file.from(), file.to()).toSeconds() / EDGES;
+        boolean descending = isDescending(select);
+        Expr key = Expr.column(shape.key().remoteName());
+        Expr cut = Expr.string(shape.keyType()
+                .text(descending ? file.to().minusSeconds(seconds) : file.from().plusSeconds(seconds)));
+        Select before = select.and(key.operator("<", cut));
+        Select after = select.and(key.operator(">=", cut));
+        return descending ? List.of(after, before) : List.of(before, after);
+    }
+
+    private static boolean isDescending(Select select) {
+        return select.orderBy().get(0).text().startsWith("DESC");
+    }
 
     static List<List<ParquetFile>> unordered(List<ParquetFile> files, int firstSize) {
         return pack(files.stream().map(List::of).toList(), firstSize, MAX_BYTES);

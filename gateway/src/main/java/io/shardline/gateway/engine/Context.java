@@ -1,6 +1,6 @@
 package io.shardline.gateway.engine;
 
-import io.shardline.catalog.sql.Quote;
+import io.shardline.catalog.sql.Sql;
 import io.shardline.gateway.rows.Cancellation;
 
 /** For whom a query runs: the settings that its expressions may depend on, and the way to stop it. */
@@ -12,8 +12,6 @@ public record Context(String timeZone, String dateStyle, Cancellation cancellati
 
     /** Statements that apply the settings to a transaction on PostgreSQL. */
     public String settings() {
-        // A wait for a lock may be a deadlock through our client, which PostgreSQL cannot see.
-        return "SET LOCAL lock_timeout = '30s'; SET LOCAL timezone = %s; SET LOCAL datestyle = %s"
-                .formatted(Quote.literal(timeZone), Quote.literal(dateStyle));
+        return Sql.onBehalf(timeZone, dateStyle);
     }
 }

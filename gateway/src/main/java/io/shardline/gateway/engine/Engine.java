@@ -1,6 +1,5 @@
 package io.shardline.gateway.engine;
 
-import io.shardline.archiver.FileInfo;
 import io.shardline.gateway.fast.ParquetFile;
 import io.shardline.gateway.fast.Source;
 import io.shardline.gateway.postgres.Builtins;
@@ -10,12 +9,8 @@ import io.shardline.gateway.rules.Decline;
 import io.shardline.gateway.sql.Expr;
 import io.shardline.gateway.sql.Expr.Kind;
 import io.shardline.gateway.sql.Select;
-import io.shardline.lifecycle.table.Column;
-import io.shardline.lifecycle.table.Shape;
 import java.io.IOException;
 import java.sql.SQLException;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -24,12 +19,9 @@ import org.slf4j.LoggerFactory;
 
 /** Answers a SELECT over files: skips what it can, and sends each batch down the fast path or else the exact one. */
 public final class Engine {
-    private static final Logger log = LoggerFactory.getLogger(Engine.class);
+    private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
 
     private static final List<Expr> COUNT_ALL = List.of(Expr.call("count", Expr.of(Kind.STAR, "")));
-
-    /** The edge of a file is this many times shorter than the file. */
-    private static final int EDGES = 16;
 
     private final FastPath fast;
     private final ExactPath exact;
@@ -53,12 +45,12 @@ public final class Engine {
             }));
         }
         Source source = only.prune(select.where());
-        OptionalLong limit = limit(select);
+        OptionalLong limit = select.mostRows();
         if (builtins.isAggregated(select)
                 || select.distinct()
                 || select.offset().isPresent()
                 || limit.isEmpty()
-                || !(select.orderBy().isEmpty() || isInKeyOrder(select, source))) {
+                || !(select.orderBy().isEmpty() || Batches.isInKeyOrder(select, source))) {
             return Rows.concat(List.of(() -> batch(select, source, context)));
         }
         return inBatches(select, source, context).limit(limit.getAsLong());
@@ -75,8 +67,8 @@ public final class Engine {
         }
         Select select = mayLimitGroups(offered, source, context) ? offered : offered.withAllGroups();
         Rows rows = inBatches(select, source, context);
-        return select.orderBy().isEmpty() || isInKeyOrder(select, source)
-                ? rows.limit(limit(select).orElse(Long.MAX_VALUE))
+        return select.orderBy().isEmpty() || Batches.isInKeyOrder(select, source)
+                ? rows.limit(select.mostRows().orElse(Long.MAX_VALUE))
                 : rows;
     }
 
@@ -85,8 +77,8 @@ public final class Engine {
         Select select = offered.withAllGroups();
         try {
             boolean guarded = false;
-            for (List<ParquetFile> batch : batches(select, source)) {
-                guarded |= fast.compile(select, source.with(batch), context).isGuarded();
+            for (Batches.Batch batch : Batches.of(select, source)) {
+                guarded |= fast.compile(batch.select(), batch.source(), context).isGuarded();
             }
             return guarded ? "fast path, unless a value is unusual" : "fast path";
         } catch (Decline e) {
@@ -107,7 +99,7 @@ public final class Engine {
     /** Only one batch sees each group whole. The limit is not worth leaving the fast path for. */
     private boolean mayLimitGroups(Select select, Source source, Context context) {
         if (select.equals(select.withAllGroups())
-                || batches(select.withAllGroups(), source).size() > 1) {
+                || Batches.of(select.withAllGroups(), source).size() > 1) {
             return false;
         }
         try {
@@ -118,49 +110,10 @@ public final class Engine {
         }
     }
 
-    private static List<List<ParquetFile>> batches(Select select, Source source) {
-        if (!select.groupBy().isEmpty()) {
-            return Batches.unordered(source.files(), Integer.MAX_VALUE);
-        }
-        if (isInKeyOrder(select, source)) {
-            return Batches.inKeyOrder(source.files(), source.table().shape().key(), isDescending(select));
-        }
-        return Batches.unordered(
-                source.files(), select.limit().isPresent() && select.orderBy().isEmpty() ? 1 : Integer.MAX_VALUE);
-    }
-
     private Rows inBatches(Select select, Source source, Context context) {
-        List<Rows.Opener> parts = new ArrayList<>();
-        for (List<ParquetFile> files : batches(select, source)) {
-            Source batch = source.with(files);
-            for (Select part : parts.isEmpty() ? edgeFirst(select, batch) : List.of(select)) {
-                parts.add(() -> batch(part, batch, context));
-            }
-        }
-        return Rows.concat(parts);
-    }
-
-    /** The first or last few rows of a large file are most likely at its edge, so that is read by itself first. */
-    private static List<Select> edgeFirst(Select select, Source batch) {
-        FileInfo file = batch.files().get(0).info();
-        if (!select.groupBy().isEmpty()
-                || !isInKeyOrder(select, batch)
-                || limit(select).orElse(Long.MAX_VALUE) > file.rows() / EDGES) {
-            return List.of(select);
-        }
-        Shape shape = batch.table().shape();
-        long seconds = Duration.between(file.from(), file.to()).toSeconds() / EDGES;
-        boolean descending = isDescending(select);
-        Expr key = Expr.column(shape.key().remoteName());
-        Expr cut = Expr.string(shape.keyType()
-                .text(descending ? file.to().minusSeconds(seconds) : file.from().plusSeconds(seconds)));
-        Select before = select.and(key.operator("<", cut));
-        Select after = select.and(key.operator(">=", cut));
-        return descending ? List.of(after, before) : List.of(before, after);
-    }
-
-    private static boolean isDescending(Select select) {
-        return select.orderBy().get(0).text().startsWith("DESC");
+        return Rows.concat(Batches.of(select, source).stream()
+                .<Rows.Opener>map(batch -> () -> batch(batch.select(), batch.source(), context))
+                .toList());
     }
 
     private Rows batch(Select select, Source source, Context context) throws IOException, SQLException {
@@ -180,7 +133,7 @@ public final class Engine {
             // No row has been sent, so PostgreSQL can still give its answer, or its error.
             context.cancellation().check();
             if (!guarded) {
-                log.warn("DuckDB failed on {}: {}", source.table().name(), e.getMessage());
+                LOG.warn("DuckDB failed on {}: {}", source.table().name(), e.getMessage());
             }
             decline = guarded
                     ? Decline.Reason.VALUE.because("an unusual value")
@@ -190,24 +143,5 @@ public final class Engine {
                 new Route("exact", decline.reason().label()),
                 source.table().name() + ", because of " + decline.getMessage());
         return exact.run(select, table -> source, context);
-    }
-
-    private static boolean isInKeyOrder(Select select, Source source) {
-        Column key = source.table().shape().key();
-        return !select.orderBy().isEmpty()
-                && !select.orderBy().get(0).text().startsWith("USING")
-                && select.resolve(select.orderBy().get(0).arg(0)).is(Kind.COLUMN, key.remoteName());
-    }
-
-    /** The most rows that LIMIT lets through, if that is plain to see. */
-    public static OptionalLong limit(Select select) {
-        return select.limit().isPresent() ? count(select.limit()) : OptionalLong.of(Long.MAX_VALUE);
-    }
-
-    public static OptionalLong count(Expr node) {
-        Expr number = node.is(Kind.CAST, "bigint") ? node.arg(0) : node;
-        return number.is(Kind.NUMBER) && number.text().matches("\\d{1,15}")
-                ? OptionalLong.of(Long.parseLong(number.text()))
-                : OptionalLong.empty();
     }
 }

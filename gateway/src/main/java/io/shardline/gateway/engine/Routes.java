@@ -10,13 +10,13 @@ import org.slf4j.LoggerFactory;
 
 /** Counts and logs the route of each query. Details name constructs, never values. */
 public final class Routes {
-    private static final Logger log = LoggerFactory.getLogger(Routes.class);
+    private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
 
     private final Map<Route, LongAdder> counts = new ConcurrentHashMap<>();
 
     public void note(Route route, String detail) {
         counts.computeIfAbsent(route, key -> new LongAdder()).increment();
-        log.debug("{} path: {}", route.path(), detail);
+        LOG.debug("{} path: {}", route.path(), detail);
     }
 
     public Map<Route, Long> counts() {

@@ -7,12 +7,11 @@ import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.rows.Rows;
 import io.shardline.gateway.rules.Aggregates;
 import io.shardline.gateway.rules.JsonPaths;
+import io.shardline.lifecycle.Resources;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
@@ -29,7 +28,7 @@ import org.slf4j.LoggerFactory;
 
 /** The embedded DuckDB. It can reach the given folders and nothing else, and its settings are locked. */
 public final class DuckDb implements AutoCloseable {
-    private static final Logger log = LoggerFactory.getLogger(DuckDb.class);
+    private static final Logger LOG = LoggerFactory.getLogger(DuckDb.class);
 
     private final DuckDBConnection root;
 
@@ -76,34 +75,22 @@ public final class DuckDb implements AutoCloseable {
 
     /** Starts the query on a connection of its own. Its files stay pinned until the rows are closed. */
     public Rows run(FastQuery query, Cancellation cancellation) throws SQLException {
-        Deque<AutoCloseable> held = new ArrayDeque<>();
+        Resources held = new Resources();
         try {
             IdentityHashMap<ParquetFile, Path> paths = new IdentityHashMap<>();
             for (ParquetFile file : query.source().files()) {
                 cancellation.check();
-                LocalFile local = file.opener().get();
-                held.push(local);
+                LocalFile local = held.add(file.opener().get());
                 paths.put(file, local.path().toAbsolutePath().normalize());
             }
             String sql = query.sql(file -> Objects.requireNonNull(paths.get(file)));
-            log.trace("{}", sql);
-            Connection connection = root.duplicate();
-            held.push(connection);
+            LOG.trace("{}", sql);
+            Connection connection = held.add(root.duplicate());
             return new ResultRows(connection.createStatement(), sql, query.targets(), cancellation)
-                    .onClose(() -> release(held));
+                    .onClose(held::close);
         } catch (SQLException | RuntimeException | Error e) {
-            release(held);
+            held.close();
             throw e;
-        }
-    }
-
-    private static void release(Deque<AutoCloseable> held) {
-        while (!held.isEmpty()) {
-            try {
-                held.pop().close();
-            } catch (Exception e) {
-                log.warn("Could not release a finished query", e);
-            }
         }
     }
 

@@ -20,6 +20,7 @@ import io.shardline.lifecycle.archive.ArchiveReader;
 import io.shardline.lifecycle.table.Column;
 import io.shardline.lifecycle.table.ManagedTable;
 import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -101,16 +102,9 @@ record Placement(Source archive, Map<String, List<String>> scans) {
     }
 
     private static String within(List<Partition> partitions, Function<TimeRange, String> test) {
-        List<TimeRange> merged = new ArrayList<>();
-        for (Partition partition : partitions) {
-            int last = merged.size() - 1;
-            if (last >= 0 && merged.get(last).end().equals(partition.range().start())) {
-                merged.set(last, merged.get(last).span(partition.range()));
-            } else {
-                merged.add(partition.range());
-            }
-        }
-        return merged.stream().map(test).collect(joining(" OR ", " WHERE ", ""));
+        return TimeRange.joined(partitions.stream().map(Partition::range).toList()).stream()
+                .map(test)
+                .collect(joining(" OR ", " WHERE ", ""));
     }
 
     private static TimeRange wanted(ManagedTable table, Expr condition) {
@@ -135,7 +129,7 @@ record Placement(Source archive, Map<String, List<String>> scans) {
         return Instant.ofEpochSecond(micros.movePointLeft(6)
                 .max(possible.min())
                 .min(possible.max())
-                .setScale(0, java.math.RoundingMode.FLOOR)
+                .setScale(0, RoundingMode.FLOOR)
                 .longValue());
     }
 }

@@ -143,7 +143,7 @@ final class Planner {
             return null;
         }
         ManagedTable table = source.table();
-        Reason.TABLE.unless(Tables.isSettled(table.row()), "the schema of " + table.name() + " is changing");
+        Reason.TABLE.unless(table.row().isSettled(), "the schema of " + table.name() + " is changing");
         Reason.SESSION.unless(
                 !request.written().contains(Long.toString(table.row().root())),
                 "the transaction has written to " + table.name());

@@ -1,5 +1,7 @@
 package io.shardline.gateway.parallel;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.shardline.catalog.sql.Database;
 import io.shardline.gateway.engine.Routes;
 import io.shardline.gateway.postgres.Builtins;
@@ -105,7 +107,7 @@ public final class Requests {
         for (int position : wanted) {
             chosen.add(position < values.size() ? values.get(position) : null);
         }
-        return Tuple.of(chosen, java.nio.charset.StandardCharsets.UTF_8);
+        return Tuple.of(chosen, UTF_8);
     }
 
     private static QueryException malformed() {

@@ -4,7 +4,6 @@ import static io.shardline.catalog.sql.Quote.literal;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.shardline.gateway.engine.Engine;
 import io.shardline.gateway.fast.Source;
 import io.shardline.gateway.parallel.Describer.Described;
 import io.shardline.gateway.postgres.Builtins;
@@ -246,8 +245,8 @@ final class Split {
 
     /** How many rows its LIMIT and OFFSET reach, if they are plain numbers. */
     private Optional<Expr> firstRows() {
-        OptionalLong limit = Engine.count(block.limit());
-        OptionalLong offset = block.offset().isPresent() ? Engine.count(block.offset()) : OptionalLong.of(0);
+        OptionalLong limit = block.limit().asCount();
+        OptionalLong offset = block.offset().isPresent() ? block.offset().asCount() : OptionalLong.of(0);
         return limit.isPresent() && offset.isPresent()
                 ? Optional.of(Expr.number(limit.getAsLong() + offset.getAsLong()))
                 : Optional.empty();

@@ -38,11 +38,6 @@ final class Tables {
         return TableRow.byId(sql, id).map(this::source);
     }
 
-    /** Whether the root, the recorded shape and the shards all agree. */
-    static boolean isSettled(TableRow row) {
-        return row.current() && row.pendingChange() == null && row.followedVersion() == row.shapeVersion();
-    }
-
     static boolean mayRead(Sql sql, String caller, ManagedTable table, List<Column> columns) {
         return sql.test(
                 """

@@ -18,7 +18,7 @@ import org.slf4j.LoggerFactory;
 
 /** A transaction on PostgreSQL on behalf of a client, whose cancel reaches it. Closing rolls back what is left. */
 public final class Borrowed implements AutoCloseable {
-    private static final Logger log = LoggerFactory.getLogger(Borrowed.class);
+    private static final Logger LOG = LoggerFactory.getLogger(Borrowed.class);
 
     private final Sql sql;
     private final PGConnection driver;
@@ -81,7 +81,7 @@ public final class Borrowed implements AutoCloseable {
                 sql.connection().rollback();
             }
         } catch (Exception e) {
-            log.debug("Gave up a connection", e);
+            LOG.debug("Gave up a connection", e);
         }
     }
 

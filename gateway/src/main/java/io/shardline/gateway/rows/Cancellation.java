@@ -37,10 +37,6 @@ public final class Cancellation {
         requested = false;
     }
 
-    public boolean isRequested() {
-        return requested;
-    }
-
     public void check() {
         if (requested) {
             throw new QueryException(QueryException.CANCELED, "canceling statement due to user request");

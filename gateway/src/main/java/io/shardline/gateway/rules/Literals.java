@@ -11,6 +11,7 @@ import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +28,7 @@ public final class Literals {
             "((?!0000)\\d{4}-\\d\\d-\\d\\d)(?:[ T](" + CLOCK + ")(Z|[-+](?:0\\d|1[0-5])(?::\\d\\d){0,2})?)?");
     private static final Pattern INTERVAL =
             Pattern.compile("(?:(\\d{1,5}) days? ?)?(?:(\\d\\d{1,5}):([0-5]\\d):([0-5]\\d(?:\\.\\d{1,6})?))?");
-    private static final Pattern UUID = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
+    private static final Pattern PLAIN_UUID = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
 
     private Literals() {}
 
@@ -71,8 +72,8 @@ public final class Literals {
             case FLOAT4, FLOAT8 -> floating(text, type);
             case TEXT, UNKNOWN, OPAQUE -> Value.of(string(text), type);
             case UUID -> {
-                require(UUID.matcher(text).matches());
-                yield Value.of("CAST('" + java.util.UUID.fromString(text) + "' AS UUID)", type);
+                require(PLAIN_UUID.matcher(text).matches());
+                yield Value.of("CAST('" + UUID.fromString(text) + "' AS UUID)", type);
             }
             case BYTEA -> {
                 require(text.startsWith("\\x"));

@@ -13,7 +13,7 @@ import org.slf4j.LoggerFactory;
 
 /** Turns any failure into an error for the client. PostgreSQL's own errors pass through as they are. */
 final class Failures {
-    private static final Logger log = LoggerFactory.getLogger(Failures.class);
+    private static final Logger LOG = LoggerFactory.getLogger(Failures.class);
 
     private Failures() {}
 
@@ -37,7 +37,7 @@ final class Failures {
             return new QueryException(
                     QueryException.IO_ERROR, "the Shardline gateway could not read or write: " + failure, failure);
         }
-        log.error("A statement failed unexpectedly", failure);
+        LOG.error("A statement failed unexpectedly", failure);
         return new QueryException(
                 failure instanceof OutOfMemoryError ? QueryException.OUT_OF_MEMORY : QueryException.INTERNAL,
                 "the Shardline gateway failed: " + failure,

@@ -15,6 +15,7 @@ import io.shardline.gateway.sql.Expr.Kind;
 import io.shardline.gateway.sql.Printer;
 import io.shardline.gateway.sql.QueryException;
 import io.shardline.gateway.wire.Backend.Result;
+import io.shardline.lifecycle.ingest.Receipts;
 import io.shardline.lifecycle.table.ManagedTable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** Writes rows that belong in an archived range to the late table, which has the root's constraints. */
 final class LateInsert {
     /** Where the ingest endpoint notes a request, so that the note commits with that request's late rows. */
-    static final Expr RECEIPTS = Expr.of(Kind.TABLE, "receipt", Expr.of(Kind.NAME, "ingest"));
+    static final Expr RECEIPTS = Expr.of(Kind.TABLE, "receipt", Expr.of(Kind.NAME, Receipts.GATEWAY_SCHEMA));
 
     private LateInsert() {}
 
@@ -31,8 +32,8 @@ final class LateInsert {
                 .map(row -> "(" + constants(row.bind(parameters)) + ")")
                 .collect(joining(", "));
         return Result.done("INSERT 0 "
-                + writer.execute("INSERT INTO shardline.ingest_receipt (" + Printer.commas(insert.columns())
-                        + ") VALUES " + values));
+                + writer.execute("INSERT INTO " + Receipts.TABLE + " (" + Printer.commas(insert.columns()) + ") VALUES "
+                        + values));
     }
 
     static Result run(

@@ -35,7 +35,7 @@ import org.slf4j.LoggerFactory;
  * a transaction on the coordinator mirrors it, savepoints included.
  */
 final class Transaction implements AutoCloseable {
-    private static final Logger log = LoggerFactory.getLogger(Transaction.class);
+    private static final Logger LOG = LoggerFactory.getLogger(Transaction.class);
 
     private final Services services;
     private final Cancellation cancellation;
@@ -116,7 +116,7 @@ final class Transaction implements AutoCloseable {
             try {
                 Files.deleteIfExists(export);
             } catch (IOException e) {
-                log.warn("Could not delete {}", export, e);
+                LOG.warn("Could not delete {}", export, e);
             }
         }
     }

@@ -2,6 +2,7 @@ package io.shardline.gateway.sql;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -139,6 +140,14 @@ public record Expr(Kind kind, String text, List<Expr> args) {
 
     public Expr arg(int index) {
         return args.get(index);
+    }
+
+    /** Its value, if it is a plain number as after LIMIT or OFFSET. */
+    public OptionalLong asCount() {
+        Expr number = is(Kind.CAST, "bigint") ? arg(0) : this;
+        return number.is(Kind.NUMBER) && number.text.matches("\\d{1,15}")
+                ? OptionalLong.of(Long.parseLong(number.text))
+                : OptionalLong.empty();
     }
 
     public Expr withoutAlias() {

@@ -2,6 +2,7 @@ package io.shardline.gateway.sql;
 
 import io.shardline.gateway.sql.Expr.Kind;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -93,6 +94,11 @@ public record Select(
     /** As it must run on a part of the rows, where a group that seems to be outside the LIMIT may yet get in. */
     public Select withAllGroups() {
         return groupBy.isEmpty() ? this : withTop(List.of(), Expr.NONE);
+    }
+
+    /** The most rows that LIMIT lets through, if that is plain to see. */
+    public OptionalLong mostRows() {
+        return limit.isPresent() ? limit.asCount() : OptionalLong.of(Long.MAX_VALUE);
     }
 
     /** The key of a GROUP BY or ORDER BY item, with a position replaced by the target that it stands for. */

@@ -16,7 +16,7 @@ import org.slf4j.LoggerFactory;
 
 /** One connection, from its start-up packet to its end, on a thread of its own. */
 final class Client {
-    private static final Logger log = LoggerFactory.getLogger(Client.class);
+    private static final Logger LOG = LoggerFactory.getLogger(Client.class);
     private static final int CANCEL_REQUEST = 80877102;
     private static final int SSL_REQUEST = 80877103;
     private static final int GSS_REQUEST = 80877104;
@@ -50,12 +50,12 @@ final class Client {
                     server.admit(() -> converse(parameters));
                 }
             } catch (QueryException e) {
-                log.info("Refused {}: {}", socket.getRemoteSocketAddress(), e.getMessage());
+                LOG.info("Refused {}: {}", socket.getRemoteSocketAddress(), e.getMessage());
                 wire.sendError("FATAL", e);
                 wire.flush();
             }
         } catch (IOException e) {
-            log.debug("The connection from {} ended: {}", socket.getRemoteSocketAddress(), e.toString());
+            LOG.debug("The connection from {} ended: {}", socket.getRemoteSocketAddress(), e.toString());
         }
     }
 
@@ -79,7 +79,7 @@ final class Client {
         try {
             socket.close();
         } catch (IOException e) {
-            log.debug("Could not close a connection", e);
+            LOG.debug("Could not close a connection", e);
         }
     }
 

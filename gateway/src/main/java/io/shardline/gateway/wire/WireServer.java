@@ -2,6 +2,7 @@ package io.shardline.gateway.wire;
 
 import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.sql.QueryException;
+import io.shardline.lifecycle.Threads;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -29,7 +30,7 @@ import org.slf4j.LoggerFactory;
 
 /** Listens for PostgreSQL clients, and gives each a thread and a {@link Backend}. */
 public final class WireServer implements AutoCloseable {
-    private static final Logger log = LoggerFactory.getLogger(WireServer.class);
+    private static final Logger LOG = LoggerFactory.getLogger(WireServer.class);
     private static final Duration LOGIN_TIMEOUT = Duration.ofSeconds(15);
     private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
     /** Room for cancel requests, and for telling a client why it is refused, when all places are taken. */
@@ -76,11 +77,7 @@ public final class WireServer implements AutoCloseable {
 
     /** Makes daemon threads that have room for a deeply nested statement. */
     public static ThreadFactory threads(String name) {
-        return task -> {
-            Thread thread = new Thread(null, task, name, STACK_BYTES);
-            thread.setDaemon(true);
-            return thread;
-        };
+        return Threads.named(name, STACK_BYTES);
     }
 
     public int port() {
@@ -97,7 +94,7 @@ public final class WireServer implements AutoCloseable {
                 start(listener.accept());
             } catch (IOException e) {
                 if (!isClosing()) {
-                    log.warn("Could not accept a connection: {}", e.toString());
+                    LOG.warn("Could not accept a connection: {}", e.toString());
                     LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
                 }
             }
@@ -163,13 +160,13 @@ public final class WireServer implements AutoCloseable {
             threads.shutdown();
             clients.values().forEach(Client::closeIfAtRest);
             if (!threads.awaitTermination(options.drain().toMillis(), TimeUnit.MILLISECONDS)) {
-                log.warn("Cutting off {} connections that are still in a transaction", clients.size());
+                LOG.warn("Cutting off {} connections that are still in a transaction", clients.size());
                 clients.values().forEach(Client::close);
                 clients.values().forEach(Client::cancel);
                 threads.awaitTermination(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
             }
         } catch (IOException e) {
-            log.warn("Could not close the listener", e);
+            LOG.warn("Could not close the listener", e);
         } catch (InterruptedException e) {
             clients.values().forEach(Client::close);
             Thread.currentThread().interrupt();

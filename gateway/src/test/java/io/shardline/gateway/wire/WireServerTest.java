@@ -8,6 +8,7 @@ import io.shardline.gateway.rows.Tuple;
 import io.shardline.gateway.sql.Command;
 import io.shardline.gateway.sql.QueryException;
 import java.io.ByteArrayOutputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
@@ -197,8 +198,7 @@ class WireServerTest {
             busy.send('Q', "BEGIN\0");
             busy.readUntil('Z');
             CompletableFuture<Void> closing = CompletableFuture.runAsync(server::close);
-            assertThatThrownBy(() -> idle.readUntil('Z'))
-                    .isInstanceOfAny(java.io.EOFException.class, SocketException.class);
+            assertThatThrownBy(() -> idle.readUntil('Z')).isInstanceOfAny(EOFException.class, SocketException.class);
             busy.send('Q', "SELECT 1\0");
             assertThat(busy.readUntil('Z')).isEqualTo("TDCZ");
             assertThat(closing).isNotDone();
@@ -215,8 +215,7 @@ class WireServerTest {
             busy.send('Q', "BEGIN\0");
             busy.readUntil('Z');
             server.close();
-            assertThatThrownBy(() -> busy.readUntil('Z'))
-                    .isInstanceOfAny(java.io.EOFException.class, SocketException.class);
+            assertThatThrownBy(() -> busy.readUntil('Z')).isInstanceOfAny(EOFException.class, SocketException.class);
         }
     }
 

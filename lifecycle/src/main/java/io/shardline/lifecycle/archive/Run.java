@@ -2,6 +2,7 @@ package io.shardline.lifecycle.archive;
 
 import io.shardline.catalog.TimeRange;
 import java.time.Instant;
+import java.time.format.DateTimeParseException;
 import java.util.Optional;
 
 /** What a foreign table on the gateway's server stands for. Its remote name is all that the gateway is told. */
@@ -42,7 +43,7 @@ public sealed interface Run {
                             new TimeRange(Instant.parse(parts[1]), Instant.parse(parts[2]))));
                 default -> Optional.empty();
             };
-        } catch (NumberFormatException | java.time.format.DateTimeParseException e) {
+        } catch (NumberFormatException | DateTimeParseException e) {
             return Optional.empty();
         }
     }

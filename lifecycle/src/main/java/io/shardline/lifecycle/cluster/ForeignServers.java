@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.TreeMap;
+import org.postgresql.Driver;
 
 /** Keeps the coordinator's foreign servers and user mappings what the configuration and the live nodes say. */
 public record ForeignServers(Site site) {
@@ -100,7 +101,7 @@ public record ForeignServers(Site site) {
     private void updateShard(Sql session, ShardSettings shard) {
         Endpoint endpoint = shard.endpoint();
         String server = Shards.serverOf(shard.name());
-        Properties url = org.postgresql.Driver.parseURL(endpoint.url(), null);
+        Properties url = Driver.parseURL(endpoint.url(), null);
         if (url == null) {
             throw ShardlineException.Kind.BAD_INPUT.error(
                     "The url of shard " + shard.name() + " is not valid",

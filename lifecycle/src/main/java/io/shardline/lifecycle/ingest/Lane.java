@@ -1,7 +1,5 @@
 package io.shardline.lifecycle.ingest;
 
-import static io.shardline.catalog.sql.Quote.literal;
-
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
@@ -47,11 +45,7 @@ final class Lane implements AutoCloseable {
             connection.setAutoCommit(false);
             return true;
         });
-        // No server sees a deadlock that spans two of them, so waits must end by themselves.
-        sql.execute("SET LOCAL lock_timeout = '30s'; SET LOCAL timezone = %s; SET LOCAL datestyle = %s"
-                .formatted(
-                        literal(options.timeZone()),
-                        literal("ISO, " + Objects.requireNonNullElse(options.dateOrder(), "MDY"))));
+        sql.execute(Sql.onBehalf(options.timeZone(), "ISO, " + Objects.requireNonNullElse(options.dateOrder(), "MDY")));
         if (root) {
             // For the user's triggers and defaults.
             sql.useRolePath();

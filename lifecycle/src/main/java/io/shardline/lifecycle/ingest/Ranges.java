@@ -2,7 +2,6 @@ package io.shardline.lifecycle.ingest;
 
 import io.shardline.catalog.TimeRange;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -32,12 +31,6 @@ final class Ranges {
 
     /** In order, with neighbours joined. */
     List<TimeRange> joined() {
-        List<TimeRange> joined = new ArrayList<>();
-        for (TimeRange range : byStart.values()) {
-            boolean adjacent =
-                    !joined.isEmpty() && joined.get(joined.size() - 1).end().equals(range.start());
-            joined.add(adjacent ? joined.remove(joined.size() - 1).span(range) : range);
-        }
-        return joined;
+        return TimeRange.joined(byStart.values());
     }
 }

@@ -65,12 +65,7 @@ record Target(ManagedTable table, List<Input> inputs, boolean direct) {
     static TablePolicy policyOf(Site site, String name) {
         List<TablePolicy> policies = site.settings().tables();
         return site.coordinator()
-                .get(sql -> {
-                    long root = ManagedTable.oidOf(sql, name);
-                    return policies.stream()
-                            .filter(policy -> root != 0 && ManagedTable.oidOf(sql, policy.name()) == root)
-                            .findFirst();
-                })
+                .get(sql -> ManagedTable.policyAmong(sql, policies, name))
                 .orElseThrow(() -> Kind.BAD_INPUT.error(
                         name + " is no managed table",
                         "The configuration lists "

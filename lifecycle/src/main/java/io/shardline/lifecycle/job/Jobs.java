@@ -135,11 +135,8 @@ public final class Jobs implements AutoCloseable {
         }
         return site.coordinator().get(sql -> {
             Optional<Change> change = request.option(Option.STATEMENT).map(Change::parse);
-            long root = change.map(parsed -> parsed.root(sql)).orElseGet(() -> ManagedTable.oidOf(sql, named.get()));
-            return List.of(all.stream()
-                    .filter(policy -> policy.name().equals(named.get())
-                            || (root != 0 && ManagedTable.oidOf(sql, policy.name()) == root))
-                    .findFirst()
+            String name = change.map(parsed -> parsed.table(sql)).orElse(named.get());
+            return List.of(ManagedTable.policyAmong(sql, all, name)
                     .orElseThrow(() -> Kind.BAD_INPUT.error(
                             change.map(Change::subject).orElse(named.get()) + " is not among the configured tables",
                             "Add it under tables, or name one of: "

@@ -15,6 +15,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
+import java.util.function.IntConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -64,7 +65,7 @@ final class Rounds {
     }
 
     /** {@code onPlan} is told how many tasks are left. */
-    void drive(java.util.function.IntConsumer onPlan) {
+    void drive(IntConsumer onPlan) {
         List<String> previous = List.of();
         int idle = 0;
         while (!pass.isCancelled()) {
@@ -146,7 +147,7 @@ final class Rounds {
         });
     }
 
-    private void attempt(String subject, java.util.function.IntConsumer work) {
+    private void attempt(String subject, IntConsumer work) {
         if (pass.isSettled(subject) || pass.isCancelled()) {
             return;
         }

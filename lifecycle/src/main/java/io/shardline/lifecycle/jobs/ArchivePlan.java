@@ -76,7 +76,7 @@ final class ArchivePlan implements Plan {
                             : Optional.empty();
                 },
                 planner::maySwapIn));
-        if (table.row().followedVersion() < table.row().shapeVersion() && !pass.isDryRun()) {
+        if (table.row().isBehind() && !pass.isDryRun()) {
             tasks.add(
                     0,
                     new Task("carry the schema of " + table.name() + " to shards and store", false, false, retries -> {

@@ -46,16 +46,15 @@ public record Change(Type type, String head, String subject, String tail) {
                 "Run other statements on the coordinator directly");
     }
 
-    /** The oid of the table that it changes; 0 if there is none. */
-    public long root(Sql sql) {
-        long oid = ManagedTable.oidOf(sql, subject);
-        return type == Type.DROP_INDEX
-                ? sql.first(
-                                "SELECT indrelid FROM pg_index WHERE indexrelid = ?::oid",
-                                row -> row.number("indrelid"),
-                                oid)
-                        .orElse(0L)
-                : oid;
+    /** The name of the table that it changes, or its subject if that is unknown. */
+    public String table(Sql sql) {
+        return type != Type.DROP_INDEX
+                ? subject
+                : sql.first(
+                                "SELECT indrelid::regclass AS name FROM pg_index WHERE indexrelid = ?::oid",
+                                row -> row.text("name"),
+                                ManagedTable.oidOf(sql, subject))
+                        .orElse(subject);
     }
 
     /** Runs it, without CONCURRENTLY or ONLY, with names resolved as the user's would be. */

@@ -31,7 +31,7 @@ public record Follower(Site site) {
      */
     public ManagedTable catchUp(ManagedTable seen) {
         ManagedTable table = seen.row().current() ? seen : notice(seen);
-        if (table.row().followedVersion() < table.row().shapeVersion()) {
+        if (table.row().isBehind()) {
             spread(table);
         }
         return table;

@@ -1,6 +1,7 @@
 package io.shardline.lifecycle.table;
 
 import static io.shardline.catalog.sql.Quote.ident;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardline.archiver.ColumnSpec;
 import io.shardline.catalog.Segment;
@@ -39,7 +40,7 @@ public record Column(
     static String remoteName(String name, int id) {
         String suffix = "#" + id;
         String start = name;
-        while (start.getBytes(java.nio.charset.StandardCharsets.UTF_8).length + suffix.length() > NAME_BYTES) {
+        while (start.getBytes(UTF_8).length + suffix.length() > NAME_BYTES) {
             start = start.substring(0, start.offsetByCodePoints(start.length(), -1));
         }
         return start + suffix;

@@ -10,8 +10,10 @@ import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Json;
+import io.shardline.lifecycle.config.TablePolicy;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
+import java.util.List;
 import java.util.Optional;
 
 /** A managed table at one shape version, and the names of what we make for it. */
@@ -53,6 +55,14 @@ public record ManagedTable(TableRow row, Shape shape) {
             }
             throw e;
         }
+    }
+
+    /** The policy for the table that has this name now, however either is written. */
+    public static Optional<TablePolicy> policyAmong(Sql sql, List<TablePolicy> policies, String name) {
+        long root = oidOf(sql, name);
+        return policies.stream()
+                .filter(policy -> policy.name().equals(name) || (root != 0 && oidOf(sql, policy.name()) == root))
+                .findFirst();
     }
 
     public int id() {

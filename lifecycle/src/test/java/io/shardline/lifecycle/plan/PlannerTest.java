@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.TimeZone;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -64,16 +65,16 @@ class PlannerTest {
     @ValueSource(
             strings = {"2026-03-29T00:30:00Z", "2026-10-25T00:30:00Z", "2026-04-04T14:45:00Z", "2026-10-03T15:15:00Z"})
     void clockChangesAndTheNodesZoneLeaveThePlanAlone(Instant now) {
-        java.util.TimeZone own = java.util.TimeZone.getDefault();
+        TimeZone own = TimeZone.getDefault();
         Set<List<Planner.Creation>> plans = new HashSet<>();
         try {
             for (String zone : List.of("UTC", "Europe/Madrid", "Australia/Lord_Howe", "Asia/Kathmandu")) {
-                java.util.TimeZone.setDefault(java.util.TimeZone.getTimeZone(zone));
+                TimeZone.setDefault(TimeZone.getTimeZone(zone));
                 Planner planner = planner(Interval.HOUR, now);
                 plans.add(planner.create(planner.window(null), List.of(), List.of()));
             }
         } finally {
-            java.util.TimeZone.setDefault(own);
+            TimeZone.setDefault(own);
         }
         assertThat(plans).hasSize(1);
         assertThat(plans.iterator().next().stream()

@@ -10,6 +10,7 @@ import java.util.Properties;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import javax.sql.DataSource;
+import org.postgresql.Driver;
 import org.postgresql.ds.PGSimpleDataSource;
 
 /**
@@ -121,7 +122,7 @@ public final class Database implements AutoCloseable {
         properties.setProperty("tcpKeepAlive", "true");
         properties.setProperty("prepareThreshold", "2");
         properties.setProperty("socketFactory", KeepAliveSockets.class.getName());
-        Connection connection = new org.postgresql.Driver().connect(endpoint.url(), properties);
+        Connection connection = new Driver().connect(endpoint.url(), properties);
         if (connection == null) {
             throw new SQLException("The URL must look like jdbc:postgresql://host:5432/database");
         }

@@ -1,7 +1,9 @@
 package io.shardline.catalog.sql;
 
 import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
 import java.sql.SQLException;
+import java.sql.SQLTransientConnectionException;
 import java.util.Set;
 
 /** An unchecked SQLException. */
@@ -32,6 +34,6 @@ public final class DatabaseException extends ShardlineException {
             return Kind.BUSY;
         }
         boolean down = state.startsWith("08") || state.startsWith("57P") || state.startsWith("28");
-        return down || failure instanceof java.sql.SQLTransientConnectionException ? Kind.UNAVAILABLE : Kind.FAILED;
+        return down || failure instanceof SQLTransientConnectionException ? Kind.UNAVAILABLE : Kind.FAILED;
     }
 }

@@ -2,6 +2,7 @@ package io.shardline.catalog.sql;
 
 import static java.util.Objects.requireNonNull;
 
+import java.sql.Array;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -54,7 +55,7 @@ public final class Row {
 
     /** A NULL array reads as empty. */
     public <T> List<T> list(String column, Class<T> element) throws SQLException {
-        java.sql.Array array = result.getArray(column);
+        Array array = result.getArray(column);
         return array == null
                 ? List.of()
                 : Stream.of((Object[]) array.getArray()).map(element::cast).toList();

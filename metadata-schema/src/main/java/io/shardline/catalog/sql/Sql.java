@@ -17,6 +17,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.core.Parser;
 
 /** One connection, with unchecked errors. Parameters may be Instants, Durations and arrays too. */
 public final class Sql implements AutoCloseable {
@@ -96,9 +97,7 @@ public final class Sql implements AutoCloseable {
     /** The driver would run each statement of a text that holds several. */
     public static void requireOneStatement(String text, String what) {
         try {
-            if (org.postgresql.core.Parser.parseJdbcSql(text, true, false, true, false, false)
-                            .size()
-                    > 1) {
+            if (Parser.parseJdbcSql(text, true, false, true, false, false).size() > 1) {
                 throw ShardlineException.Kind.BAD_INPUT.error(
                         what + " holds more than one statement", "Give one at a time");
             }
@@ -114,6 +113,13 @@ public final class Sql implements AutoCloseable {
                 SELECT pg_catalog.set_config('search_path', coalesce(pg_catalog.string_agg(pg_catalog.quote_ident(s), ','), ''), true)
                 FROM pg_catalog.unnest(pg_catalog.current_schemas(false)) s WHERE s <> 'shardline'
                 """);
+    }
+
+    /** Statements that make a transaction read and print times as a user's session does. */
+    public static String onBehalf(String timeZone, String dateStyle) {
+        // No server sees a deadlock that spans two of them, or runs through us, so waits must end by themselves.
+        return "SET LOCAL lock_timeout = '30s'; SET LOCAL timezone = %s; SET LOCAL datestyle = %s"
+                .formatted(Quote.literal(timeZone), Quote.literal(dateStyle));
     }
 
     /** Runs work that uses COPY. If it fails, the connection may be in mid-COPY, so it is cut and not reused. */

@@ -13,6 +13,7 @@ import io.shardline.scheduler.config.Config;
 import java.io.PrintWriter;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 
 /** {@code run adopt --dry-run}. It is run on production to evaluate us, so unlike other jobs it installs no catalog. */
 final class AdoptionPreview {
@@ -41,11 +42,8 @@ final class AdoptionPreview {
             return all;
         }
         try (Sql sql = coordinator.connect()) {
-            long root = name == null ? 0 : ManagedTable.oidOf(sql, name);
-            return List.of(all.stream()
-                    .filter(policy ->
-                            policy.name().equals(name) || (root != 0 && ManagedTable.oidOf(sql, policy.name()) == root))
-                    .findFirst()
+            return List.of(Optional.ofNullable(name)
+                    .flatMap(given -> ManagedTable.policyAmong(sql, all, given))
                     .orElseThrow(() -> Kind.BAD_INPUT.error(
                             "The table to adopt is not among the configured tables", "Add it under tables")));
         }

@@ -1,5 +1,7 @@
 package io.shardline.scheduler.config;
 
+import static io.shardline.catalog.Segment.LOCAL;
+
 import io.shardline.archiver.store.S3Settings;
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.lifecycle.config.ArchiveSettings;
@@ -31,7 +33,7 @@ import org.yaml.snakeyaml.nodes.Node;
 
 /** The keys of the configuration file and their defaults. */
 final class ConfigReader {
-    static final String LOCAL = "local";
+
     private static final String LOOPBACK = "127.0.0.1";
     private static final Pattern S3_URL = Pattern.compile("s3://([^/\\s]+)/*(.*?)/*");
 

@@ -1,12 +1,12 @@
 package io.shardline.scheduler.demo;
 
 import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.lifecycle.Resources;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
 import io.shardline.lifecycle.job.Option;
 import io.shardline.lifecycle.job.Progress;
-import io.shardline.scheduler.Resources;
 import io.shardline.scheduler.Service;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.config.Units;

@@ -1,12 +1,6 @@
 package io.shardline.scheduler.doctor;
 
-import static java.util.Objects.requireNonNull;
-
-import io.shardline.archiver.store.FolderStore;
-import io.shardline.archiver.store.S3Store;
-import io.shardline.archiver.store.Store;
 import io.shardline.catalog.Installation;
-import io.shardline.catalog.Leases;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.ShardlineException;
@@ -14,14 +8,11 @@ import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Faults;
-import io.shardline.lifecycle.Locks;
+import io.shardline.lifecycle.Resources;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.config.ArchiveSettings;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.config.TablePolicy;
-import io.shardline.lifecycle.shard.Shards;
 import io.shardline.lifecycle.table.Enrolment;
-import io.shardline.scheduler.Resources;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.cron.CronLine;
 import io.shardline.scheduler.cron.Crontab;
@@ -89,20 +80,7 @@ public final class Doctor {
         });
         boolean installed = Migrations.installed(sql);
         String installation = installed ? Installation.read(sql).id() : NAME;
-        ArchiveSettings archive = settings.archive();
-        Store store = resources.add(
-                archive.s3() != null ? new S3Store(archive.s3()) : new FolderStore(requireNonNull(archive.folder())));
-        Site site = new Site(
-                settings,
-                clock,
-                Faults.NONE,
-                installation,
-                NAME,
-                coordinator,
-                resources.add(new Shards(coordinator, settings.shards(), installation)),
-                store,
-                new Leases(coordinator, NAME, settings.node().lease()),
-                new Locks(settings.lockTimeout()));
+        Site site = resources.add(Site.on(coordinator, settings, clock, Faults.NONE, installation, NAME));
 
         List<String> up = new ArrayList<>(List.of(Segment.LOCAL));
         site.shards().names().stream()

@@ -123,9 +123,7 @@ record LineChecks(Report report, Site site, Sql sql, List<String> shardsUp) {
     }
 
     private String drift(ManagedTable table) {
-        if (!table.row().current()
-                || table.row().followedVersion() < table.row().shapeVersion()
-                || table.row().pendingChange() != null) {
+        if (!table.row().isSettled()) {
             report.warn(
                     "drift",
                     "A schema change of " + table.name() + " has not reached all partitions",

@@ -7,6 +7,7 @@ import io.shardline.scheduler.line.Rig;
 import java.io.IOException;
 import java.io.StringReader;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -53,7 +54,7 @@ class LateRowsTest {
             table.sameEitherWay("SELECT count(*) FROM {t} WHERE upper(note) <> 'NONE'");
             assertThat(table.sameInParallel("SELECT ts, count(*) FROM {t} GROUP BY 1"))
                     .contains("split");
-            table.rig.clock.advance(java.time.Duration.ofHours(1));
+            table.rig.clock.advance(Duration.ofHours(1));
             table.rig.run(Job.ARCHIVE);
         }
         assertThat(table.rig.files()).hasSize(3);

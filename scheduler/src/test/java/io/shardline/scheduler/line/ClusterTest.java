@@ -26,9 +26,12 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.IntFunction;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.util.FileSystemUtils;
 
 class ClusterTest {
     @Test
@@ -39,7 +42,7 @@ class ClusterTest {
             rig.workersPerShard = 2;
             Set<Integer> exporting = ConcurrentHashMap.newKeySet();
             AtomicLong mostOnAShard = new AtomicLong();
-            java.util.function.IntFunction<Faults> faults = node -> point -> {
+            IntFunction<Faults> faults = node -> point -> {
                 if (point.equals("before export")) {
                     exporting.add(node);
                     await().atMost(Duration.ofMinutes(1)).until(() -> exporting.size() == 3);
@@ -137,7 +140,7 @@ class ClusterTest {
 
             rig.stop();
             rig.store = rig.home.resolve("copy");
-            org.springframework.util.FileSystemUtils.copyRecursively(shared, rig.store);
+            FileSystemUtils.copyRecursively(shared, rig.store);
             rig.start();
             rig.store = shared;
             assertThatThrownBy(() -> rig.addNode(Faults.NONE)).hasMessageContaining("does not share the store");
@@ -212,7 +215,7 @@ class ClusterTest {
 
     @Test
     void theLineRunsOnS3AndAnErasureEmptiesEveryCache() throws IOException {
-        org.junit.jupiter.api.Assumptions.assumeTrue(S3Server.isInstalled());
+        Assumptions.assumeTrue(S3Server.isInstalled());
         try (S3Server server = S3Server.launch();
                 Rig rig = Rig.withShards(1)) {
             rig.s3 = new S3Settings(

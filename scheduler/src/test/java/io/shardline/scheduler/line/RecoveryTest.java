@@ -1,5 +1,6 @@
 package io.shardline.scheduler.line;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -16,6 +17,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 
 class RecoveryTest {
@@ -56,7 +58,7 @@ class RecoveryTest {
     @Test
     void aRestoredDumpChangesNothingUntilItIsToldWhatItIs() throws Exception {
         Path tools = Path.of("/usr/lib/postgresql/15/bin");
-        org.junit.jupiter.api.Assumptions.assumeTrue(Files.exists(tools.resolve("pg_dump")));
+        Assumptions.assumeTrue(Files.exists(tools.resolve("pg_dump")));
         try (EmbeddedServer server =
                         EmbeddedServer.launch(ServerOptions.defaults().version(15));
                 Rig original = Rig.withShards(1, server::createDatabase)) {
@@ -141,7 +143,7 @@ class RecoveryTest {
                         .toList())
                 .redirectErrorStream(true)
                 .start();
-        String output = new String(process.getInputStream().readAllBytes(), java.nio.charset.StandardCharsets.UTF_8);
+        String output = new String(process.getInputStream().readAllBytes(), UTF_8);
         assertThat(process.waitFor()).as(output).isZero();
     }
 }

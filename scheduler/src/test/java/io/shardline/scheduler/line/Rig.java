@@ -39,6 +39,7 @@ import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.springframework.util.FileSystemUtils;
 
 /**
  * A whole line for one test: a coordinator, any shards, a store and nodes in this JVM, on a clock that stands still.
@@ -277,6 +278,6 @@ public final class Rig implements AutoCloseable {
     public void close() {
         stop();
         owned.forEach(TestDatabase::close);
-        org.springframework.util.FileSystemUtils.deleteRecursively(home.toFile());
+        FileSystemUtils.deleteRecursively(home.toFile());
     }
 }
