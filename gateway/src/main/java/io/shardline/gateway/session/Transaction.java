@@ -16,6 +16,7 @@ import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.sql.QueryException;
 import io.shardline.lifecycle.archive.ArchiveReader;
 import io.shardline.lifecycle.archive.Run;
+import io.shardline.lifecycle.cluster.Identity;
 import io.shardline.lifecycle.table.Column;
 import io.shardline.lifecycle.table.ManagedTable;
 import java.io.IOException;
@@ -140,9 +141,13 @@ final class Transaction implements AutoCloseable {
     private ParquetFile export(Sql sql, ManagedTable table, TimeRange range) {
         List<Column> columns = table.shape().stored();
         String source =
-                "%1$s WHERE %2$s AND (pg_visible_in_snapshot(%3$s, %4$s) OR %3$s = pg_current_xact_id_if_assigned())"
+                "%1$s WHERE %2$s AND (pg_visible_in_snapshot(%3$s, %4$s) OR %3$s = pg_current_xact_id_if_assigned() OR %5$s)"
                         .formatted(
-                                table.lateTable(), table.withinRemote(range), ManagedTable.LATE_XID, literal(snapshot));
+                                table.lateTable(),
+                                table.withinRemote(range),
+                                ManagedTable.LATE_XID,
+                                literal(snapshot),
+                                Identity.RESTORED);
         ExportRequest request = new ExportRequest(
                 table.name(),
                 0,

@@ -6,12 +6,17 @@ import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.shard.ShardTables;
 import io.shardline.lifecycle.table.ManagedTable;
 import io.shardline.lifecycle.table.Shapes;
 import java.util.Optional;
 
 /** Ties the shards and the store to one coordinator, so that a copy of it cannot drop what the original still uses. */
 public record Identity(Site site) {
+    /** A condition: this is a copy by dump that is not claimed yet, so the OIDs and transaction ids in it mean nothing. */
+    public static final String RESTORED =
+            "(SELECT split_part(identity, ', timeline', 1) <> split_part(shardline.identity(), ', timeline', 1) FROM shardline.installation)";
+
     private static final String REMEDY =
             "If it is the one in production now, run shardline claim --original; if it is a copy, run shardline claim --clone";
 
@@ -87,8 +92,8 @@ public record Identity(Site site) {
     public void claimOriginal() {
         long witnessed = epochOf(site.readFromStore(marker()));
         site.coordinator().atomically(sql -> {
-            boolean restored = sql.test(
-                    "SELECT split_part(identity, ', timeline', 1) <> split_part(shardline.identity(), ', timeline', 1) FROM shardline.installation FOR UPDATE");
+            sql.execute("SELECT FROM shardline.installation FOR UPDATE");
+            boolean restored = sql.test("SELECT " + RESTORED);
             // Far ahead, so that what the other copy does next cannot catch up, and no id that it used comes again.
             sql.execute("""
                     UPDATE shardline.installation SET identity = shardline.identity(), cut_off = false, epoch = greatest(epoch, ?) + 1000;
@@ -105,6 +110,7 @@ public record Identity(Site site) {
                                 sql,
                                 new ManagedTable(table.row(), table.shape().withoutSpellings()),
                                 field -> table.shape().named(field.name()));
+                        ShardTables.ageLateRows(sql, table);
                     });
         });
         advance();

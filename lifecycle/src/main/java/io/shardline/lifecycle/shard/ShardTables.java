@@ -56,6 +56,14 @@ public final class ShardTables {
                 .formatted(late, ident(table.shape().key().remoteName())));
     }
 
+    /** Makes all late rows older than any snapshot. An UPDATE could fail on a check that is not validated. */
+    public static void ageLateRows(Sql transaction, ManagedTable table) {
+        transaction.execute("""
+                ALTER TABLE %1$s DROP %2$s, ADD %2$s xid8 NOT NULL DEFAULT '2';
+                ALTER TABLE %1$s ALTER %2$s SET DEFAULT pg_current_xact_id()
+                """.formatted(table.lateTable(), ManagedTable.LATE_XID));
+    }
+
     public static boolean exists(Sql sql, String relation) {
         return sql.test("SELECT to_regclass(?) IS NOT NULL", relation);
     }
