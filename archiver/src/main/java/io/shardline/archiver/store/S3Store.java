@@ -49,7 +49,7 @@ public final class S3Store implements Store {
         cache = new ReadCache(workspace, settings.cacheBytes(), this::download);
     }
 
-    private static S3Client client(S3Settings settings) {
+    static S3Client client(S3Settings settings) {
         S3ClientBuilder builder = S3Client.builder()
                 // We send our own checksums as headers, which more servers take than the SDK's trailers.
                 .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)

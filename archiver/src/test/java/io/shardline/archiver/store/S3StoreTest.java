@@ -10,11 +10,13 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -22,6 +24,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIf;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import software.amazon.awssdk.services.s3.S3Client;
+import software.amazon.awssdk.services.s3.model.MultipartUpload;
 
 @EnabledIf("io.shardline.testkit.S3Server#isInstalled")
 class S3StoreTest extends StoreContract {
@@ -47,7 +51,11 @@ class S3StoreTest extends StoreContract {
     }
 
     private Store connect(URI endpoint) {
-        return new S3Store(new S3Settings(
+        return new S3Store(settings(endpoint));
+    }
+
+    private S3Settings settings(URI endpoint) {
+        return new S3Settings(
                 S3Server.BUCKET,
                 prefix,
                 endpoint,
@@ -55,7 +63,7 @@ class S3StoreTest extends StoreContract {
                 () -> S3Server.ACCESS_KEY,
                 () -> secretKey,
                 folder,
-                250));
+                250);
     }
 
     @ParameterizedTest
@@ -93,6 +101,26 @@ class S3StoreTest extends StoreContract {
             assertThat(store.list("")).isEmpty();
             assertThat(localFiles()).isEmpty();
             assertThat(requests.get(requests.size() - 1)).startsWith("DELETE").contains("uploadId=");
+        }
+    }
+
+    @Test
+    void anUnfinishedUploadIsAbortedOnlyOnceItIsOld() {
+        // MinIO lists unfinished uploads by whole key only.
+        String key = UUID.randomUUID().toString();
+        try (S3Client s3 = S3Store.client(settings(server.endpoint()))) {
+            s3.createMultipartUpload(create -> create.bucket(S3Server.BUCKET).key(key));
+            Supplier<List<MultipartUpload>> unfinished = () -> s3.listMultipartUploads(
+                            list -> list.bucket(S3Server.BUCKET).prefix(key))
+                    .uploads();
+            Instant began = unfinished.get().get(0).initiated();
+            S3Uploads uploads = new S3Uploads(s3, S3Server.BUCKET);
+
+            uploads.abortStartedBefore(key, began.minusSeconds(1));
+            assertThat(unfinished.get()).hasSize(1);
+
+            uploads.abortStartedBefore(key, began.plusSeconds(1));
+            assertThat(unfinished.get()).isEmpty();
         }
     }
 
