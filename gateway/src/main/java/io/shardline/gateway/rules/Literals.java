@@ -118,7 +118,11 @@ public final class Literals {
         long clock =
                 parts.group(2) == null ? 0 : LocalTime.parse(parts.group(2)).toNanoOfDay() / 1000;
         long offset = parts.group(3) == null ? 0 : ZoneOffset.of(parts.group(3)).getTotalSeconds() * SECOND;
-        return instant(days * DAY + clock - offset, type);
+        long micros = days * DAY + clock - offset;
+        // An offset can carry it out of the years that results are printed for.
+        int year = LocalDate.ofEpochDay(Math.floorDiv(micros, DAY)).getYear();
+        require(year >= 1 && year <= 9999);
+        return instant(micros, type);
     }
 
     static Value instant(long micros, Type type) {

@@ -178,6 +178,13 @@ class RulesTest {
         assertThat(table.sameEitherWay(sql)).containsExactly("exact");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"least(at, '0001-01-01 00:00+05')", "greatest(at, '9999-12-31 23:00-05')"})
+    void aConstantThatLeavesTheYears1To9999InUtcIsExact(String expression) throws SQLException {
+        assertThat(table.sameInParallel("SELECT " + expression + ", count(*) FROM {t} GROUP BY 1"))
+                .containsExactly("exact", "split");
+    }
+
     /** postgres_fdw sends none of these. */
     @ParameterizedTest
     @ValueSource(
