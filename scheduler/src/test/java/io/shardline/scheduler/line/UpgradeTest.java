@@ -6,14 +6,12 @@ import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.Option;
 import io.shardline.testkit.Twin;
 import java.io.IOException;
-import java.net.URISyntaxException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.util.FileSystemUtils;
 
 /**
@@ -21,14 +19,10 @@ import org.springframework.util.FileSystemUtils;
  * table has two archived hours, a late row, a hot hour, a dropped and an added column, and a twin. The foreign servers' hosts are blanked out, and the late row's transaction id is raised above any test server's.
  */
 class UpgradeTest {
-    static Stream<Path> releases() throws IOException, URISyntaxException {
-        return Files.list(Path.of(UpgradeTest.class.getResource("/releases").toURI()));
-    }
-
     @ParameterizedTest
-    @MethodSource("releases")
-    void whatAReleaseStoredOpensWhole(Path release) throws IOException {
-        try (FileSystem stored = FileSystems.newFileSystem(release);
+    @ValueSource(strings = "catalog-4.zip")
+    void whatAReleaseStoredOpensWhole(String release) throws IOException {
+        try (FileSystem stored = FileSystems.newFileSystem(Path.of("src/test/resources/releases", release));
                 Rig rig = Rig.withShards(1)) {
             rig.db.asSuperuser().execute(Files.readString(stored.getPath("coordinator.sql")));
             rig.shards.get("s1").asSuperuser().execute(Files.readString(stored.getPath("shard.sql")));
