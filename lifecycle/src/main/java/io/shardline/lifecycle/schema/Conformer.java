@@ -25,6 +25,8 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Brings one shard table, or the late table, to a table's shape. Both halves can be repeated. */
@@ -42,12 +44,15 @@ record Conformer(Site site, ManagedTable table, String name) {
         }
         Definition actual = Definition.of(transaction, name);
         Definition wanted = table.shape().remote();
-        if (segment != null
-                && wanted.fields().stream()
-                        .anyMatch(field -> actual.field(field.name())
-                                .filter(old -> !Widening.inPlace(old.type(), field.type()))
-                                .isPresent())) {
-            reload(transaction, segment, actual);
+        boolean rewrites = wanted.fields().stream()
+                .anyMatch(field -> actual.field(field.name())
+                        .filter(old -> !Widening.inPlace(old.type(), field.type()))
+                        .isPresent());
+        if (rewrites && segment != null) {
+            reload(transaction, actual, List.of(), load -> {
+                transaction.execute("DROP TABLE " + name);
+                ShardTables.create(transaction, table, segment, load);
+            });
             return;
         }
         List<Check> checks = new ArrayList<>(wanted.checks());
@@ -58,7 +63,7 @@ record Conformer(Site site, ManagedTable table, String name) {
                 .forEach(checks::add);
         List<String> changes = new ArrayList<>();
         actual.checks().stream()
-                .filter(check -> !has(checks, check))
+                .filter(check -> rewrites || !has(checks, check))
                 .forEach(check -> changes.add("DROP CONSTRAINT " + ident(check.name())));
         actual.fields().stream()
                 .filter(field -> !field.name().equals(ManagedTable.LATE_XID)
@@ -69,9 +74,7 @@ record Conformer(Site site, ManagedTable table, String name) {
                 .forEach(field -> changes.addAll(actual.field(field.name())
                         .map(old -> alter(old, field))
                         .orElse(List.of("ADD " + field.sql()))));
-        checks.stream()
-                .filter(check -> !has(actual.checks(), check))
-                .forEach(check -> changes.add(check.addNotValid()));
+
         if (segment != null) {
             Set<String> indexes = wanted.indexes().stream().map(this::qualified).collect(toSet());
             indexesOf(transaction, "true").stream()
@@ -79,6 +82,16 @@ record Conformer(Site site, ManagedTable table, String name) {
                     .forEach(index -> transaction.execute("DROP INDEX " + index));
         }
         changes.forEach(change -> transaction.execute("ALTER TABLE " + name + " " + change));
+        if (rewrites) {
+            reload(transaction, Definition.of(transaction, name), List.of(ManagedTable.LATE_XID), load -> {
+                transaction.execute("TRUNCATE " + name);
+                load.run();
+            });
+        }
+        // Last, since rows may break a check that is not validated.
+        checks.stream()
+                .filter(check -> rewrites || !has(actual.checks(), check))
+                .forEach(check -> transaction.execute("ALTER TABLE " + name + " " + check.addNotValid()));
         transaction.execute(ShardTables.stamp(table, name));
     }
 
@@ -112,27 +125,24 @@ record Conformer(Site site, ManagedTable table, String name) {
         }
     }
 
-    /** ALTER's own rewrite would show the table as empty to a postgres_fdw transaction that has begun on this shard. */
-    private void reload(Sql transaction, Segment segment, Definition actual) {
-        String columns = table.shape().remote().fields().stream()
-                .filter(field -> field.generation() == Column.Generation.NONE
-                        && actual.field(field.name()).isPresent())
-                .map(field -> ident(field.name()))
+    /** ALTER's own rewrite shows the table as empty to older snapshots. {@code renew} must empty it and run the load. */
+    private void reload(Sql transaction, Definition actual, List<String> extraColumns, Consumer<Runnable> renew) {
+        String columns = Stream.concat(
+                        extraColumns.stream(),
+                        table.shape().remote().fields().stream()
+                                .filter(field -> field.generation() == Column.Generation.NONE
+                                        && actual.field(field.name()).isPresent())
+                                .map(field -> ident(field.name())))
                 .collect(joining(", "));
         transaction.execute("LOCK TABLE " + name + " IN ACCESS EXCLUSIVE MODE");
         site.inStore(store -> {
             Path spool = store.scratch();
             try (OutputStream out = Files.newOutputStream(spool)) {
                 long rows = Rows.copyOut(transaction, "SELECT " + columns + " FROM " + name, out);
-                transaction.execute("DROP TABLE " + name);
-                ShardTables.create(
-                        transaction,
-                        table,
-                        segment,
-                        () -> Rows.copyIn(transaction, name + " (" + columns + ")", bytes -> {}, copy -> {
-                            Files.copy(spool, copy);
-                            return rows;
-                        }));
+                renew.accept(() -> Rows.copyIn(transaction, name + " (" + columns + ")", bytes -> {}, copy -> {
+                    Files.copy(spool, copy);
+                    return rows;
+                }));
                 return rows;
             } finally {
                 Files.deleteIfExists(spool);

@@ -15,6 +15,7 @@ import io.shardline.testkit.Twin;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -109,6 +110,26 @@ class SchemaChangeTest {
             }
             rig.run(Job.ERASE, Option.TABLE, "events", Option.WHERE, "id = 1000");
             restoreAndArchive(rig, twin);
+        }
+    }
+
+    @Test
+    void wideningKeepsLateRowsInSightOfAnOlderSnapshot() throws Exception {
+        try (Rig rig = Rig.withShards(1);
+                Connection reader = rig.db.connect()) {
+            Twin twin = mixed(rig);
+            direct(rig, twin, "ALTER TABLE {t} ADD CONSTRAINT early CHECK (id <> 100) NOT VALID");
+            Answer.rows(reader, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+
+            rig.alter(twin, "ALTER TABLE {t} ALTER tenant TYPE bigint");
+
+            assertThat(Answer.rows(reader, "SELECT count(*) FROM shardline_data.events_1_late"))
+                    .containsExactly("1");
+            Answer.rows(reader, "COMMIT");
+            twin.assertSameRows();
+            assertThat(twin.assertSameAnswer("INSERT INTO {t} (ts, id) VALUES ('2026-01-01 00:30Z', 100)")
+                            .sqlState())
+                    .isEqualTo("23514");
         }
     }
 
