@@ -26,7 +26,10 @@ import org.postgresql.Driver;
 public record ForeignServers(Site site) {
     public static final String GATEWAY_USER = "shardline";
 
-    /** A host that has gone silent must fail a query soon, and not hang it. */
+    /**
+     * A host that has gone silent must fail a query soon, and not hang it. The application name tells a server which
+     * session of the coordinator a connection works for.
+     */
     private static final Map<String, String> COMMON = Map.of(
             "connect_timeout",
             "2",
