@@ -8,7 +8,11 @@ import org.flywaydb.core.Flyway;
 /** Creates and upgrades the catalog. Any number of nodes may do so at once. */
 public final class Migrations {
     /** The last migration. A catalog that has it is not shown to Flyway, which takes a second to start. */
-    static final int VERSION = 5;
+    static final int VERSION = 6;
+
+    /** The first migration once called functions that some managed services refuse. Older catalogs hold that checksum. */
+    private static final String AMEND_FIRST_CHECKSUM =
+            "UPDATE shardline.schema_history SET checksum = -1715211505 WHERE version = '1' AND checksum = 218900859";
 
     private Migrations() {}
 
@@ -25,6 +29,9 @@ public final class Migrations {
             sql.execute("SELECT pg_advisory_lock(hashtext('shardline migrations'))");
             requireWrapper(sql);
             sql.execute("CREATE SCHEMA IF NOT EXISTS shardline");
+            if (installed(sql)) {
+                sql.execute(AMEND_FIRST_CHECKSUM);
+            }
             Flyway.configure(Migrations.class.getClassLoader())
                     .dataSource(coordinator.dataSource())
                     .schemas("shardline")

@@ -96,7 +96,8 @@ public record Identity(Site site) {
             boolean restored = sql.test("SELECT " + RESTORED);
             // Far ahead, so that what the other copy does next cannot catch up, and no id that it used comes again.
             sql.execute("""
-                    UPDATE shardline.installation SET identity = shardline.identity(), cut_off = false, epoch = greatest(epoch, ?) + 1000;
+                    SELECT shardline.become_original();
+                    UPDATE shardline.installation SET epoch = greatest(epoch, ?) + 1000;
                     UPDATE shardline.managed_table SET last_column_id = last_column_id + 1000;
                     SELECT setval(s, nextval(s) + 1000000) FROM pg_get_serial_sequence('shardline.segment', 'id') s
                     """, witnessed);

@@ -17,17 +17,9 @@ CREATE TABLE shardline.installation (
     purge_epoch               bigint  NOT NULL DEFAULT 0
 );
 
--- Changes with a dump and restore, a copy of the database, a promotion and a point-in-time recovery.
-CREATE FUNCTION shardline.identity() RETURNS text LANGUAGE sql SET search_path = pg_catalog AS $$
-SELECT format('system %s, database %s, catalog %s, timeline %s',
-              (SELECT system_identifier FROM pg_control_system()),
-              (SELECT oid FROM pg_database WHERE datname = current_database()),
-              'shardline.installation'::regclass::oid,
-              left(pg_walfile_name(pg_current_wal_lsn()), 8))
-$$;
-
+-- A later migration fills in the identity.
 INSERT INTO shardline.installation (id, identity, gateway_password)
-VALUES (left(md5(gen_random_uuid()::text), 12), shardline.identity(), gen_random_uuid()::text);
+VALUES (left(md5(gen_random_uuid()::text), 12), '', gen_random_uuid()::text);
 
 CREATE FUNCTION shardline.cut_off() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 DECLARE
