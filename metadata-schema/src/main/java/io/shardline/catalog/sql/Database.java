@@ -1,48 +1,66 @@
 package io.shardline.catalog.sql;
 
+import static java.util.Objects.requireNonNull;
+
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import io.shardline.catalog.ShardlineException;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.Properties;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import javax.sql.DataSource;
 import org.postgresql.Driver;
+import org.postgresql.PGProperty;
 import org.postgresql.ds.PGSimpleDataSource;
 
 /**
  * A PostgreSQL database and our pool on it. Every session prints values in one fixed way, and has only pg_catalog on
- * its path, so that the names which PostgreSQL prints are qualified.
+ * its path, so that the names which PostgreSQL prints are qualified. No timeout of the database or the role applies to
+ * it, and a {@link ConnectionWatchdog} ends it if the server goes silent.
  */
 public final class Database implements AutoCloseable {
     private static final String SESSION = """
+            SELECT pg_catalog.pg_backend_pid();
             SET search_path = pg_catalog; SET timezone = 'UTC'; SET intervalstyle = postgres;
             SET extra_float_digits = 3; SET bytea_output = hex; SET standard_conforming_strings = on;
             SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0;
+            SET idle_session_timeout = 0;
+            SELECT set_config('transaction_timeout', '0', false) WHERE current_setting('server_version_num')::integer >= 170000;
             SET default_transaction_isolation = 'read committed'; SET jit = off;
             SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
             """;
 
+    /** How long a session may be silent before we ask the server about it. */
+    private static final Duration PATIENCE = Duration.ofSeconds(5);
+
     private final Endpoint endpoint;
     private final HikariDataSource pool;
+    private final ConnectionWatchdog watchdog;
 
     /** Connects only when first used. */
     public Database(String name, Endpoint endpoint, int connections) {
-        this(name, endpoint, connections, new HikariConfig());
+        this(name, endpoint, connections, PATIENCE);
+    }
+
+    Database(String name, Endpoint endpoint, int connections, Duration patience) {
+        this(name, endpoint, connections, patience, new HikariConfig());
     }
 
     /** For a few small queries that are asked all day, and cost more to plan than to run. */
     public static Database forLookUps(String name, Endpoint endpoint, int connections) {
         HikariConfig config = new HikariConfig();
         config.setConnectionInitSql("SET plan_cache_mode = force_generic_plan");
-        return new Database(name, endpoint, connections, config);
+        return new Database(name, endpoint, connections, PATIENCE, config);
     }
 
-    private Database(String name, Endpoint endpoint, int connections, HikariConfig config) {
+    private Database(String name, Endpoint endpoint, int connections, Duration patience, HikariConfig config) {
         this.endpoint = endpoint;
+        watchdog = new ConnectionWatchdog(name, () -> new Sql(logIn(new Properties())), patience);
         config.setPoolName(name);
         config.setDataSource(new PGSimpleDataSource() {
             @Override
@@ -114,32 +132,52 @@ public final class Database implements AutoCloseable {
 
     private Connection open() throws SQLException {
         Properties properties = new Properties();
+        try (WatchedSocketFactory.Ticket ticket = new WatchedSocketFactory.Ticket(properties)) {
+            Connection connection = logIn(properties);
+            try {
+                int pid = setUp(connection);
+                ticket.socket().ifPresent(socket -> watchdog.watch(socket, pid));
+                return connection;
+            } catch (SQLException e) {
+                connection.close();
+                throw e;
+            }
+        }
+    }
+
+    /** Returns the backend's process id. From here on, only a socket timeout that the URL asks for applies. */
+    private int setUp(Connection connection) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.execute(SESSION);
+            Properties url = requireNonNull(Driver.parseURL(endpoint.url(), null));
+            connection.setNetworkTimeout(Runnable::run, PGProperty.SOCKET_TIMEOUT.getInt(url) * 1000);
+            ResultSet pid = statement.getResultSet();
+            pid.next();
+            return pid.getInt(1);
+        }
+    }
+
+    private Connection logIn(Properties properties) throws SQLException {
         properties.setProperty("user", endpoint.user());
         properties.setProperty("password", endpoint.password().get());
         properties.setProperty("ApplicationName", "shardline");
         properties.setProperty("connectTimeout", "3");
         properties.setProperty("loginTimeout", "10");
+        properties.setProperty("socketTimeout", "10");
         properties.setProperty("tcpKeepAlive", "true");
         properties.setProperty("prepareThreshold", "2");
-        properties.setProperty("socketFactory", KeepAliveSockets.class.getName());
         Connection connection = new Driver().connect(endpoint.url(), properties);
         if (connection == null) {
             throw new SQLException("The URL must look like jdbc:postgresql://host:5432/database");
         }
-        try (Statement statement = connection.createStatement()) {
-            statement.execute(SESSION);
-            return connection;
-        } catch (SQLException e) {
-            connection.close();
-            throw e;
-        }
+        return connection;
     }
 
     private ShardlineException unreachable(SQLException cause) {
         return new ShardlineException(
                 ShardlineException.Kind.UNAVAILABLE,
                 "Cannot connect to %s at %s: %s"
-                        .formatted(pool.getPoolName(), endpoint, cause.getMessage())
+                        .formatted(pool.getPoolName(), endpoint, DatabaseException.describe(cause))
                         .replaceFirst("\\.$", ""),
                 "Check that it is up, and its url, user and password in the configuration",
                 cause);
@@ -148,5 +186,6 @@ public final class Database implements AutoCloseable {
     @Override
     public void close() {
         pool.close();
+        watchdog.close();
     }
 }

@@ -2,8 +2,11 @@ package io.shardline.catalog.sql;
 
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
+import java.io.EOFException;
+import java.io.IOException;
 import java.sql.SQLException;
 import java.sql.SQLTransientConnectionException;
+import java.util.Objects;
 import java.util.Set;
 
 /** An unchecked SQLException. */
@@ -16,7 +19,7 @@ public final class DatabaseException extends ShardlineException {
     private final SQLException failure;
 
     public DatabaseException(SQLException failure) {
-        super(kindOf(failure), String.valueOf(failure.getMessage()), "", failure);
+        super(kindOf(failure), describe(failure), "", failure);
         this.failure = failure;
     }
 
@@ -26,6 +29,19 @@ public final class DatabaseException extends ShardlineException {
 
     public String sqlState() {
         return String.valueOf(failure.getSQLState());
+    }
+
+    /** The driver's message for a broken connection leaves out what broke it. */
+    static String describe(SQLException failure) {
+        String message = String.valueOf(failure.getMessage());
+        if (!(failure.getCause() instanceof IOException cause)) {
+            return message;
+        }
+        // During COPY the driver drops the server's last words.
+        String why = cause instanceof EOFException
+                ? "The server ended the session; its log says why, such as a restart or pg_terminate_backend"
+                : Objects.requireNonNullElse(cause.getMessage(), cause.toString());
+        return message.replaceFirst("\\.$", "") + " (" + why + ")";
     }
 
     private static Kind kindOf(SQLException failure) {
