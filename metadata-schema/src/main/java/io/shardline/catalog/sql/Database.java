@@ -21,7 +21,8 @@ import org.postgresql.ds.PGSimpleDataSource;
 /**
  * A PostgreSQL database and our pool on it. Every session prints values in one fixed way, and has only pg_catalog on
  * its path, so that the names which PostgreSQL prints are qualified. No timeout of the database or the role applies to
- * it, and a {@link ConnectionWatchdog} ends it if the server goes silent.
+ * it, and a {@link ConnectionWatchdog} ends it if the server goes silent. Where row-level security would hide rows from
+ * it, a statement fails.
  */
 public final class Database implements AutoCloseable {
     private static final String SESSION = """
@@ -31,7 +32,7 @@ public final class Database implements AutoCloseable {
             SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0;
             SET idle_session_timeout = 0;
             SELECT set_config('transaction_timeout', '0', false) WHERE current_setting('server_version_num')::integer >= 170000;
-            SET default_transaction_isolation = 'read committed'; SET jit = off;
+            SET default_transaction_isolation = 'read committed'; SET jit = off; SET row_security = off;
             SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
             """;
 
