@@ -70,6 +70,7 @@ public final class Session implements Backend {
                 return LateInsert.receipts(insert, parameters, active().writer());
             }
             Run.Archived run = archived(insert.table());
+            active().log().wrote(run);
             return LateInsert.run(insert, parameters, active().table(run), run.range(), active().writer());
         }
         if (command instanceof Command.Modify modify) {
@@ -86,7 +87,7 @@ public final class Session implements Backend {
         switch (verb) {
             case BEGIN -> {
                 if (transaction == null) {
-                    transaction = new Transaction(services, cancellation);
+                    transaction = new Transaction(services, cancellation, name.equals(Command.SERIALIZABLE));
                 }
             }
             case COMMIT -> {
@@ -105,16 +106,12 @@ public final class Session implements Backend {
             }
             case ROLLBACK_TO -> {
                 int level = begun().rollbackTo(name);
-                cursors.values().stream()
-                        .filter(cursor -> cursor.isWithin(level))
-                        .forEach(Cursor::close);
-                cursors.values().removeIf(cursor -> cursor.isWithin(level));
                 failed = false;
+                List.copyOf(cursors.keySet()).stream()
+                        .filter(cursor -> cursor(cursor).isWithin(level))
+                        .forEach(this::closeCursor);
             }
-            case CLOSE -> {
-                cursor(name).close();
-                cursors.remove(name);
-            }
+            case CLOSE -> closeCursor(name);
             case SET, DEALLOCATE -> {}
         }
         return verb == Verb.ROLLBACK_TO ? "ROLLBACK" : verb.name();
@@ -126,13 +123,23 @@ public final class Session implements Backend {
                     QueryException.WRONG_STATE, "cursor \"" + name + "\" exists already, or is one too many");
         }
         cursors.put(name, new Cursor(open(select), select.targets().size(), active().savepoints()));
+        active().log().opened(name, select);
         return Result.done("DECLARE CURSOR");
+    }
+
+    private void closeCursor(String name) {
+        cursor(name).close();
+        cursors.remove(name);
+        active().log().closed(name);
     }
 
     private Rows open(Select select) {
         active();
         if (Requests.isRequest(select)) {
             return services.requests().open(select, cancellation);
+        }
+        if (StatementLog.isAsked(select)) {
+            return active().log().answer(select);
         }
         Optional<String[]> size = Estimates.size(select, table -> active().read(run(table)));
         if (size.isPresent()) {

@@ -8,6 +8,7 @@ import io.shardline.archiver.Exporter;
 import io.shardline.archiver.WrittenFile;
 import io.shardline.archiver.store.LocalFile;
 import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.gateway.fast.ParquetFile;
 import io.shardline.gateway.fast.Source;
@@ -27,53 +28,61 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * A client's transaction. It sees the late rows that were committed before its first scan, and its own. Once it writes,
- * a transaction on the coordinator mirrors it, savepoints included.
+ * a transaction on the coordinator mirrors it, savepoints included. A SERIALIZABLE one also reads late rows there, so
+ * that PostgreSQL sees its conflicts with others.
  */
 final class Transaction implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Transaction.class);
 
     private final Services services;
     private final Cancellation cancellation;
+    private final boolean serializable;
+    private final StatementLog log = new StatementLog();
     private final List<String> savepoints = new ArrayList<>();
     private final Map<List<Object>, ParquetFile> lateRows = new HashMap<>();
     private final List<Path> exports = new ArrayList<>();
     private @Nullable String snapshot;
     private @Nullable Borrowed mirror;
 
-    Transaction(Services services, Cancellation cancellation) {
+    Transaction(Services services, Cancellation cancellation, boolean serializable) {
         this.services = services;
         this.cancellation = cancellation;
+        this.serializable = serializable;
+    }
+
+    StatementLog log() {
+        return log;
     }
 
     /** The files of a run as of now. No swap can change them meanwhile, since the client has locked their block. */
     Source read(Run run) {
-        return mirror == null ? services.catalog().get(sql -> read(sql, run)) : read(mirror.sql(), run);
+        if (serializable && run instanceof Run.Archived archived) {
+            return readSerializably(archived);
+        }
+        return onCatalog(sql -> {
+            ArchiveReader.Contents contents = services.reader().resolve(sql, run);
+            if (snapshot == null) {
+                snapshot = contents.snapshot();
+            }
+            return sourceOf(sql, run, contents, contents.hasLateRows());
+        });
     }
 
     ManagedTable table(Run run) {
-        ArchiveReader reader = services.reader();
-        return (mirror == null
-                        ? services.catalog().get(sql -> reader.resolve(sql, run))
-                        : reader.resolve(mirror.sql(), run))
-                .table();
+        return onCatalog(sql -> services.reader().resolve(sql, run)).table();
     }
 
     /** The mirror, to write late rows with. */
-    Sql writer() throws SQLException {
+    Sql writer() {
         lateRows.clear();
-        if (mirror == null) {
-            mirror = new Borrowed(services.writers(), cancellation);
-            for (int level = 0; level < savepoints.size(); level++) {
-                onMirror("SAVEPOINT", level);
-            }
-        }
-        return mirror.sql();
+        return mirror();
     }
 
     int savepoints() {
@@ -122,14 +131,54 @@ final class Transaction implements AutoCloseable {
         }
     }
 
-    private Source read(Sql sql, Run run) {
-        ArchiveReader.Contents contents = services.reader().resolve(sql, run);
-        if (snapshot == null) {
-            snapshot = contents.snapshot();
+    /** A serializable mirror would show the catalog as it was at its start. */
+    private <T> T onCatalog(Function<Sql, T> work) {
+        return mirror == null || serializable ? services.catalog().get(work) : work.apply(mirror.sql());
+    }
+
+    private Sql mirror() {
+        if (mirror == null) {
+            try {
+                mirror = new Borrowed(services.writers(), cancellation);
+            } catch (SQLException e) {
+                throw new DatabaseException(e);
+            }
+            if (serializable) {
+                mirror.sql().execute("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
+                snapshot = mirror.sql().text("SELECT pg_current_snapshot()");
+            }
+            for (int level = 0; level < savepoints.size(); level++) {
+                onMirror("SAVEPOINT", level);
+            }
         }
+        return mirror.sql();
+    }
+
+    /** The mirror still sees the late rows that a fold has put into a file since, and they must not count twice. */
+    private Source readSerializably(Run.Archived run) {
+        Sql sql = mirror();
+        ArchiveReader.Contents contents = onCatalog(now -> services.reader().resolve(now, run));
+        String inRange = "FROM %s WHERE %s"
+                .formatted(contents.table().lateTable(), contents.table().withinRemote(run.range()));
+        String committed = "SELECT count(*) " + inRange + " AND " + isInSnapshot();
+        if (sql.number(committed) != onCatalog(now -> now.number(committed))) {
+            throw new QueryException(
+                            QueryException.SERIALIZATION_FAILURE,
+                            "could not serialize access due to a concurrent fold of late rows")
+                    .hint("Run the transaction again.");
+        }
+        return sourceOf(sql, run, contents, sql.test("SELECT EXISTS (SELECT " + inRange + ")"));
+    }
+
+    private String isInSnapshot() {
+        return "(pg_visible_in_snapshot(%s, %s) OR %s)"
+                .formatted(ManagedTable.LATE_XID, literal(snapshot), Identity.RESTORED);
+    }
+
+    private Source sourceOf(Sql sql, Run run, ArchiveReader.Contents contents, boolean hasLateRows) {
         List<ParquetFile> files = new ArrayList<>();
         contents.files().forEach(file -> files.add(ParquetFile.of(file, services.reader())));
-        if (contents.hasLateRows() && run instanceof Run.Archived archived) {
+        if (hasLateRows && run instanceof Run.Archived archived) {
             files.add(lateRows.computeIfAbsent(
                     List.of(run, contents.table().row().shapeVersion()),
                     key -> export(sql, contents.table(), archived.range())));
@@ -140,14 +189,8 @@ final class Transaction implements AutoCloseable {
     /** As one more file, late rows need nothing of their own from any path. */
     private ParquetFile export(Sql sql, ManagedTable table, TimeRange range) {
         List<Column> columns = table.shape().stored();
-        String source =
-                "%1$s WHERE %2$s AND (pg_visible_in_snapshot(%3$s, %4$s) OR %3$s = pg_current_xact_id_if_assigned() OR %5$s)"
-                        .formatted(
-                                table.lateTable(),
-                                table.withinRemote(range),
-                                ManagedTable.LATE_XID,
-                                literal(snapshot),
-                                Identity.RESTORED);
+        String source = "%s WHERE %s AND (%s OR %s = pg_current_xact_id_if_assigned())"
+                .formatted(table.lateTable(), table.withinRemote(range), isInSnapshot(), ManagedTable.LATE_XID);
         ExportRequest request = new ExportRequest(
                 table.name(),
                 0,

@@ -4,6 +4,9 @@ import java.util.List;
 
 /** A statement that postgres_fdw may send. */
 public sealed interface Command {
+    /** The name of a BEGIN that asks for this isolation level. */
+    String SERIALIZABLE = "serializable";
+
     enum Verb {
         SET,
         BEGIN,

@@ -41,7 +41,7 @@ public final class CommandParser {
         return switch (word) {
             // Values leave in forms that read the same under any settings.
             case "set" -> ignoringRest(new Control(Verb.SET, ""));
-            case "start", "begin" -> ignoringRest(new Control(Verb.BEGIN, ""));
+            case "start", "begin" -> begin();
             case "commit" -> ignoringRest(new Control(Verb.COMMIT, ""));
             case "abort", "rollback" ->
                 in.accept("to") ? savepoint(Verb.ROLLBACK_TO) : ignoringRest(new Control(Verb.ROLLBACK, ""));
@@ -65,6 +65,12 @@ public final class CommandParser {
             in.next();
         }
         return command;
+    }
+
+    private Command begin() {
+        in.skip("transaction");
+        return ignoringRest(
+                new Control(Verb.BEGIN, in.accept("isolation", "level", "serializable") ? Command.SERIALIZABLE : ""));
     }
 
     private Command savepoint(Verb verb) {

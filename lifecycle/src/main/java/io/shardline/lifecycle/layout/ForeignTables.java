@@ -12,8 +12,11 @@ import io.shardline.lifecycle.shard.Shards;
 import io.shardline.lifecycle.table.Column;
 import io.shardline.lifecycle.table.ManagedTable;
 import io.shardline.lifecycle.table.Shape;
+import io.shardline.lifecycle.table.StatementLogs;
 import io.shardline.lifecycle.table.Template;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** The coordinator's foreign tables for shard tables and runs. */
 public final class ForeignTables {
@@ -37,6 +40,20 @@ public final class ForeignTables {
             Template.dropInvalidChecks(transaction, table, child.name()).ifPresent(transaction::execute);
         }
         transaction.execute("DROP TABLE " + scratch);
+        createLogs(transaction, table, children.stream().map(Child::first).toList());
+    }
+
+    /** Makes the foreign tables for the statement logs of the servers that hold these segments. */
+    public static void createLogs(Sql transaction, ManagedTable table, List<Segment> segments) {
+        Map<String, String> schemas = new HashMap<>();
+        for (Segment segment : segments) {
+            if (segment.isFile()) {
+                schemas.put(Run.SERVER, Run.SCHEMA);
+            } else if (!segment.isLocal()) {
+                schemas.put(Shards.serverOf(segment.onShard()), ShardTables.schemaOf(segment.name()));
+            }
+        }
+        schemas.forEach((server, schema) -> StatementLogs.createForeignTable(transaction, table, server, schema));
     }
 
     private static String pin(String foreignTable, Shape shape) {
@@ -81,7 +98,7 @@ public final class ForeignTables {
         }
         return clause(
                 Shards.serverOf(segment.onShard()),
-                segment.name().substring(0, segment.name().indexOf('.')),
+                ShardTables.schemaOf(segment.name()),
                 ShardTables.bareName(segment.name()));
     }
 

@@ -9,6 +9,7 @@ import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Locks;
 import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.shard.ShardGuards;
 import io.shardline.lifecycle.shard.ShardTables;
 import io.shardline.lifecycle.step.Rows;
 import io.shardline.lifecycle.table.Column;
@@ -76,6 +77,7 @@ record Conformer(Site site, ManagedTable table, String name) {
                         .orElse(List.of("ADD " + field.sql()))));
 
         if (segment != null) {
+            ShardGuards.release(transaction, segment);
             Set<String> indexes = wanted.indexes().stream().map(this::qualified).collect(toSet());
             indexesOf(transaction, "true").stream()
                     .filter(index -> index.startsWith(name + "_") && !indexes.contains(index))
@@ -92,6 +94,9 @@ record Conformer(Site site, ManagedTable table, String name) {
         checks.stream()
                 .filter(check -> rewrites || !has(actual.checks(), check))
                 .forEach(check -> transaction.execute("ALTER TABLE " + name + " " + check.addNotValid()));
+        if (segment != null) {
+            ShardGuards.install(transaction, table, segment);
+        }
         transaction.execute(ShardTables.stamp(table, name));
     }
 
@@ -188,8 +193,7 @@ record Conformer(Site site, ManagedTable table, String name) {
     }
 
     private boolean isStamped(Sql sql) {
-        return sql.number("SELECT obj_description(?::regclass, 'pg_class')", name)
-                >= table.row().shapeVersion();
+        return ShardTables.versionOf(sql, name) >= table.row().shapeVersion();
     }
 
     private String qualified(Index index) {

@@ -31,7 +31,7 @@ public final class ShardTables {
                         table.shape().keyType().within(key, segment.range()));
         if (segment.isLocal()) {
             Template.copy(transaction, table.template(), segment.name());
-            transaction.execute(range);
+            transaction.execute(range + "; " + Template.identifyRows(segment.name()));
             Optional<String> invalidChecks = Template.dropInvalidChecks(transaction, table, segment.name());
             fill.run();
             invalidChecks.ifPresent(transaction::execute);
@@ -45,6 +45,7 @@ public final class ShardTables {
                 .indexes()
                 .forEach(index -> rest.add(index.create(indexName(segment.name(), index), segment.name())));
         transaction.execute(String.join("; ", rest));
+        ShardGuards.install(transaction, table, segment);
     }
 
     public static void createLate(Sql transaction, ManagedTable table) {
@@ -73,6 +74,10 @@ public final class ShardTables {
         return qualified.substring(qualified.indexOf('.') + 1);
     }
 
+    public static String schemaOf(String qualified) {
+        return qualified.substring(0, qualified.indexOf('.'));
+    }
+
     public static String indexName(String table, Definition.Index index) {
         return bareName(table) + "_" + index.digest();
     }
@@ -80,6 +85,10 @@ public final class ShardTables {
     /** The version in the table's comment keeps a stalled node from taking it back to an older shape. */
     public static String stamp(ManagedTable table, String name) {
         return "COMMENT ON TABLE %s IS '%d'".formatted(name, table.row().shapeVersion());
+    }
+
+    public static long versionOf(Sql sql, String name) {
+        return sql.number("SELECT obj_description(?::regclass, 'pg_class')", name);
     }
 
     private static String createBare(ManagedTable table, String name, String ownColumns) {
@@ -96,7 +105,7 @@ public final class ShardTables {
         return Stream.concat(
                         table.shape().remote().checks().stream()
                                 .map(check -> "ALTER TABLE " + name + " " + check.addNotValid()),
-                        Stream.of(stamp(table, name)))
+                        Stream.of(Template.identifyRows(name), stamp(table, name)))
                 .toList();
     }
 }

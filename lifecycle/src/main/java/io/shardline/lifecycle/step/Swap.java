@@ -46,6 +46,10 @@ public record Swap(Site site) {
             return requireNonNull(partition.successorLate());
         }
 
+        boolean isByGuard() {
+            return Watch.guardOf(partition.segment()).equals(watch);
+        }
+
         boolean isFor(Partition now) {
             return now.id() == partition.id()
                     && now.successor() != null
@@ -75,6 +79,11 @@ public record Swap(Site site) {
         if (ready.isEmpty()) {
             return outcome;
         }
+        OldSnapshots snapshots = new OldSnapshots(site, table);
+        boolean mayMislead = ready.stream()
+                .filter(proof -> !proof.isByGuard())
+                .map(Proof::partition)
+                .anyMatch(snapshots::mayDiffer);
         ready.stream().map(Proof::successor).filter(Segment::isFile).findFirst().ifPresent(new Probe(site)::read);
         change(
                 table,
@@ -88,7 +97,12 @@ public record Swap(Site site) {
                     }
                     ready.forEach(proof -> record(sql, table, proof));
                 },
-                sql -> confirm(sql, table, ready));
+                sql -> {
+                    confirm(sql, table, ready);
+                    if (mayMislead) {
+                        snapshots.mark(sql, block);
+                    }
+                });
         return outcome;
     }
 
@@ -179,9 +193,7 @@ public record Swap(Site site) {
                 throw written(table);
             }
         } else {
-            long watch = Watch.guardOf(source).equals(proof.watch())
-                    ? MUST_BE_EMPTY
-                    : proof.successor().id();
+            long watch = proof.isByGuard() ? MUST_BE_EMPTY : proof.successor().id();
             Segments.retire(transaction, source.id(), site.settings().archive().dropSourceAfter(), watch);
         }
     }

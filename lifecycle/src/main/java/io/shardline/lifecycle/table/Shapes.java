@@ -63,6 +63,10 @@ public final class Shapes {
                         transaction, root, columns, holdsText(transaction, tableId) ? before.spellings() : List.of()));
         Set<Shape.Rule> proven = new HashSet<>(before.rules());
         proven.removeAll(before.unproven());
+        // Stored rows read a new column as its first default, so they cannot break its NOT NULL.
+        columns.stream()
+                .filter(column -> before.column(column.id()).isEmpty() && column.missing() != null)
+                .forEach(column -> proven.add(new Shape.Rule(column.id(), "")));
         // A check that was replaced under the same name is a new one.
         proven.removeIf(rule -> remote.checks().stream()
                 .anyMatch(check -> check.name().equals(rule.check())

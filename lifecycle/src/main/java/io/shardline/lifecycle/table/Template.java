@@ -19,7 +19,14 @@ public final class Template {
         transaction.execute("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (MINVALUE) TO (%s)"
                 .formatted(
                         table.name(), table.template(), table.shape().keyType().lowest()));
+        transaction.execute(identifyRows(table.template()));
         guard(transaction, table);
+        RootGuards.install(transaction, table);
+    }
+
+    /** A publication, even one FOR ALL TABLES, makes UPDATE and DELETE fail on a table with no replica identity. */
+    public static String identifyRows(String table) {
+        return "ALTER TABLE " + table + " REPLICA IDENTITY FULL";
     }
 
     public static void guard(Sql transaction, ManagedTable table) {

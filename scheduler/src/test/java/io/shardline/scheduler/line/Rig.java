@@ -2,6 +2,7 @@ package io.shardline.scheduler.line;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.shardline.archiver.store.S3Settings;
 import io.shardline.catalog.TableRow;
@@ -216,6 +217,14 @@ public final class Rig implements AutoCloseable {
 
     public void backfill(Instant from, Instant to) {
         run(Job.PRECREATE, Option.FROM, from, Option.TO, to);
+    }
+
+    /** Waits for the transactions that are under way on the coordinator's server, so that a new snapshot's xmin is later. */
+    public void awaitNoOlderTransaction() {
+        long now = db.number("SELECT pg_current_xact_id()");
+        await().atMost(Duration.ofSeconds(30))
+                .pollInterval(Duration.ofMillis(5))
+                .until(() -> db.number("SELECT pg_snapshot_xmin(pg_current_snapshot())") > now);
     }
 
     /** Changes the table with the job alter, and its twin directly. */

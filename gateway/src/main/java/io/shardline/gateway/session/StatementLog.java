@@ -1,0 +1,86 @@
+package io.shardline.gateway.session;
+
+import io.shardline.gateway.rows.Rows;
+import io.shardline.gateway.rows.Tuple;
+import io.shardline.gateway.sql.Expr;
+import io.shardline.gateway.sql.Expr.Kind;
+import io.shardline.gateway.sql.QueryException;
+import io.shardline.gateway.sql.Select;
+import io.shardline.lifecycle.archive.Run;
+import io.shardline.lifecycle.table.StatementLogs;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The gateway's side of {@link StatementLogs}, for one transaction. Events are numbered where a shard uses its clock. */
+final class StatementLog {
+    private static final Expr TABLE = Expr.of(Kind.TABLE, StatementLogs.NAME, Expr.of(Kind.NAME, Run.SCHEMA));
+
+    private record Scan(List<String> runs, long opened) {}
+
+    private final Map<String, Scan> cursors = new HashMap<>();
+    /** The first write to each run by the innermost statement. */
+    private final Map<String, Long> written = new HashMap<>();
+    /** The same for the outermost statement. */
+    private final Map<String, Long> writtenInAll = new HashMap<>();
+
+    private long events;
+    private long began;
+
+    static boolean isAsked(Select select) {
+        return select.from().equals(TABLE);
+    }
+
+    void wrote(Run run) {
+        written.putIfAbsent(run.remoteName(), ++events);
+        writtenInAll.putIfAbsent(run.remoteName(), events);
+    }
+
+    void opened(String cursor, Select select) {
+        cursors.put(
+                cursor,
+                new Scan(select.node().find(Kind.TABLE).stream().map(Expr::text).toList(), ++events));
+    }
+
+    void closed(String cursor) {
+        cursors.remove(cursor);
+    }
+
+    Rows answer(Select select) {
+        List<Expr> question = select.where().find(Kind.STRING);
+        if (question.size() != 1 || select.targets().size() != 3) {
+            throw QueryException.unsupported("this use of the statement log");
+        }
+        return switch (question.get(0).text()) {
+            case "begin" -> {
+                writtenInAll.clear();
+                yield begin();
+            }
+            case "begin nested" -> begin();
+            case "end" -> report(writtenInAll);
+            default -> report(written);
+        };
+    }
+
+    private Rows begin() {
+        written.clear();
+        began = ++events;
+        return Rows.of(List.of());
+    }
+
+    private Rows report(Map<String, Long> firstWrites) {
+        List<byte[]> rows = new ArrayList<>();
+        firstWrites.forEach((run, first) -> {
+            List<Long> opened = cursors.values().stream()
+                    .filter(scan -> scan.runs().contains(run))
+                    .map(Scan::opened)
+                    .toList();
+            rows.add(Tuple.of(
+                    run,
+                    Boolean.toString(opened.stream().anyMatch(event -> event > first)),
+                    Long.toString(opened.stream().filter(event -> event < began).count())));
+        });
+        return Rows.of(rows);
+    }
+}
