@@ -17,6 +17,9 @@ public interface Backend extends AutoCloseable {
         }
     }
 
+    /** The client's application_name, told once before its first statement. */
+    default void named(String applicationName) {}
+
     Result execute(Command command, List<@Nullable String> parameters) throws IOException, SQLException;
 
     /** Notes that a statement has failed, and says how to tell the client. */
@@ -24,6 +27,14 @@ public interface Backend extends AutoCloseable {
 
     /** The transaction status of ReadyForQuery: 'I', 'T' or 'E'. */
     char status();
+
+    /**
+     * Whether a COMMIT would have nothing to store or to check, and would come without a CLOSE or a RELEASE before it.
+     * A gateway that has to stop answers such a COMMIT in advance.
+     */
+    default boolean canCommitInAdvance() {
+        return false;
+    }
 
     /** Called when the client has its answer and is busy with it: a chance to work ahead. */
     void idle();

@@ -186,6 +186,7 @@ final class Client {
         wire.reply('K').int32((int) (key >> 32)).int32((int) key).send();
         try (Backend backend = options.backends().apply(cancellation);
                 Conversation conversation = new Conversation(wire, backend, cancellation)) {
+            backend.named(parameters.getOrDefault("application_name", ""));
             conversation.sendReady();
             char type;
             do {

@@ -31,6 +31,8 @@ public record ForeignServers(Site site) {
      * session of the coordinator a connection works for.
      */
     private static final Map<String, String> COMMON = Map.of(
+            "application_name",
+            "shardline_fdw %c",
             "connect_timeout",
             "2",
             "tcp_user_timeout",
