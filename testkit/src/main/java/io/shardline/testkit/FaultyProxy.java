@@ -13,6 +13,7 @@ import java.net.URI;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Passes HTTP requests on to a server on loopback, and spoils those that it is told to. */
 public final class FaultyProxy implements AutoCloseable {
@@ -21,6 +22,24 @@ public final class FaultyProxy implements AutoCloseable {
     private final ServerSocket listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
     private final int serverPort;
     private volatile Function<String, Fault> faults = request -> Fault.NONE;
+    private volatile Function<String, @Nullable Reply> replies = head -> null;
+
+    /** What the proxy says in the server's place, to play a store that behaves differently. */
+    public record Reply(int status, String headers, String body) {
+        public static Reply of(String xml) {
+            return new Reply(200, "", xml);
+        }
+
+        public static Reply error(int status, String code) {
+            return new Reply(status, "", "<Error><Code>%1$s</Code><Message>%1$s</Message></Error>".formatted(code));
+        }
+
+        private byte[] bytes() {
+            return "HTTP/1.1 %d Played\r\n%sContent-Length: %d\r\nConnection: close\r\n\r\n%s"
+                    .formatted(status, headers, body.length(), body)
+                    .getBytes(ISO_8859_1);
+        }
+    }
 
     public enum Fault {
         NONE,
@@ -53,6 +72,11 @@ public final class FaultyProxy implements AutoCloseable {
         faults = byRequestLine;
     }
 
+    /** The function gets each request's first line and headers. Where it gives null, the request is passed on. */
+    public void reply(Function<String, @Nullable Reply> byHead) {
+        replies = byHead;
+    }
+
     private void serve(Socket client) throws IOException {
         try (client) {
             InputStream in = client.getInputStream();
@@ -64,6 +88,11 @@ public final class FaultyProxy implements AutoCloseable {
             }
             Matcher length = LENGTH.matcher(head);
             byte[] body = in.readNBytes(length.find() ? Integer.parseInt(length.group(1)) : 0);
+            Reply reply = replies.apply(head);
+            if (reply != null) {
+                out.write(reply.bytes());
+                return;
+            }
             Fault fault = faults.apply(head.substring(0, head.indexOf('\r')));
             if (fault == Fault.REFUSE) {
                 out.write("HTTP/1.1 503 Busy\r\nContent-Length: 0\r\nConnection: close\r\n\r\n".getBytes(ISO_8859_1));

@@ -12,10 +12,12 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 import software.amazon.awssdk.awscore.retry.AwsRetryStrategy;
 import software.amazon.awssdk.core.ResponseBytes;
 import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
+import software.amazon.awssdk.core.checksums.ResponseChecksumValidation;
 import software.amazon.awssdk.core.exception.SdkClientException;
 import software.amazon.awssdk.core.exception.SdkException;
 import software.amazon.awssdk.regions.Region;
@@ -23,6 +25,8 @@ import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.S3ClientBuilder;
 import software.amazon.awssdk.services.s3.model.GetObjectResponse;
 import software.amazon.awssdk.services.s3.model.NoSuchKeyException;
+import software.amazon.awssdk.services.s3.model.S3Exception;
+import software.amazon.awssdk.services.s3.model.S3Object;
 
 /** A store in S3, or in a server that speaks its protocol. Files are read through a local cache. */
 public final class S3Store implements Store {
@@ -35,15 +39,38 @@ public final class S3Store implements Store {
     private final String prefix;
     private final S3Client s3;
     private final S3Uploads uploads;
+    private final ColdObjects cold;
     private final Workspace workspace;
     private final ReadCache cache;
     private volatile Instant nextUploadSweep = Instant.MIN;
 
+    /** What we ask of the store, each with the permission that it takes. */
+    private enum Action {
+        READ("read", "s3:GetObject"),
+        WRITE("write", "s3:PutObject"),
+        DELETE("delete", "s3:DeleteObject"),
+        LIST("list", "s3:ListBucket"),
+        ABORT("clear an unfinished upload of", "s3:AbortMultipartUpload and s3:ListBucketMultipartUploads");
+
+        final String verb;
+        final String permission;
+
+        Action(String verb, String permission) {
+            this.verb = verb;
+            this.permission = permission;
+        }
+    }
+
     public S3Store(S3Settings settings) {
+        this(settings, client(settings));
+    }
+
+    S3Store(S3Settings settings, S3Client client) {
         bucket = settings.bucket();
         String bare = settings.prefix().replaceAll("^/+|/+$", "");
         prefix = bare.isEmpty() ? "" : bare + "/";
-        s3 = client(settings);
+        s3 = client;
+        cold = new ColdObjects(s3, bucket);
         uploads = new S3Uploads(s3, bucket);
         workspace = new Workspace(settings.cacheFolder());
         cache = new ReadCache(workspace, settings.cacheBytes(), this::download);
@@ -51,7 +78,8 @@ public final class S3Store implements Store {
 
     static S3Client client(S3Settings settings) {
         S3ClientBuilder builder = S3Client.builder()
-                // We send our own checksums as headers, which more servers take than the SDK's trailers.
+                // Some compatible stores refuse the SDK's checksums. We send our own, and check files as we open them.
+                .responseChecksumValidation(ResponseChecksumValidation.WHEN_REQUIRED)
                 .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
                 .serviceConfiguration(s3 -> s3.chunkedEncodingEnabled(false))
                 .overrideConfiguration(all -> all.retryStrategy(AwsRetryStrategy.standardRetryStrategy().toBuilder()
@@ -61,7 +89,9 @@ public final class S3Store implements Store {
                         .build()));
         if (settings.endpoint() != null) {
             String region = Objects.requireNonNullElse(System.getenv("AWS_REGION"), Region.US_EAST_1.id());
-            builder.endpointOverride(settings.endpoint()).forcePathStyle(true).region(Region.of(region));
+            builder.endpointOverride(settings.endpoint())
+                    .forcePathStyle(settings.pathStyle())
+                    .region(Region.of(region));
         }
         if (settings.region() != null) {
             builder.region(Region.of(settings.region()));
@@ -84,16 +114,43 @@ public final class S3Store implements Store {
         try {
             uploads.put(remote(key), scratch);
         } catch (SdkException | UncheckedIOException e) {
-            throw failure("write", key, e);
+            throw failure(Action.WRITE, key, e);
         } finally {
             cache.evict(key);
             Files.deleteIfExists(scratch);
         }
+        abortOldUploadsBeside(key);
+    }
+
+    /** A key's first folder is the installation's own. The rest of the bucket, and of the prefix, may be another's. */
+    private void abortOldUploadsBeside(String key) {
+        String ownFolder = key.substring(0, key.indexOf('/') + 1);
         Instant now = Instant.now();
-        if (now.isAfter(nextUploadSweep)) {
+        if (!ownFolder.isEmpty() && now.isAfter(nextUploadSweep)) {
             nextUploadSweep = now.plus(ABANDONED_AFTER);
-            uploads.abortStartedBefore(prefix, now.minus(ABANDONED_AFTER));
+            uploads.abortStartedBefore(prefix + ownFolder, now.minus(ABANDONED_AFTER));
         }
+    }
+
+    /** Writes a small file in the way of a large one, and then starts an upload and aborts it. */
+    public void tryMultipart(String key, byte[] small) throws IOException {
+        Path file = Files.write(scratch(), small);
+        try {
+            uploads.putInParts(remote(key), file);
+        } catch (SdkException | UncheckedIOException e) {
+            throw failure(Action.WRITE, key, e);
+        } finally {
+            Files.deleteIfExists(file);
+        }
+        call(Action.ABORT, key, () -> {
+            uploads.startAndAbort(remote(key));
+            return true;
+        });
+    }
+
+    /** The IAM policy for this bucket and prefix, as JSON on one line. */
+    public String policy() {
+        return S3Policy.json(s3.serviceClientConfiguration().region(), bucket, prefix);
     }
 
     @Override
@@ -103,7 +160,7 @@ public final class S3Store implements Store {
 
     private void download(String key, Path target) throws IOException {
         GetObjectResponse response =
-                call("read", key, () -> s3.getObject(get -> get.bucket(bucket).key(remote(key)), target));
+                get(key, () -> s3.getObject(get -> get.bucket(bucket).key(remote(key)), target));
         checkWhole(key, response, Files.size(target));
     }
 
@@ -122,10 +179,8 @@ public final class S3Store implements Store {
     @Override
     public Optional<byte[]> read(String key) throws IOException {
         try {
-            ResponseBytes<GetObjectResponse> object = call(
-                    "read",
-                    key,
-                    () -> s3.getObjectAsBytes(get -> get.bucket(bucket).key(remote(key))));
+            ResponseBytes<GetObjectResponse> object =
+                    get(key, () -> s3.getObjectAsBytes(get -> get.bucket(bucket).key(remote(key))));
             checkWhole(key, object.response(), object.asByteArrayUnsafe().length);
             return Optional.of(object.asByteArrayUnsafe());
         } catch (NoSuchFileException e) {
@@ -136,7 +191,7 @@ public final class S3Store implements Store {
     @Override
     public void delete(String key) throws IOException {
         call(
-                "delete",
+                Action.DELETE,
                 key,
                 () -> s3.deleteObject(delete -> delete.bucket(bucket).key(remote(key))));
         cache.evict(key);
@@ -144,14 +199,28 @@ public final class S3Store implements Store {
 
     @Override
     public List<String> list(String start) throws IOException {
-        return call(
-                "list",
+        return local(call(
+                Action.LIST,
                 start,
-                () -> s3.listObjectsV2Paginator(list -> list.bucket(bucket).prefix(prefix + start)).contents().stream()
-                        .filter(object -> !object.key().endsWith("/")) // the "folders" that consoles make
-                        .map(object -> object.key().substring(prefix.length()))
-                        .sorted()
-                        .toList());
+                () -> objects(start).stream().map(S3Object::key).toList()));
+    }
+
+    @Override
+    public List<String> inColdStorage(String start) throws IOException {
+        return local(call(Action.LIST, start, () -> cold.among(objects(start))));
+    }
+
+    private List<S3Object> objects(String start) {
+        return s3.listObjectsV2Paginator(list -> list.bucket(bucket).prefix(prefix + start)).contents().stream()
+                .filter(object -> !object.key().endsWith("/")) // the "folders" that consoles make
+                .toList();
+    }
+
+    private List<String> local(List<String> remoteKeys) {
+        return remoteKeys.stream()
+                .map(key -> key.substring(prefix.length()))
+                .sorted()
+                .toList();
     }
 
     @Override
@@ -179,17 +248,50 @@ public final class S3Store implements Store {
         return prefix + Keys.checked(key);
     }
 
-    private <T> T call(String verb, String key, Supplier<T> request) throws IOException {
+    /** S3 denies the read of a missing key to all who may not list the whole bucket, so then a listing decides. */
+    private <T> T get(String key, Supplier<T> request) throws IOException {
         try {
-            return request.get();
-        } catch (SdkException | UncheckedIOException e) {
-            throw failure(verb, key, e);
+            return call(Action.READ, key, request);
+        } catch (StoreException e) {
+            if (hasCode(e.getCause(), "AccessDenied") && !list(key).contains(key)) {
+                throw missing(key);
+            }
+            throw e;
         }
     }
 
-    private IOException failure(String verb, String key, RuntimeException cause) {
-        return cause instanceof NoSuchKeyException
-                ? new NoSuchFileException(key, null, "not in the store " + describe())
-                : new IOException("Cannot " + verb + " " + describe() + key + ": " + cause.getMessage(), cause);
+    private <T> T call(Action action, String key, Supplier<T> request) throws IOException {
+        try {
+            return request.get();
+        } catch (SdkException | UncheckedIOException e) {
+            throw failure(action, key, e);
+        }
+    }
+
+    private IOException failure(Action action, String key, RuntimeException cause) {
+        if (cause instanceof NoSuchKeyException) {
+            return missing(key);
+        }
+        String what = "Cannot " + action.verb + " " + describe() + key + ": ";
+        if (hasCode(cause, "InvalidObjectState")) {
+            cold.suspect(remote(key));
+            return new StoreException(what + "it has been moved to Glacier", COLD_REMEDY, cause);
+        }
+        if (hasCode(cause, "AccessDenied")) {
+            return new StoreException(
+                    what + cause.getMessage(),
+                    "Allow " + action.permission + ". shardline doctor prints the whole policy",
+                    cause);
+        }
+        return new IOException(what + cause.getMessage(), cause);
+    }
+
+    private NoSuchFileException missing(String key) {
+        return new NoSuchFileException(key, null, "not in the store " + describe());
+    }
+
+    private static boolean hasCode(@Nullable Throwable failure, String code) {
+        return failure instanceof S3Exception refusal
+                && code.equals(refusal.awsErrorDetails().errorCode());
     }
 }

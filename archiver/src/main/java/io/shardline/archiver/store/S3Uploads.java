@@ -4,30 +4,37 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.zip.CRC32C;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import software.amazon.awssdk.awscore.AwsRequestOverrideConfiguration;
 import software.amazon.awssdk.core.exception.SdkException;
 import software.amazon.awssdk.core.sync.RequestBody;
 import software.amazon.awssdk.services.s3.S3Client;
-import software.amazon.awssdk.services.s3.model.ChecksumAlgorithm;
 import software.amazon.awssdk.services.s3.model.CompletedPart;
+import software.amazon.awssdk.utils.Md5Utils;
 
-/** Uploads with a checksum for each request, which the server checks before it keeps anything. */
+/**
+ * Uploads with a checksum for each request, which the server checks before it keeps anything. It is Content-MD5, since
+ * some compatible stores refuse or ignore the newer checksum headers.
+ */
 final class S3Uploads {
     private static final Logger LOG = LoggerFactory.getLogger(S3Uploads.class);
     private static final int PART_BYTES = 8 << 20;
     private static final int MAX_PARTS = 10_000;
     private static final String MARK = "upload";
+
+    /** A socket's timeout does not end a write to a server that has stopped reading. */
+    private static final AwsRequestOverrideConfiguration TIME_LIMIT = AwsRequestOverrideConfiguration.builder()
+            .apiCallAttemptTimeout(Duration.ofMinutes(5))
+            .build();
 
     private final S3Client s3;
     private final String bucket;
@@ -38,19 +45,26 @@ final class S3Uploads {
     }
 
     void put(String key, byte[] bytes) {
-        s3.putObject(put -> put.bucket(bucket).key(key).checksumCRC32C(checksum(bytes)), body(bytes));
+        s3.putObject(
+                put -> put.bucket(bucket)
+                        .key(key)
+                        .contentMD5(Md5Utils.md5AsBase64(bytes))
+                        .overrideConfiguration(TIME_LIMIT),
+                body(bytes));
     }
 
     void put(String key, Path file) throws IOException {
         if (Files.size(file) <= PART_BYTES) {
             put(key, Files.readAllBytes(file));
-            return;
+        } else {
+            putInParts(key, file);
         }
+    }
+
+    void putInParts(String key, Path file) throws IOException {
         String mark = UUID.randomUUID().toString();
-        String upload = s3.createMultipartUpload(create -> create.bucket(bucket)
-                        .key(key)
-                        .metadata(Map.of(MARK, mark))
-                        .checksumAlgorithm(ChecksumAlgorithm.CRC32_C))
+        String upload = s3.createMultipartUpload(
+                        create -> create.bucket(bucket).key(key).metadata(Map.of(MARK, mark)))
                 .uploadId();
         try {
             complete(key, upload, sendParts(key, upload, file), mark);
@@ -70,20 +84,17 @@ final class S3Uploads {
         try (InputStream in = Files.newInputStream(file)) {
             for (byte[] bytes = in.readNBytes(partBytes); bytes.length > 0; bytes = in.readNBytes(partBytes)) {
                 int number = parts.size() + 1;
-                String checksum = checksum(bytes);
+                String checksum = Md5Utils.md5AsBase64(bytes);
                 String tag = s3.uploadPart(
                                 part -> part.bucket(bucket)
                                         .key(key)
                                         .uploadId(upload)
                                         .partNumber(number)
-                                        .checksumCRC32C(checksum),
+                                        .contentMD5(checksum)
+                                        .overrideConfiguration(TIME_LIMIT),
                                 body(bytes))
                         .eTag();
-                parts.add(CompletedPart.builder()
-                        .partNumber(number)
-                        .eTag(tag)
-                        .checksumCRC32C(checksum)
-                        .build());
+                parts.add(CompletedPart.builder().partNumber(number).eTag(tag).build());
             }
         }
         return parts;
@@ -115,11 +126,21 @@ final class S3Uploads {
     void abortStartedBefore(String prefix, Instant limit) {
         try {
             s3.listMultipartUploadsPaginator(list -> list.bucket(bucket).prefix(prefix)).uploads().stream()
-                    .filter(upload -> upload.initiated().isBefore(limit))
+                    .filter(upload -> upload.key().startsWith(prefix)
+                            && upload.initiated().isBefore(limit))
                     .forEach(upload -> abort(upload.key(), upload.uploadId()));
         } catch (SdkException e) {
             LOG.warn("Cannot clear unfinished uploads in the bucket {}: {}", bucket, e.getMessage());
         }
+    }
+
+    /** Makes the requests that clear an unfinished upload. */
+    void startAndAbort(String key) {
+        abort(
+                key,
+                s3.createMultipartUpload(create -> create.bucket(bucket).key(key))
+                        .uploadId());
+        s3.listMultipartUploads(list -> list.bucket(bucket).prefix(key));
     }
 
     private void abort(String key, String upload) {
@@ -130,13 +151,5 @@ final class S3Uploads {
     private static RequestBody body(byte[] bytes) {
         return RequestBody.fromContentProvider(
                 () -> new ByteArrayInputStream(bytes), bytes.length, "application/octet-stream");
-    }
-
-    private static String checksum(byte[] bytes) {
-        CRC32C crc = new CRC32C();
-        crc.update(bytes);
-        return Base64.getEncoder()
-                .encodeToString(
-                        ByteBuffer.allocate(4).putInt((int) crc.getValue()).array());
     }
 }

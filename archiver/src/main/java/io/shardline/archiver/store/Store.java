@@ -8,6 +8,10 @@ import java.util.Set;
 
 /** Where archived files live. Keys are relative paths with '/'. Safe for any number of threads. */
 public interface Store extends AutoCloseable {
+    /** What to do about a file that is in cold storage. */
+    String COLD_REMEDY = "Restore it, copy it over itself in the class STANDARD, and exempt the store's prefix from the"
+            + " lifecycle rule or archive tier that moved it";
+
     /** A fresh local path to export to. What a dead process leaves there is swept away. */
     Path scratch() throws IOException;
 
@@ -32,6 +36,11 @@ public interface Store extends AutoCloseable {
 
     /** The keys that start with {@code prefix}, sorted. */
     List<String> list(String prefix) throws IOException;
+
+    /** The keys that start with {@code prefix} and are kept offline, as in Glacier. */
+    default List<String> inColdStorage(String prefix) throws IOException {
+        return List.of();
+    }
 
     /** The keys in the local read cache. {@link #put} does not fill it, so reading a file back is a true test. */
     Set<String> cached();
