@@ -1,0 +1,37 @@
+package io.shardline.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.shardline.catalog.sql.Sql;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.regex.Pattern;
+
+/** Tells what the migrations made in the schema shardline from what a user put there. */
+public final class CatalogObjects {
+    private static final Pattern CREATED = Pattern.compile("\\bCREATE [A-Z ]+ shardline\\.(\\w+)");
+
+    private CatalogObjects() {}
+
+    /** The names of our tables, views and functions. */
+    public static Set<String> names(Sql sql) {
+        Set<String> names = new TreeSet<>(Set.of("schema_history"));
+        for (String script : sql.texts("SELECT script FROM shardline.schema_history WHERE type = 'SQL'")) {
+            CREATED.matcher(text(script)).results().forEach(created -> names.add(created.group(1)));
+        }
+        return names;
+    }
+
+    private static String text(String script) {
+        try (InputStream in =
+                requireNonNull(CatalogObjects.class.getResourceAsStream("migrations/" + script), script)) {
+            return new String(in.readAllBytes(), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}
