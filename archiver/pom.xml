@@ -40,6 +40,12 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <!-- Snappy and LZ4, for the files of other programs. parquet-hadoop brings it too. -->
+    <dependency>
+      <groupId>io.airlift</groupId>
+      <artifactId>aircompressor</artifactId>
+      <version>2.0.3</version>
+    </dependency>
     <dependency>
       <groupId>com.github.luben</groupId>
       <artifactId>zstd-jni</artifactId>

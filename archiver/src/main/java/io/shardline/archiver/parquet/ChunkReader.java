@@ -23,23 +23,34 @@ public final class ChunkReader {
     private static final int TAIL_BYTES = 8;
 
     private final FileChannel file;
-    private final long size;
     private final FileMetaData footer;
 
     public ChunkReader(FileChannel file) throws IOException {
         this.file = file;
-        size = file.size();
-        ByteBuffer tail = ByteBuffer.wrap(bytes(size - TAIL_BYTES, TAIL_BYTES)).order(ByteOrder.LITTLE_ENDIAN);
+        footer = footerOf(file, Integer.MAX_VALUE);
+    }
+
+    /** The footer of any Parquet file. */
+    public static FileMetaData footerOf(FileChannel file, long maxBytes) throws IOException {
+        long size = file.size();
+        ByteBuffer tail =
+                ByteBuffer.wrap(bytes(file, size - TAIL_BYTES, TAIL_BYTES)).order(ByteOrder.LITTLE_ENDIAN);
         int length = tail.getInt();
         if (tail.getInt() != MAGIC) {
             throw new IOException("it does not end as a Parquet file does");
         }
-        footer = Util.readFileMetaData(new ByteArrayInputStream(bytes(size - TAIL_BYTES - length, length)));
+        if (length > maxBytes) {
+            throw new IOException(
+                    "its footer is damaged, or larger than the " + (maxBytes >> 20) + " MB that this heap allows");
+        }
+        FileMetaData footer =
+                Util.readFileMetaData(new ByteArrayInputStream(bytes(file, size - TAIL_BYTES - length, length)));
         if (!footer.getRow_groups().stream()
                 .flatMap(group -> group.getColumns().stream())
                 .allMatch(ColumnChunk::isSetMeta_data)) {
             throw new IOException("its footer is damaged");
         }
+        return footer;
     }
 
     public Map<String, String> metadata() {
@@ -71,7 +82,7 @@ public final class ChunkReader {
         ColumnMetaData meta = chunk(group, column);
         long start = meta.isSetDictionary_page_offset() ? meta.getDictionary_page_offset() : meta.getData_page_offset();
         int slots = Math.toIntExact(meta.getNum_values());
-        Chunk chunk = ChunkDecoder.decode(bytes(start, meta.getTotal_compressed_size()), layout, slots);
+        Chunk chunk = ChunkDecoder.decode(bytes(file, start, meta.getTotal_compressed_size()), layout, slots);
         int rows = layout.list() ? 0 : chunk.slotCount();
         for (int i = 0; layout.list() && i < chunk.slotCount(); i++) {
             rows += chunk.startsRow(i) ? 1 : 0;
@@ -86,8 +97,8 @@ public final class ChunkReader {
         return footer.getRow_groups().get(group).getColumns().get(column).getMeta_data();
     }
 
-    private byte[] bytes(long start, long length) throws IOException {
-        if (start < 0 || length < 0 || length > size - start) {
+    private static byte[] bytes(FileChannel file, long start, long length) throws IOException {
+        if (start < 0 || length < 0 || length > file.size() - start) {
             throw new IOException("it is cut short or damaged");
         }
         byte[] bytes = new byte[Math.toIntExact(length)];

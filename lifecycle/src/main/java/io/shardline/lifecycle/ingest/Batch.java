@@ -10,22 +10,22 @@ import java.util.Arrays;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyIn;
 
-/** Rows in COPY's text format, each with its line in the input. */
+/** Rows in COPY's text format, each with its position in the input. */
 final class Batch {
     /** Small enough that the server starts on the rows while the rest is sent. */
     private static final int MESSAGE_BYTES = 64 << 10;
 
     private final TextBuffer text = new TextBuffer();
-    private long[] lines = new long[16];
+    private long[] positions = new long[16];
     private int[] starts = new int[16];
     private int rows;
 
     void add(InputRow row, int fields) {
-        if (rows == lines.length) {
-            lines = Arrays.copyOf(lines, 2 * rows);
+        if (rows == positions.length) {
+            positions = Arrays.copyOf(positions, 2 * rows);
             starts = Arrays.copyOf(starts, 2 * rows);
         }
-        lines[rows] = row.line();
+        positions[rows] = row.position();
         starts[rows++] = text.length();
         for (int field = 0; field < fields; field++) {
             String value = row.value(field);
@@ -47,8 +47,8 @@ final class Batch {
         return text.length();
     }
 
-    long line(int row) {
-        return lines[row];
+    long position(int row) {
+        return positions[row];
     }
 
     void copy(Sql sql, String statement, int from, int to) {

@@ -1,44 +1,61 @@
 package io.shardline.lifecycle.ingest;
 
-import io.shardline.lifecycle.ingest.read.Body;
+import io.shardline.catalog.ShardlineException;
+import io.shardline.lifecycle.ingest.read.InputReader;
 import io.shardline.lifecycle.ingest.read.InputRow;
-import io.shardline.lifecycle.ingest.read.RowSource;
+import io.shardline.lifecycle.ingest.read.Upload;
+import java.io.Closeable;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 
 /** An input's rows, some at a time, without those faults that PostgreSQL would not notice. */
-final class Feed {
-    private static final int CHUNK_SIZE = 1 << 20;
+final class Feed implements Closeable {
     private static final Pattern DAY_OR_MONTH_FIRST =
             Pattern.compile("(?<![\\d:./-])\\d{1,2}([/. -]) ?\\d{1,2}\\1 ?\\d{1,4}(?![\\d:])");
 
     private final List<Target.Input> inputs;
     private final IngestOptions options;
-    private final RowSource source;
-    private boolean ended;
+    private final InputReader reader;
 
-    Feed(Target target, Body body, IngestOptions options) throws IOException {
+    Feed(Target target, Upload upload, IngestOptions options, int maxLine) {
         this.options = options;
         inputs = target.inputs();
-        source = RowSource.of(
-                body, inputs.stream().map(Target.Input::field).toList(), options.skipUnknown(), options.emptyIsNull());
+        reader = new InputReader(
+                upload,
+                inputs.stream().map(Target.Input::field).toList(),
+                options.notation(),
+                options.encoding(),
+                options.skipUnknown(),
+                maxLine);
     }
 
     /** Empty at the end. */
     List<InputRow> next() throws IOException {
-        List<InputRow> rows = new ArrayList<>();
-        for (long size = 0; size < CHUNK_SIZE && !ended; ) {
-            InputRow row = source.next();
-            ended = row == null;
-            if (row != null) {
-                check(row);
-                rows.add(row);
-                size += row.size();
-            }
-        }
+        List<InputRow> rows = reader.next();
+        rows.forEach(this::check);
         return rows;
+    }
+
+    /** A fault of the input may come from a value that was read the wrong way, so the error names that value too. */
+    ShardlineException explained(ShardlineException failure) {
+        // Callers act on the subclasses, which must stay as they are.
+        if (failure.kind() != ShardlineException.Kind.BAD_INPUT || failure.getClass() != ShardlineException.class) {
+            return failure;
+        }
+        return reader.doubt()
+                .filter(doubt -> !doubt.reason().equals(failure.reason()))
+                .map(doubt -> new ShardlineException(
+                        failure.kind(),
+                        failure.reason(),
+                        (failure.hint().isEmpty() ? "" : failure.hint() + ". ") + doubt.getMessage(),
+                        failure))
+                .orElse(failure);
+    }
+
+    @Override
+    public void close() throws IOException {
+        reader.close();
     }
 
     private void check(InputRow row) {
@@ -50,7 +67,7 @@ final class Feed {
             Target.Input input = inputs.get(field);
             if (!isText(value)) {
                 throw InputRow.error(
-                        row.line(),
+                        row.position(),
                         input.column().name(),
                         "this is not " + options.encoding() + " text",
                         "Name the file's encoding with the option " + IngestOptions.ENCODING
@@ -61,7 +78,7 @@ final class Feed {
                     && !startsWithYear(value)
                     && DAY_OR_MONTH_FIRST.matcher(value).find()) {
                 throw InputRow.error(
-                        row.line(),
+                        row.position(),
                         input.column().name(),
                         InputRow.excerpt(value) + " does not say which is the day and which the month",
                         "Set the option " + IngestOptions.DATE_ORDER + " to dmy, mdy or ymd");

@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.ingest.read.Body;
 import io.shardline.lifecycle.ingest.read.InputRow;
+import io.shardline.lifecycle.ingest.read.Upload;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -20,7 +20,7 @@ import java.util.Optional;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Stores CSV or JSON Lines in a managed table. Nothing is committed until every row has been accepted. */
+/** Stores the rows of a file in a managed table. Nothing is committed until every row has been accepted. */
 public final class Ingest {
     private static final int MAX_KEY_LENGTH = 255;
 
@@ -41,15 +41,16 @@ public final class Ingest {
      * @param onRows told how many rows have been read so far
      */
     public IngestResult run(
-            String table, InputStream input, IngestOptions options, @Nullable String key, LongConsumer onRows) {
+            String table, Upload upload, IngestOptions options, @Nullable String key, LongConsumer onRows) {
         if (key != null && (key.isBlank() || key.length() > MAX_KEY_LENGTH)) {
             throw Kind.BAD_INPUT.error("A key has 1 to " + MAX_KEY_LENGTH + " characters", "A UUID will do");
         }
         Target target = Target.named(site, table);
-        DigestInputStream body = digesting(input);
+        DigestInputStream body = digesting(upload.bytes());
         body.on(key != null);
         body.getMessageDigest().update(options.meaning().getBytes(UTF_8));
-        try {
+        Feed feed = new Feed(target, upload.through(body), options, maxLine);
+        try (feed) {
             Optional<KeyedRequest> earlier = Optional.ofNullable(key).flatMap(given -> {
                 receipts.expire();
                 return site.coordinator()
@@ -59,14 +60,23 @@ public final class Ingest {
                 earlier.get().requireDigest(finish(body));
                 return earlier.get().replayed();
             }
-            return store(target, body, options, key, earlier, onRows);
+            return store(target, feed, body, options, key, earlier, onRows);
+        } catch (ShardlineException e) {
+            throw feed.explained(e);
         } catch (IOException e) {
             throw unreadable(e);
         }
     }
 
+    /** The same for a stream of unknown length. */
+    public IngestResult run(
+            String table, InputStream input, IngestOptions options, @Nullable String key, LongConsumer onRows) {
+        return run(table, Upload.of(input), options, key, onRows);
+    }
+
     private IngestResult store(
             Target target,
+            Feed feed,
             DigestInputStream input,
             IngestOptions options,
             @Nullable String key,
@@ -74,9 +84,7 @@ public final class Ingest {
             LongConsumer onRows)
             throws IOException {
         Ranges stored = earlier.map(receipts::of).orElseGet(() -> new Ranges(List.of()));
-        try (Lanes lanes = new Lanes(site, options);
-                Body body = new Body(input, options.encoding(), maxLine)) {
-            Feed feed = new Feed(target, body, options);
+        try (Lanes lanes = new Lanes(site, options)) {
             Defaults defaults = new Defaults(
                     target,
                     lanes,

@@ -3,8 +3,10 @@ package io.shardline.lifecycle.ingest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.lifecycle.ingest.read.Notation;
 import java.nio.charset.Charset;
 import java.time.ZoneId;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -17,22 +19,26 @@ import org.jspecify.annotations.Nullable;
  * @param dateOrder DMY, MDY or YMD; without it, dates like 01/02/2024 are refused
  * @param timeZone for times that have no offset
  * @param skipUnknown leave out what the table has no column for
- * @param emptyIsNull in CSV, a quoted empty field is NULL too
  */
 public record IngestOptions(
-        @Nullable String dateOrder, String timeZone, Charset encoding, boolean skipUnknown, boolean emptyIsNull) {
+        @Nullable String dateOrder, String timeZone, Charset encoding, boolean skipUnknown, Notation notation) {
     public static final String DATE_ORDER = "date-order";
     public static final String TIME_ZONE = "time-zone";
     public static final String ENCODING = "encoding";
     public static final String SKIP_UNKNOWN = "skip-unknown";
     public static final String EMPTY_IS_NULL = "empty-is-null";
+    public static final String FORMAT = "format";
+    public static final String NULL = "null";
+    public static final String DECIMAL = "decimal";
+    public static final String EPOCH = "epoch";
 
     static final String UTC = "UTC";
 
-    public static final IngestOptions DEFAULTS = new IngestOptions(null, UTC, UTF_8, false, false);
-
-    private static final List<String> NAMES = List.of(DATE_ORDER, TIME_ZONE, ENCODING, SKIP_UNKNOWN, EMPTY_IS_NULL);
+    private static final List<String> NAMES =
+            List.of(DATE_ORDER, TIME_ZONE, ENCODING, SKIP_UNKNOWN, EMPTY_IS_NULL, FORMAT, NULL, DECIMAL, EPOCH);
     private static final Set<String> ZONES = ZoneId.getAvailableZoneIds();
+
+    public static final IngestOptions DEFAULTS = parse(Map.of());
 
     /** Takes the options as a user gives them. */
     public static IngestOptions parse(Map<String, String> options) {
@@ -53,7 +59,26 @@ public record IngestOptions(
                 zone,
                 charset(options.getOrDefault(ENCODING, UTF_8.name())),
                 flag(options, SKIP_UNKNOWN),
-                flag(options, EMPTY_IS_NULL));
+                new Notation(
+                        choice(options, FORMAT, Notation.Format.values()),
+                        options.get(NULL),
+                        choice(options, DECIMAL, Notation.Decimal.values()),
+                        choice(options, EPOCH, Notation.Epoch.values()),
+                        flag(options, EMPTY_IS_NULL),
+                        ZoneId.of(zone)));
+    }
+
+    private static <T extends Enum<T>> @Nullable T choice(Map<String, String> options, String name, T[] choices) {
+        String value = options.get(name);
+        if (value == null) {
+            return null;
+        }
+        List<String> words = Arrays.stream(choices)
+                .map(choice -> choice.name().toLowerCase(Locale.ROOT))
+                .toList();
+        int index = words.indexOf(value.toLowerCase(Locale.ROOT));
+        require(index >= 0, name + " cannot be " + value, "Use " + String.join(" or ", words));
+        return choices[index];
     }
 
     private static boolean flag(Map<String, String> options, String name) {
@@ -76,8 +101,20 @@ public record IngestOptions(
         }
     }
 
-    /** All that can change the rows that a body gives. */
+    /**
+     * All that can change the rows that a body gives. Stored keys hold a digest of it, so an option that is not given
+     * must add nothing to the first five.
+     */
     String meaning() {
-        return dateOrder + " " + timeZone + " " + encoding.name() + " " + skipUnknown + " " + emptyIsNull;
+        String nullText = notation.nullText();
+        return dateOrder + " " + timeZone + " " + encoding.name() + " " + skipUnknown + " " + notation.emptyIsNull()
+                + given(FORMAT, notation.format())
+                + given(DECIMAL, notation.decimal())
+                + given(EPOCH, notation.epoch())
+                + given(NULL, nullText == null ? null : nullText.length() + ":" + nullText);
+    }
+
+    private static String given(String name, @Nullable Object value) {
+        return value == null ? "" : " " + name + "=" + value;
     }
 }

@@ -6,8 +6,8 @@ import io.shardline.catalog.TimeRange;
 import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.TablePolicy;
-import io.shardline.lifecycle.ingest.read.Body;
 import io.shardline.lifecycle.ingest.read.InputRow;
+import io.shardline.lifecycle.ingest.read.Upload;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
@@ -60,7 +60,7 @@ public record Loader(Line line, int maxLine, IngestOptions options, Listener lis
     private IngestResult ingest(String table, Path file, String key) throws IOException {
         try (InputStream in = Files.newInputStream(file)) {
             return new Ingest(line.site(), maxLine)
-                    .run(table, in, options, key, rows -> listener.progress("rows read", rows));
+                    .run(table, new Upload(in, -1, file), options, key, rows -> listener.progress("rows read", rows));
         }
     }
 
@@ -90,9 +90,8 @@ public record Loader(Line line, int maxLine, IngestOptions options, Listener lis
         Ranges present = new Ranges(List.of());
         Ranges missing = new Ranges(List.of());
         try (InputStream in = Files.newInputStream(file);
-                Body body = new Body(in, options.encoding(), maxLine);
+                Feed feed = new Feed(target, new Upload(in, -1, file), options, maxLine);
                 Lanes lanes = new Lanes(site, options)) {
-            Feed feed = new Feed(target, body, options);
             Defaults defaults = new Defaults(target, lanes, true, null);
             Times times = new Times(target, options, lanes, true);
             long count = 0;

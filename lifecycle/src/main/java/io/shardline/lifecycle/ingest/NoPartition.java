@@ -2,6 +2,7 @@ package io.shardline.lifecycle.ingest;
 
 import io.shardline.catalog.ShardlineException;
 import io.shardline.lifecycle.ingest.read.InputRow;
+import io.shardline.lifecycle.ingest.read.Position;
 
 /** A row's time is in no partition. */
 final class NoPartition extends ShardlineException {
@@ -10,9 +11,9 @@ final class NoPartition extends ShardlineException {
     NoPartition(Target target, InputRow row) {
         super(
                 Kind.BAD_INPUT,
-                "Line %d, column %s: %s has no partition for %s"
+                "%s, column %s: %s has no partition for %s"
                         .formatted(
-                                row.line(),
+                                Position.describe(row.position()),
                                 target.table().shape().key().name(),
                                 target.table().name(),
                                 InputRow.excerpt(String.valueOf(row.value(target.keyIndex())))),

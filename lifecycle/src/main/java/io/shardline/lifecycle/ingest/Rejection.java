@@ -18,6 +18,8 @@ record Rejection(Target target, DatabaseException failure) {
     private static final Pattern PLACE =
             Pattern.compile("^COPY .*?, line (\\d+)(?:, column (.*?): )?", Pattern.MULTILINE);
 
+    private static final Pattern NULL_WORD = Pattern.compile("(?i): \"(null|none|nil|na[nt]?|<na>|#?n/a|-|\\\\N)\"$");
+
     /** The row of the COPY, from 0. postgres_fdw sends rows on in groups, so it blames none, or the last. */
     OptionalInt row() {
         Matcher place = PLACE.matcher(context());
@@ -39,9 +41,16 @@ record Rejection(Target target, DatabaseException failure) {
                 : named.size() == 1 ? named.get(0).name() : null;
         return ShardlineException.Kind.BAD_INPUT.error(
                 where + (column == null ? "" : ", column " + column) + ": " + inUsersTerms(cause + detail),
-                cause.endsWith(": \"\"")
-                        ? "In CSV, the option " + IngestOptions.EMPTY_IS_NULL + " reads \"\" as NULL"
-                        : "");
+                remedy(cause));
+    }
+
+    private static String remedy(String cause) {
+        if (cause.endsWith(": \"\"")) {
+            return "In CSV, the option " + IngestOptions.EMPTY_IS_NULL + " reads \"\" as NULL";
+        }
+        return NULL_WORD.matcher(cause).find()
+                ? "If that stands for NULL in CSV, name it with the option " + IngestOptions.NULL
+                : "";
     }
 
     private boolean isNamed(Column column, String cause) {

@@ -11,6 +11,7 @@ import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.ingest.read.InputRow;
+import io.shardline.lifecycle.ingest.read.Position;
 import io.shardline.lifecycle.table.Column;
 import java.time.Instant;
 import java.util.List;
@@ -142,13 +143,15 @@ final class Router {
         Rejection rejection = new Rejection(target, failure);
         OptionalInt row = rejection.row();
         if (row.isPresent() && row.getAsInt() < batch.rows()) {
-            return rejection.at("Line " + batch.line(row.getAsInt()), null);
+            return rejection.at(Position.describe(batch.position(row.getAsInt())), null);
         }
         lane.startOver();
         return Bisection.first(sql, 0, batch.rows(), (from, to) -> batch.copy(sql, route.copy(), from, to))
-                .map(culprit ->
-                        new Rejection(target, culprit.failure()).at("Line " + batch.line(culprit.index()), null))
-                .orElseGet(() ->
-                        rejection.at("Between lines " + batch.line(0) + " and " + batch.line(batch.rows() - 1), null));
+                .map(culprit -> new Rejection(target, culprit.failure())
+                        .at(Position.describe(batch.position(culprit.index())), null))
+                .orElseGet(() -> rejection.at(
+                        Position.describe(batch.position(0)) + " to "
+                                + Position.describe(batch.position(batch.rows() - 1)),
+                        null));
     }
 }

@@ -34,7 +34,7 @@ record Target(ManagedTable table, List<Input> inputs, boolean direct) {
     /** The type is named without its modifier, since a cast would cut silently what an INSERT refuses. */
     private static final String COLUMNS = """
             SELECT attname, t.typcategory = 'A' AS is_array,
-                   coalesce(nullif(coalesce(e.typbasetype, t.typbasetype), 0), e.oid, t.oid) IN ('json'::regtype, 'jsonb'::regtype) AS is_json,
+                   format_type(coalesce(nullif(coalesce(e.typbasetype, t.typbasetype), 0), e.oid, t.oid), NULL) AS base_type,
                    coalesce(e.typcategory, t.typcategory) = 'D' OR coalesce(e.typname, t.typname) ~ '^(ts|tstz|date)(multi)?range$' AS temporal,
                    'CAST(' || CASE WHEN attidentity <> ''
                                    THEN format('nextval(%L)', pg_get_serial_sequence(attrelid::regclass::text, attname))
@@ -78,12 +78,9 @@ record Target(ManagedTable table, List<Input> inputs, boolean direct) {
                 COLUMNS,
                 found -> {
                     Column column = table.shape().named(found.text("attname")).orElseThrow(table::changed);
-                    Field.Syntax syntax = found.flag("is_array")
-                            ? found.flag("is_json") ? Field.Syntax.JSON_ARRAY : Field.Syntax.ARRAY
-                            : found.flag("is_json") ? Field.Syntax.JSON : Field.Syntax.SCALAR;
                     return new Input(
                             column,
-                            new Field(column.name(), syntax),
+                            new Field(column.name(), typeOf(found.text("base_type")), found.flag("is_array")),
                             found.textOrNull("fallback"),
                             found.flag("temporal"));
                 },
@@ -91,6 +88,19 @@ record Target(ManagedTable table, List<Input> inputs, boolean direct) {
         // On shards, other types are plain text, which would take any value.
         boolean builtin = table.shape().columns().stream().allMatch(Column::builtin);
         return new Target(table, inputs, builtin && !sql.test(HAS_INSERT_TRIGGER, row.root()));
+    }
+
+    private static Field.Type typeOf(String baseType) {
+        return switch (baseType) {
+            case "smallint", "integer", "bigint" -> Field.Type.INTEGER;
+            case "numeric", "real", "double precision" -> Field.Type.FRACTIONAL;
+            case "date" -> Field.Type.DATE;
+            case "timestamp with time zone", "timestamp without time zone" -> Field.Type.TIMESTAMP;
+            case "interval" -> Field.Type.INTERVAL;
+            case "json", "jsonb" -> Field.Type.JSON;
+            case "bytea" -> Field.Type.BYTEA;
+            default -> Field.Type.OTHER;
+        };
     }
 
     List<Column> columns() {

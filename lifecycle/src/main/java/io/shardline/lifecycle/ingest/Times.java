@@ -4,6 +4,7 @@ import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.ingest.read.InputRow;
+import io.shardline.lifecycle.ingest.read.Position;
 import io.shardline.lifecycle.table.Column;
 import io.shardline.lifecycle.table.KeyType;
 import java.time.Instant;
@@ -60,7 +61,7 @@ final class Times {
     String textOf(InputRow row) {
         String text = row.value(keyIndex);
         if (text == null) {
-            throw InputRow.error(row.line(), key.name(), "the row has no time", "Give this column a value");
+            throw InputRow.error(row.position(), key.name(), "the row has no time", "Give this column a value");
         }
         return text;
     }
@@ -69,7 +70,7 @@ final class Times {
         for (InputRow row : rows) {
             if (repeatable && RELATIVE.matcher(textOf(row)).find()) {
                 throw InputRow.error(
-                        row.line(),
+                        row.position(),
                         key.name(),
                         InputRow.excerpt(textOf(row)) + " would mean another time in a retry",
                         "Write the time out");
@@ -83,7 +84,7 @@ final class Times {
                             sql, 0, rows.size(), (from, to) -> parse(sql, rows.subList(from, to)))
                     .orElseThrow(() -> e);
             throw new Rejection(target, culprit.failure())
-                    .at("Line " + rows.get(culprit.index()).line(), key.name());
+                    .at(Position.describe(rows.get(culprit.index()).position()), key.name());
         }
     }
 

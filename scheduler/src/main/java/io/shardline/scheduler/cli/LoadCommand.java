@@ -1,10 +1,10 @@
 package io.shardline.scheduler.cli;
 
-import io.shardline.archiver.store.Workspace;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.lifecycle.ingest.IngestOptions;
 import io.shardline.lifecycle.ingest.IngestResult;
 import io.shardline.lifecycle.ingest.Loader;
+import io.shardline.lifecycle.ingest.read.Spool;
 import io.shardline.scheduler.config.Config;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,7 +18,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "load", description = "Load CSV or JSON Lines, plain or gzip. Running it again stores no row twice.")
+@Command(name = "load", description = "Load CSV, JSON or Parquet. Running it again stores no row twice.")
 final class LoadCommand extends ConfiguredCommand {
     private static final Path STANDARD_INPUT = Path.of("-");
     private static final long REPORT_NANOS = 2_000_000_000L;
@@ -78,6 +78,38 @@ final class LoadCommand extends ConfiguredCommand {
         options.put(IngestOptions.EMPTY_IS_NULL, Boolean.toString(asNull));
     }
 
+    @Option(
+            names = "--" + IngestOptions.FORMAT,
+            paramLabel = "FORMAT",
+            description = "text if backslashes are escapes, as from PostgreSQL or MySQL; csv if they are not.")
+    void format(String value) {
+        options.put(IngestOptions.FORMAT, value);
+    }
+
+    @Option(
+            names = "--" + IngestOptions.NULL,
+            paramLabel = "TEXT",
+            description = "What stands for NULL, such as NA. Default: an empty field.")
+    void nullText(String value) {
+        options.put(IngestOptions.NULL, value);
+    }
+
+    @Option(
+            names = "--" + IngestOptions.DECIMAL,
+            paramLabel = "MARK",
+            description = "point or comma, for numbers like 1.234.")
+    void decimal(String value) {
+        options.put(IngestOptions.DECIMAL, value);
+    }
+
+    @Option(
+            names = "--" + IngestOptions.EPOCH,
+            paramLabel = "UNIT",
+            description = "seconds or milliseconds, for times that are counted from 1970.")
+    void epoch(String value) {
+        options.put(IngestOptions.EPOCH, value);
+    }
+
     @Override
     int run(Config config) throws IOException {
         IngestOptions parsed = IngestOptions.parse(options);
@@ -88,10 +120,9 @@ final class LoadCommand extends ConfiguredCommand {
             throw Kind.BAD_INPUT.error("There is no file " + data, "Check its path");
         }
         // A pipe can be read only once, and its content must be known before the first row is sent.
-        try (Workspace workspace = new Workspace(Path.of(
-                        System.getProperty("java.io.tmpdir"), "shardline-load-" + System.getProperty("user.name")));
+        try (Spool spool = new Spool();
                 InputStream pipe = data.equals(STANDARD_INPUT) ? System.in : Files.newInputStream(data)) {
-            Path copy = workspace.fresh();
+            Path copy = spool.fresh();
             Files.copy(pipe, copy);
             return load(config, parsed, copy);
         }

@@ -9,7 +9,8 @@ import io.shardline.lifecycle.ingest.Ingest;
 import io.shardline.lifecycle.ingest.IngestOptions;
 import io.shardline.lifecycle.ingest.IngestResult;
 import io.shardline.lifecycle.ingest.PartialCommit;
-import io.shardline.lifecycle.ingest.read.Body;
+import io.shardline.lifecycle.ingest.read.InputTooLarge;
+import io.shardline.lifecycle.ingest.read.Upload;
 import io.shardline.scheduler.config.IngestSettings;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
@@ -59,8 +60,9 @@ class IngestController {
                                 ShardlineException.Kind.BUSY));
             }
             try {
-                IngestResult result = ingest.run(
-                        table, http.getInputStream(), options(http), http.getHeader("Idempotency-Key"), rows -> {});
+                Upload upload = new Upload(http.getInputStream(), http.getContentLengthLong(), null);
+                IngestResult result =
+                        ingest.run(table, upload, options(http), http.getHeader("Idempotency-Key"), rows -> {});
                 meters.counter("shardline.ingest.rows", "way", "direct").increment((double) result.direct());
                 meters.counter("shardline.ingest.rows", "way", "root").increment((double) result.throughRoot());
                 return ResponseEntity.ok()
@@ -75,7 +77,7 @@ class IngestController {
     }
 
     @ExceptionHandler
-    ResponseEntity<Object> tooLong(Body.LineTooLong failure) {
+    ResponseEntity<Object> tooLarge(InputTooLarge failure) {
         return ResponseEntity.status(HttpStatus.CONTENT_TOO_LARGE)
                 .contentType(MediaType.APPLICATION_JSON)
                 .body(error(failure.getMessage(), failure.kind()));

@@ -127,7 +127,7 @@ class FormatsTest {
                 arguments("ts,the_id,nte\n", "Line 1: the table has no column \"nte\""),
                 arguments("ts,the_id,TS\n", "Line 1: the header names the column \"TS\" twice"),
                 arguments("ts,the_id,\n" + ROW + "1,x", "Line 2: field 3 has a value, but no name"),
-                arguments("[" + json + "]", "Line 1: this looks like one JSON array"),
+                arguments("[" + json + ", 1]", "Line 2: element 2 of the JSON array is no object"),
                 arguments(json + "{\"ts\": ", "Line 2: this is not JSON"),
                 arguments(json + json.strip() + json, "Line 2: this is not one JSON object"),
                 arguments(json + "{\"note\": 1, \"Note\": 2}", "Line 2, column note: it is given twice"),

@@ -89,6 +89,26 @@ class WaysInTest {
     }
 
     @Test
+    void bothWaysTakeTheOptionsForAmbiguousFiles() {
+        deployment.fill(1, 1);
+        deployment.serve();
+        String body = HEADER.replace(',', ';') + Deployment.PAST.getEpochSecond() + ";1;1;a\\tb;GET;/;200;1.234;0,5\n";
+        String path = deployment.file("rows.txt").toString();
+        deployment.write("rows.txt", body);
+        assertThat(deployment.command("load", "--table", "api_calls", path).exitCode())
+                .isEqualTo(2);
+        assertThat(deployment.post(PATH, body).status()).isEqualTo(400);
+
+        deployment.succeed(
+                "load", "--table=api_calls", "--format=text", "--null=NA", "--decimal=comma", "--epoch=seconds", path);
+        deployment.post(PATH + "?format=text&null=%5CN&decimal=comma&epoch=seconds", body);
+
+        assertThat(deployment.coordinator.number(
+                        "SELECT count(*) FROM api_calls WHERE region = E'a\\tb' AND bytes_out = 1234 AND cost = 0.5"))
+                .isEqualTo(2);
+    }
+
+    @Test
     void theEndpointStoresRowsWithinItsLimits() throws Exception {
         deployment.configure(TOKEN, TOKEN + ", max-line: 64kB, max-requests: 1");
         deployment.fill(1, 1);

@@ -2,8 +2,6 @@ package io.shardline.lifecycle.ingest.read;
 
 import static java.nio.charset.StandardCharsets.UTF_16;
 
-import io.shardline.catalog.ShardlineException;
-import java.io.BufferedInputStream;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -12,40 +10,23 @@ import java.io.Reader;
 import java.nio.charset.Charset;
 import java.nio.charset.CodingErrorAction;
 
-/** The text of an input, plain or gzip. No record can grow past a limit, so memory is bounded. */
-public final class Body extends Reader {
+/** The text of an input. No record can grow past a limit, so memory is bounded. */
+final class Body extends Reader {
     /** Stands for bytes that cannot be decoded. It is no character, so it is refused later, with its line and column. */
     private static final String UNDECODABLE = "\uDFFF";
 
     private static final int BUFFER = 1 << 13;
     private static final int LOOK_AHEAD = 1 << 16;
-    private static final int GZIP_MARK = 0x1f8b;
 
     private final BufferedReader text;
     private final int maxLine;
     private final String start;
-    private long line = 1;
+    private long position = 1;
     private long readInRecord;
 
-    /** A record is longer than allowed. */
-    public static final class LineTooLong extends ShardlineException {
-        private static final long serialVersionUID = 1L;
-
-        LineTooLong(long line, int limit) {
-            super(
-                    Kind.BAD_INPUT,
-                    "Line " + line + " is longer than " + limit + " characters",
-                    "Look for a quote that is never closed, or raise ingest.max-line",
-                    null);
-        }
-    }
-
-    public Body(InputStream bytes, Charset encoding, int maxLine) throws IOException {
+    /** The stream must support mark. */
+    Body(InputStream in, Charset encoding, int maxLine) throws IOException {
         this.maxLine = maxLine;
-        InputStream in = new BufferedInputStream(bytes, BUFFER);
-        if (peek(in) == GZIP_MARK) {
-            in = new BufferedInputStream(new WholeGzip(in), BUFFER);
-        }
         int mark = peek(in);
         text = new BufferedReader(
                 new InputStreamReader(
@@ -78,7 +59,7 @@ public final class Body extends Reader {
                 c >= 0 && seen.length() < LOOK_AHEAD && (blank || (c != '\n' && c != '\r'));
                 c = text.read()) {
             seen.append((char) c);
-            blank &= Character.isWhitespace(c) || CsvRows.SEPARATORS.indexOf(c) >= 0;
+            blank &= Character.isWhitespace(c) || Header.SEPARATORS.indexOf(c) >= 0;
         }
         text.reset();
         return seen.toString();
@@ -89,15 +70,18 @@ public final class Body extends Reader {
         return start;
     }
 
-    void beginRecord(long startingLine) {
-        line = startingLine;
+    void beginRecord(long recordPosition) {
+        position = recordPosition;
         readInRecord = 0;
     }
 
     @Override
     public int read(char[] buffer, int offset, int length) throws IOException {
         if (readInRecord > maxLine) {
-            throw new LineTooLong(line, maxLine);
+            throw InputTooLarge.row(
+                    position,
+                    maxLine,
+                    "Look for a quote that is never closed, or for JSON that is all one object. Otherwise raise ingest.max-line");
         }
         int read = text.read(buffer, offset, Math.min(length, BUFFER));
         readInRecord += read;

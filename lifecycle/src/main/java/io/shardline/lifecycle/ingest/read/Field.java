@@ -1,12 +1,24 @@
 package io.shardline.lifecycle.ingest.read;
 
-/** A column that the input may give. */
-public record Field(String name, Syntax syntax) {
-    /** How a JSON value becomes this column's text. */
-    public enum Syntax {
-        SCALAR,
-        ARRAY,
+/**
+ * A column that the input may give.
+ *
+ * @param type that of the column, or of its elements if it is an array
+ */
+public record Field(String name, Type type, boolean array) {
+    /** The types whose values files write in other ways than PostgreSQL does. */
+    public enum Type {
+        INTEGER,
+        FRACTIONAL,
+        DATE,
+        TIMESTAMP,
+        INTERVAL,
         JSON,
-        JSON_ARRAY
+        BYTEA,
+        OTHER
+    }
+
+    boolean isNumber() {
+        return !array && (type == Type.INTEGER || type == Type.FRACTIONAL);
     }
 }

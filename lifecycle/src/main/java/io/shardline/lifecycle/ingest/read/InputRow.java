@@ -5,21 +5,21 @@ import org.jspecify.annotations.Nullable;
 
 /** One row of the input: for each field its text, NULL, or nothing. */
 public final class InputRow {
-    private final long line;
+    private final long position;
     private final @Nullable String[] values;
     private final boolean[] given;
     private int size;
 
-    InputRow(long line, int fields) {
-        this.line = line;
+    InputRow(long position, int fields) {
+        this.position = position;
         values = new String[fields];
         given = new boolean[fields];
     }
 
     /** The error for a fault of the input. */
-    public static ShardlineException error(long line, @Nullable String column, String cause, String remedy) {
+    public static ShardlineException error(long position, @Nullable String column, String cause, String remedy) {
         return ShardlineException.Kind.BAD_INPUT.error(
-                "Line " + line + (column == null ? "" : ", column " + column) + ": " + cause, remedy);
+                Position.describe(position) + (column == null ? "" : ", column " + column) + ": " + cause, remedy);
     }
 
     /** Enough of a value to know it by. */
@@ -27,9 +27,9 @@ public final class InputRow {
         return '"' + (value.length() > 60 ? value.substring(0, 60) + "..." : value) + '"';
     }
 
-    /** Where the row starts, counted from 1. */
-    public long line() {
-        return line;
+    /** Where the row starts, as a {@link Position}. */
+    public long position() {
+        return position;
     }
 
     public @Nullable String value(int field) {

@@ -22,14 +22,18 @@ final class Names {
         this.skipUnknown = skipUnknown;
     }
 
+    boolean skipsUnknown() {
+        return skipUnknown;
+    }
+
     boolean isKnown(String name) {
         return loose.contains(loosely(name));
     }
 
-    int fieldOf(String name, long line) {
+    int fieldOf(String name, long position) {
         Integer field = resolved.get(name);
         if (field == null) {
-            field = resolve(name, line);
+            field = resolve(name, position);
             if (resolved.size() < REMEMBERED) {
                 resolved.put(name, field);
             }
@@ -37,7 +41,7 @@ final class Names {
         return field;
     }
 
-    private int resolve(String name, long line) {
+    private int resolve(String name, long position) {
         if (names.contains(name)) {
             return names.indexOf(name);
         }
@@ -48,11 +52,14 @@ final class Names {
                 .toList();
         if (like.size() > 1) {
             throw InputRow.error(
-                    line, null, InputRow.excerpt(name) + " could mean any of the columns " + like, "Spell it exactly");
+                    position,
+                    null,
+                    InputRow.excerpt(name) + " could mean any of the columns " + like,
+                    "Spell it exactly");
         }
         if (like.isEmpty() && !skipUnknown) {
             throw InputRow.error(
-                    line,
+                    position,
                     null,
                     "the table has no column " + InputRow.excerpt(name) + " that can be written",
                     "It has " + this + ". Rename it, or leave it out with the option skip-unknown");

@@ -1,28 +1,22 @@
 package io.shardline.lifecycle.ingest.read;
 
+import io.shardline.catalog.ShardlineException;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The rows of a body, whichever format it has. */
-public interface RowSource {
+/** The rows of an input in one format. */
+interface RowSource {
     /** Null at the end. */
     @Nullable
     InputRow next() throws IOException;
 
-    /** JSON Lines if the text starts with a brace, else CSV with a header. */
-    static RowSource of(Body body, List<Field> fields, boolean skipUnknown, boolean emptyIsNull) throws IOException {
-        String start = body.start().stripLeading();
-        if (start.isEmpty()) {
-            throw InputRow.error(1, null, "the input is empty", "Check what made it");
-        }
-        if (start.startsWith("[")) {
-            throw InputRow.error(
-                    1, null, "this looks like one JSON array", "Give one object on each line, as jq -c '.[]' does");
-        }
-        Names names = new Names(fields, skipUnknown);
-        return start.startsWith("{")
-                ? new JsonRows(body, fields, names)
-                : new CsvRows(body, fields.size(), names, emptyIsNull);
+    /** Rewrites values whose meaning depends on the rows around them. */
+    default void settle(List<InputRow> rows) {}
+
+    /** The error for a value that can be read in two ways, as long as nothing in the input has shown which is meant. */
+    default Optional<ShardlineException> doubt() {
+        return Optional.empty();
     }
 }
