@@ -11,6 +11,7 @@ import io.shardline.lifecycle.schema.Follower;
 import io.shardline.lifecycle.table.Column;
 import io.shardline.lifecycle.table.Enrolment;
 import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.RootGuards;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -46,8 +47,10 @@ record Target(ManagedTable table, List<Input> inputs, boolean direct) {
             WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum
             """;
 
+    /** Our own triggers on the root guard statements, and do nothing to rows. */
     private static final String HAS_INSERT_TRIGGER =
-            "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ?::oid AND tgtype & 4 <> 0 AND tgenabled <> 'D')";
+            "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ?::oid AND tgtype & 4 <> 0 AND tgenabled <> 'D'"
+                    + " AND NOT starts_with(tgname, '" + RootGuards.TRIGGERS + "'))";
 
     static Target named(Site site, String name) {
         Optional<Target> known = site.coordinator().get(sql -> {
