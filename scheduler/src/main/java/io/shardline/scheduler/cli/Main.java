@@ -41,6 +41,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             DoctorCommand.class,
             AlterCommand.class,
             ClaimCommand.class,
+            ForkCommand.class,
             RotateCommand.class,
             UninstallCommand.class
         })

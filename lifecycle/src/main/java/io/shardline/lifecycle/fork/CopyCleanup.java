@@ -1,0 +1,88 @@
+package io.shardline.lifecycle.fork;
+
+import io.shardline.catalog.Block;
+import io.shardline.catalog.ForkRow;
+import io.shardline.catalog.Lineage;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.TableRow;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.archive.Run;
+import io.shardline.lifecycle.layout.Layout;
+import io.shardline.lifecycle.shard.ShardTables;
+import io.shardline.lifecycle.shard.Shards;
+import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.RootGuards;
+import io.shardline.lifecycle.table.Shapes;
+import java.util.List;
+
+/**
+ * Takes all of production out of a copy of its coordinator, leaving each root with its schema and no rows. Even local
+ * partitions and late rows go, since production may have moved, changed or erased those rows after the dump.
+ */
+record CopyCleanup(Sql staging, Production production) {
+    /** Can be repeated. Each block goes in a transaction of its own, as years of them would need too many locks. */
+    void run(Runnable afterBlock) {
+        List<ManagedTable> tables =
+                TableRow.all(staging).stream().map(ManagedTable::of).toList();
+        for (ManagedTable table : tables) {
+            for (Block block : Block.overlapping(staging, table.id(), TimeRange.ALL)) {
+                Layout.childrenOf(staging, table.relationOf(block))
+                        .forEach(child -> Layout.requireNoDependents(staging, child));
+                drop(table.relationOf(block));
+                afterBlock.run();
+            }
+            Segments.all(staging, table.id()).stream()
+                    .filter(Segment::isLocal)
+                    .forEach(segment -> drop(segment.name()));
+        }
+        staging.texts(
+                        "SELECT oid::regclass FROM pg_class WHERE relnamespace = ?::regnamespace AND relkind = 'S' AND relname ~ '^(watch|guard)_\\d+$'",
+                        ManagedTable.DATA)
+                .forEach(watch -> staging.execute("DROP SEQUENCE " + watch));
+        staging.transaction(sql -> {
+            forgetServers();
+            for (ManagedTable table : tables) {
+                drop(table.lateTable());
+                if (table.row().root() == 0) {
+                    RootGuards.remove(sql, table);
+                } else {
+                    ShardTables.createLate(sql, recordShape(table));
+                }
+            }
+            ForkRow.cleared(sql);
+            return true;
+        });
+    }
+
+    /** A dump renumbers columns and types, so they are found again by name. The caller has opened a transaction. */
+    ManagedTable recordShape(ManagedTable table) {
+        Lineage.reserveColumnIds(
+                staging, table.id(), production.site().coordinator().get(sql -> Lineage.lastColumnId(sql, table.id())));
+        return Shapes.record(
+                staging,
+                new ManagedTable(table.row(), table.shape().withoutSpellings()),
+                field -> table.shape().named(field.name()));
+    }
+
+    private void drop(String table) {
+        Layout.requireNoDependents(staging, table);
+        staging.execute("DROP TABLE IF EXISTS " + table);
+    }
+
+    /** The gateway's server stays, since the catalog has tables on it, but it loses production's addresses. */
+    private void forgetServers() {
+        staging.texts("""
+                WITH ours AS (SELECT oid, srvname, srvoptions, starts_with(srvname, ?) AS shard FROM pg_foreign_server)
+                SELECT statement FROM (
+                    SELECT 1, format('DROP FOREIGN TABLE %s', ftrelid::regclass)
+                    FROM ours JOIN pg_foreign_table ON ftserver = ours.oid JOIN pg_class c ON c.oid = ftrelid
+                    WHERE shard AND relnamespace::regnamespace::text IN ('shardline', ?)
+                    UNION ALL SELECT 2, format('DROP SERVER %I', srvname) FROM ours WHERE shard
+                    UNION ALL SELECT 3, format('ALTER SERVER %I OPTIONS (DROP %I)', srvname, option_name)
+                    FROM ours, pg_options_to_table(srvoptions) WHERE srvname = ?
+                ) steps (place, statement) ORDER BY place
+                """, Shards.serverOf(""), ManagedTable.DATA, Run.SERVER).forEach(staging::execute);
+    }
+}

@@ -1,0 +1,169 @@
+package io.shardline.lifecycle.fork;
+
+import static io.shardline.catalog.sql.Quote.ident;
+
+import io.shardline.catalog.ForkRow;
+import io.shardline.catalog.ForkRow.Stage;
+import io.shardline.catalog.Hold;
+import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.Lineage;
+import io.shardline.catalog.Migrations;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.TableRow;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Faults;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.archive.Run;
+import io.shardline.lifecycle.cluster.ForeignServers;
+import io.shardline.lifecycle.cluster.Identity;
+import io.shardline.lifecycle.config.Settings;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.Progress;
+import io.shardline.lifecycle.step.Taken;
+import io.shardline.lifecycle.table.Enrolment;
+import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.RootGuards;
+import java.time.Clock;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Makes a copy of production's coordinator an installation of its own. The copy gives the schema, and production gives
+ * every row of the managed tables as it has them now. Until the last step the copy stays cut off, so that no node works
+ * on it and nobody writes to it. Every step can be repeated.
+ *
+ * @param settings the copy's
+ * @param source production's
+ * @param range the times whose rows are taken
+ */
+public record Fork(Settings settings, Settings source, TimeRange range, Clock clock, Faults faults) {
+    /** False if an earlier run had finished, and there was nothing to do. */
+    public boolean run(Progress progress) {
+        if (range.isEmpty()) {
+            throw Kind.BAD_INPUT.error("The range " + range + " is empty", "Give a --from that is before --to");
+        }
+        try (Production production = Production.open(source, settings.gateway().temporaryFolder(), clock);
+                Database coordinator = new Database("the copy's coordinator", settings.coordinator(), 1);
+                Sql session = coordinator.connect()) {
+            Separation separation = new Separation(production.site());
+            Optional<ForkRow> earlier = separation.requireCopy(session);
+            earlier.ifPresent(this::requireSameRange);
+            if (earlier.filter(fork -> fork.stage() == Stage.DONE).isPresent()) {
+                return false;
+            }
+            separation.requireOwnStore(settings.archive());
+            Separation.requireAlone(session);
+            try (Site staging = Site.open(settings, clock, faults, Migrations::apply)) {
+                production.requireVersion(Lineage.version(session));
+                separation.requireNoAliases(staging);
+            }
+            if (earlier.isEmpty()) {
+                requireTablesFit(session, production);
+                faults.run("begin fork", () -> session.transaction(sql -> begin(sql, production)));
+            }
+            // Opened anew, for the installation id that it has now.
+            try (Site staging = Site.open(settings, clock, faults, unchanged -> {})) {
+                clear(staging, session, production);
+                copy(staging, production, progress);
+                faults.run("finish fork", () -> session.transaction(sql -> finish(sql, production)));
+            }
+            return true;
+        }
+    }
+
+    private void requireSameRange(ForkRow earlier) {
+        if (!earlier.range().equals(range)) {
+            throw Kind.REFUSED.error(
+                    "This copy was forked for "
+                            + (earlier.range().equals(TimeRange.ALL) ? "all times" : earlier.range()),
+                    "Give the same --from and --to as then, or restore the dump again");
+        }
+    }
+
+    /** Before the copy is changed, so that a refusal leaves it as it was restored. */
+    private void requireTablesFit(Sql session, Production production) {
+        for (ManagedTable table : tables(session)) {
+            Enrolment.check(session, policyOf(session, table));
+            ManagedTable theirs = production.counterpartOf(table);
+            session.rehearse(sql -> {
+                SchemaMatch match = new SchemaMatch(new CopyCleanup(sql, production).recordShape(table), theirs);
+                production.site().coordinator().run(there -> match.require(sql, there));
+                return true;
+            });
+        }
+    }
+
+    private boolean begin(Sql transaction, Production production) {
+        ForkRow.begin(transaction, production.site().installation(), range);
+        for (ManagedTable table : tables(transaction)) {
+            transaction.execute("CREATE FOREIGN TABLE %s PARTITION OF %s DEFAULT SERVER %s"
+                    .formatted(placeholderOf(table), table.name(), ident(Run.SERVER)));
+        }
+        return true;
+    }
+
+    /** The marker in the store ties a fork that goes on to the store that it began with. */
+    private void clear(Site staging, Sql session, Production production) {
+        String marker = new Identity(staging).marker();
+        if (ForkRow.read(session).orElseThrow().stage() == Stage.CLEARING) {
+            staging.writeToStore(marker, "0");
+            faults.run(
+                    "clear copy",
+                    () -> new CopyCleanup(session, production).run(() -> faults.reach("inside clear copy")));
+        } else if (staging.readFromStore(marker).isEmpty()) {
+            throw Kind.WRONG_IDENTITY.error(
+                    "The store " + staging.store().describe() + " is not the one that this fork began with",
+                    "Name that one in --config, or restore the dump again");
+        }
+    }
+
+    private void copy(Site staging, Production production, Progress progress) {
+        new ForeignServers(staging).updateShards();
+        // Segments are made under a lease. It needs no renewal, since no node works on a coordinator that is cut off.
+        try (Lease lease = Taken.orElse(staging.leases().take("fork by " + staging.node()))) {
+            for (ManagedTable table : staging.coordinator().get(Fork::tables)) {
+                TablePolicy policy = staging.coordinator().get(sql -> policyOf(sql, table));
+                new TableCopier(staging, production, table, policy, range, lease, progress).run();
+            }
+        }
+    }
+
+    private static boolean finish(Sql transaction, Production production) {
+        for (ManagedTable table : tables(transaction)) {
+            new Counters(transaction, production).advance(table);
+            production
+                    .site()
+                    .coordinator()
+                    .get(sql -> Hold.of(sql, table.id()))
+                    .forEach(hold -> hold.place(transaction, table.id()));
+            transaction.execute("DROP FOREIGN TABLE " + placeholderOf(table));
+            RootGuards.install(transaction, table);
+        }
+        ForkRow.finish(transaction);
+        return true;
+    }
+
+    /**
+     * The root's default partition while the fork lasts. It cannot be read, since a copy that is cut off has no user
+     * mapping for the gateway, so a query for times that are not copied yet fails instead of missing their rows.
+     */
+    private static String placeholderOf(ManagedTable table) {
+        return ManagedTable.DATA + "." + table.row().prefix() + "_fork_is_unfinished";
+    }
+
+    private TablePolicy policyOf(Sql sql, ManagedTable table) {
+        return ManagedTable.policyAmong(sql, settings.tables(), table.name())
+                .orElseThrow(() -> Kind.BAD_INPUT.error(
+                        "The copy has the managed table " + table.name() + ", but --config does not name it",
+                        "Add it under tables, or drop it in the copy"));
+    }
+
+    private static List<ManagedTable> tables(Sql sql) {
+        return TableRow.all(sql).stream()
+                .filter(row -> row.root() != 0)
+                .map(ManagedTable::of)
+                .toList();
+    }
+}

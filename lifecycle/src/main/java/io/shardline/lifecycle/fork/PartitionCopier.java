@@ -1,0 +1,192 @@
+package io.shardline.lifecycle.fork;
+
+import io.shardline.archiver.store.LocalFile;
+import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.Lineage;
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Locks;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.archive.ArchiveReader;
+import io.shardline.lifecycle.archive.ArchivedFile;
+import io.shardline.lifecycle.plan.Placement;
+import io.shardline.lifecycle.schema.TableNote;
+import io.shardline.lifecycle.step.Create;
+import io.shardline.lifecycle.step.RowImport;
+import io.shardline.lifecycle.step.Rows;
+import io.shardline.lifecycle.step.Sweep;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Copies one partition from wherever production has it now. A partition never returns to a segment that it has left,
+ * so if it has the same one after the copy as before, that segment and its late rows were all of its rows throughout.
+ *
+ * @param wanted the times whose rows are taken
+ */
+record PartitionCopier(
+        Site staging,
+        Production production,
+        ManagedTable table,
+        TimeRange wanted,
+        Placement placement,
+        Lease lease,
+        LongConsumer onBytes) {
+    private static final int ATTEMPTS = 10;
+
+    /** A whole segment that no partition uses yet. */
+    record Copied(Segment segment, long rows, @Nullable Instant hotUntil) {}
+
+    /** Empty if the partition has expired in production meanwhile. */
+    Optional<Copied> copy(TimeRange range) {
+        for (int attempt = 1; ; attempt++) {
+            try {
+                return attempt(range);
+            } catch (ShardlineException e) {
+                if (e.kind() != Kind.BUSY || attempt == ATTEMPTS) {
+                    throw e;
+                }
+                Locks.backOff(attempt);
+            }
+        }
+    }
+
+    /** Removes a segment that was never attached, with the late rows that came along. */
+    void discard(Segment segment) {
+        staging.coordinator()
+                .run(sql -> sql.execute(
+                        "DELETE FROM " + table.lateTable() + " WHERE " + table.withinRemote(segment.range())));
+        new Sweep(staging, new ArchiveReader(staging)).remove(table, segment);
+    }
+
+    private Optional<Copied> attempt(TimeRange range) {
+        ManagedTable source = production.counterpartOf(table);
+        staging.coordinator()
+                .run(ours -> production
+                        .site()
+                        .coordinator()
+                        .run(theirs -> new SchemaMatch(table, source).require(ours, theirs)));
+        Optional<Partition> found = inProduction(range);
+        if (found.isEmpty()) {
+            return Optional.empty();
+        }
+        Partition partition = found.get();
+        // A file that reaches beyond the wanted times becomes a table, which the archive job exports again.
+        boolean asFile = !partition.isHot() && wanted.intersect(range).equals(range);
+        Segment segment = staging.coordinator()
+                .transaction(sql -> asFile
+                        ? intendFile(sql, partition.segment())
+                        : Create.intend(staging, sql, table, range, placement.shardFor(range), lease));
+        try {
+            long rows = staging.faults().around("fork partition", () -> fill(segment, source, partition));
+            if (hasMovedOn(source, partition)) {
+                throw keepsChanging(range);
+            }
+            return Optional.of(new Copied(segment, rows, partition.hotUntil()));
+        } catch (ShardlineException e) {
+            discard(segment);
+            throw source.row().isBehind() || hasMovedOn(source, partition) ? keepsChanging(range) : e;
+        }
+    }
+
+    private long fill(Segment segment, ManagedTable source, Partition partition) {
+        RowImport rows =
+                new RowImport(new Rows(production.site(), production.archive(), onBytes), source, partition, table);
+        long inFile = segment.isFile() ? copyFile(partition.segment(), segment) : 0;
+        String from = partition.isHot() ? partition.segment().onShard() : Segment.LOCAL;
+        try (Sql session = staging.shards()
+                .ready(segment.isFile() ? Segment.LOCAL : segment.onShard())
+                .connect()) {
+            return inFile
+                    + production.givingWayOn(
+                            from,
+                            () -> session.transaction(sql ->
+                                    segment.isFile() ? rows.lateRows(sql) : rows.intoTable(sql, segment, wanted)));
+        }
+    }
+
+    /** A file keeps its name and its folder, under the copy's own installation id. */
+    private Segment intendFile(Sql transaction, Segment original) {
+        return Segments.intend(
+                transaction,
+                Segments.nextId(transaction),
+                table.row(),
+                original.range(),
+                null,
+                ownKey(original.name()),
+                lease.token(),
+                Duration.ZERO);
+    }
+
+    /** The checksum is compared twice: for production's file, and for the copy as the store gives it back. */
+    private long copyFile(Segment original, Segment copy) {
+        ArchivedFile file = production.describe(original);
+        try (LocalFile local = production.archive().open(file)) {
+            onBytes.accept(file.bytes());
+            staging.inStore(store -> {
+                Path scratch = store.scratch();
+                // Through a stream, so that the copy does not take on the permissions of the original.
+                try (InputStream in = Files.newInputStream(local.path())) {
+                    Files.copy(in, scratch);
+                }
+                store.put(copy.name(), scratch);
+                return true;
+            });
+        }
+        new ArchiveReader(staging)
+                .reopen(new ArchivedFile(
+                        copy.id(), copy.name(), file.bytes(), file.crc(), file.info(), file.columnIds()))
+                .close();
+        copyNoteOfRecovered(file.key());
+        long sourceBytes = production.site().coordinator().get(sql -> Lineage.sourceBytes(sql, file.id()));
+        staging.coordinator().atomically(sql -> {
+            Segments.measure(sql, copy.id(), file.info().rows(), file.bytes());
+            Segments.describeFile(sql, copy.id(), file.crc(), file.info().toJson(), sourceBytes, file.columnIds());
+        });
+        return file.info().rows();
+    }
+
+    /** A recovered file lies in another table's folder, whose note says what the ids of its columns mean. */
+    private void copyNoteOfRecovered(String key) {
+        String note = key.replaceFirst("[^/]+/[^/]+$", TableNote.FILE);
+        if (!note.startsWith(Create.folderOf(production.site(), table) + "/")) {
+            production.site().readFromStore(note).ifPresent(text -> staging.writeToStore(ownKey(note), text));
+        }
+    }
+
+    private String ownKey(String key) {
+        String theirs = production.site().installation() + "/";
+        return staging.installation() + "/" + (key.startsWith(theirs) ? key.substring(theirs.length()) : key);
+    }
+
+    private Optional<Partition> inProduction(TimeRange range) {
+        return production.partitions(table, range).stream()
+                .filter(partition -> partition.range().equals(range))
+                .findFirst();
+    }
+
+    private boolean hasMovedOn(ManagedTable source, Partition partition) {
+        return inProduction(partition.range())
+                        .filter(now -> now.segment().id() == partition.segment().id())
+                        .isEmpty()
+                || !production.site().coordinator().get(source::isCurrent);
+    }
+
+    private ShardlineException keepsChanging(TimeRange range) {
+        return Kind.BUSY.error(
+                "Production kept changing " + table.name() + " " + range + " while it was read",
+                "Run the fork again, which goes on from here");
+    }
+}

@@ -1,0 +1,75 @@
+package io.shardline.lifecycle.fork;
+
+import io.shardline.catalog.Lineage;
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.schema.Widening;
+import io.shardline.lifecycle.table.Column;
+import io.shardline.lifecycle.table.Definition;
+import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Shape;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * Whether production's rows fit the copy's table, whose schema is as old as the dump. Columns are matched by id, so a
+ * rename since then does no harm, and neither does a new column, which is left out.
+ */
+record SchemaMatch(ManagedTable copy, ManagedTable source) {
+    void require(Sql staging, Sql production) {
+        for (Column column : copy.shape().columns()) {
+            Column theirs = source.shape()
+                    .column(column.id())
+                    .orElseThrow(() -> differs("Production has no column " + column.name()));
+            if (!Widening.allows(theirs.type(), column.type())
+                    || theirs.generation() != column.generation()
+                    || !Objects.equals(theirs.missing(), column.missing())) {
+                throw differs("Production has changed the column " + column.name());
+            }
+            if (!column.builtin()) {
+                List<String> unknown = new ArrayList<>(
+                        Lineage.spellings(production, source.row().root(), theirs.attnum()));
+                unknown.removeAll(Lineage.spellings(staging, copy.row().root(), column.attnum()));
+                if (!unknown.isEmpty()) {
+                    throw differs("In production the type of " + column.name() + " has " + unknown.get(0));
+                }
+            }
+        }
+        requireRules();
+    }
+
+    /** Files are copied unread, and the planner would skip rows in them that break a rule which it trusts. */
+    private void requireRules() {
+        List<Shape.Rule> theirs = proven(source.shape());
+        for (Shape.Rule rule : proven(copy.shape())) {
+            if (!theirs.contains(rule) || !check(copy, rule).equals(check(source, rule))) {
+                throw differs("Production does not have the "
+                        + copy.shape()
+                                .column(rule.columnId())
+                                .map(column -> "NOT NULL of " + column.name())
+                                .orElse("check " + rule.check()));
+            }
+        }
+    }
+
+    private static List<Shape.Rule> proven(Shape shape) {
+        return shape.rules().stream()
+                .filter(rule -> !shape.unproven().contains(rule))
+                .toList();
+    }
+
+    private static Optional<Definition.Check> check(ManagedTable table, Shape.Rule rule) {
+        return table.shape().remote().checks().stream()
+                .filter(check -> check.name().equals(rule.check()))
+                .findFirst();
+    }
+
+    private ShardlineException differs(String how) {
+        return Kind.REFUSED.error(
+                how + ", so its rows do not fit " + copy.name() + " in the copy",
+                "Restore a newer dump, and change its schema only after the fork");
+    }
+}

@@ -1,0 +1,166 @@
+package io.shardline.lifecycle.fork;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.shardline.catalog.Block;
+import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.Threads;
+import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.fork.PartitionCopier.Copied;
+import io.shardline.lifecycle.job.Progress;
+import io.shardline.lifecycle.layout.Layout;
+import io.shardline.lifecycle.plan.Placement;
+import io.shardline.lifecycle.step.Throttle;
+import io.shardline.lifecycle.table.ManagedTable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** Gives one of the copy's tables the partitions that production has and it lacks, a whole block at a time. */
+final class TableCopier {
+    private final Site staging;
+    private final Production production;
+    private final ManagedTable table;
+    private final TablePolicy policy;
+    private final TimeRange wanted;
+    private final Progress progress;
+    private final Throttle throttle;
+    private final PartitionCopier copier;
+    private final AtomicInteger done = new AtomicInteger();
+    private final AtomicReference<RuntimeException> failure = new AtomicReference<>();
+
+    private record PlannedBlock(TimeRange range, List<TimeRange> partitions) {}
+
+    TableCopier(
+            Site staging,
+            Production production,
+            ManagedTable table,
+            TablePolicy policy,
+            TimeRange wanted,
+            Lease lease,
+            Progress progress) {
+        this.staging = staging;
+        this.production = production;
+        this.table = table;
+        this.policy = policy;
+        this.wanted = wanted;
+        this.progress = progress;
+        throttle = new Throttle(production.site().settings().archive().bytesPerSecond());
+        Placement placement = new Placement(policy, staging.settings().shards(), Map.of(), Map.of());
+        copier = new PartitionCopier(staging, production, table, wanted, placement, lease, this::onBytes);
+    }
+
+    void run() {
+        staging.coordinator().get(sql -> Segments.all(sql, table.id())).stream()
+                .filter(segment -> !segment.everUsed())
+                .forEach(copier::discard);
+        List<PlannedBlock> blocks = plan();
+        int total = blocks.stream().mapToInt(block -> block.partitions().size()).sum();
+        ExecutorService workers = Executors.newFixedThreadPool(
+                Math.min(
+                        staging.settings().archive().workers(),
+                        production.site().settings().archive().workersPerShard()),
+                Threads.named("fork"));
+        List<List<CompletableFuture<Optional<Copied>>>> copies = blocks.stream()
+                .map(block -> block.partitions().stream()
+                        .map(range -> CompletableFuture.supplyAsync(() -> copy(range, total), workers))
+                        .toList())
+                .toList();
+        workers.shutdown();
+        for (int i = 0; i < blocks.size(); i++) {
+            TimeRange block = blocks.get(i).range();
+            List<Copied> copied =
+                    copies.get(i).stream().flatMap(copy -> copy.join().stream()).toList();
+            unlessFailed(() -> attach(block, copied));
+        }
+        throwIfFailed();
+    }
+
+    /** The blocks are the copy's own, since its interval may differ and an adopted table's block can span years. */
+    private List<PlannedBlock> plan() {
+        Set<TimeRange> present =
+                staging.coordinator().get(sql -> Partitions.overlapping(sql, table.id(), TimeRange.ALL)).stream()
+                        .map(Partition::range)
+                        .collect(toSet());
+        List<PlannedBlock> blocks = new ArrayList<>();
+        for (Partition partition : production.partitions(table, wanted)) {
+            TimeRange range = partition.range();
+            PlannedBlock block = new PlannedBlock(
+                    policy.interval().block().around(range.start()).span(range), new ArrayList<>());
+            if (!blocks.isEmpty() && blocks.get(blocks.size() - 1).range().overlaps(block.range())) {
+                PlannedBlock last = blocks.remove(blocks.size() - 1);
+                block = new PlannedBlock(last.range().span(block.range()), last.partitions());
+            }
+            blocks.add(block);
+            if (!present.contains(range)) {
+                block.partitions().add(range);
+            }
+        }
+        return blocks;
+    }
+
+    private Optional<Copied> copy(TimeRange range, int total) {
+        AtomicReference<Copied> result = new AtomicReference<>();
+        unlessFailed(() -> {
+            Optional<Copied> copied = copier.copy(range);
+            copied.ifPresent(result::set);
+            String outcome = copied.map(copy -> copy.rows() + " rows "
+                            + (copy.segment().isFile()
+                                    ? "in the archive"
+                                    : "on " + copy.segment().shard()))
+                    .orElse("it has expired");
+            progress.stepDone(done.incrementAndGet(), total, "copy %s %s: %s".formatted(table.name(), range, outcome));
+        });
+        return Optional.ofNullable(result.get());
+    }
+
+    private void attach(TimeRange range, List<Copied> copies) {
+        if (!copies.isEmpty()) {
+            staging.faults()
+                    .run("fork block", () -> staging.coordinator().atomically(sql -> attach(sql, range, copies)));
+        }
+    }
+
+    private void attach(Sql transaction, TimeRange range, List<Copied> copies) {
+        table.pin(transaction);
+        Block block = Layout.ensureBlock(transaction, table, range);
+        copies.forEach(copy ->
+                Partitions.add(transaction, block, copy.segment().range(), copy.segment(), false, copy.hotUntil()));
+        new Layout(transaction, table, block).apply();
+    }
+
+    /** The first failure stops all the workers, and is thrown once none of them is at work any more. */
+    private void unlessFailed(Runnable work) {
+        try {
+            throwIfFailed();
+            work.run();
+        } catch (RuntimeException e) {
+            failure.compareAndSet(null, e);
+        }
+    }
+
+    private void throwIfFailed() {
+        RuntimeException first = failure.get();
+        if (first != null) {
+            throw first;
+        }
+    }
+
+    private void onBytes(long bytes) {
+        throwIfFailed();
+        throttle.pass(bytes);
+    }
+}
