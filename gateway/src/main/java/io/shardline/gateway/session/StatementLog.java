@@ -19,22 +19,31 @@ final class StatementLog {
 
     private record Scan(List<String> runs, long opened) {}
 
+    private record Writes(long first, int count) {
+        Writes and(Writes later) {
+            return new Writes(first, count + later.count);
+        }
+    }
+
     private final Map<String, Scan> cursors = new HashMap<>();
-    /** The first write to each run by the innermost statement. */
-    private final Map<String, Long> written = new HashMap<>();
+    /** The writes to each run by the innermost statement. */
+    private final Map<String, Writes> written = new HashMap<>();
     /** The same for the outermost statement. */
-    private final Map<String, Long> writtenInAll = new HashMap<>();
+    private final Map<String, Writes> writtenInAll = new HashMap<>();
 
     private long events;
     private long began;
+    private boolean hasWritten;
 
     static boolean isAsked(Select select) {
         return select.from().equals(TABLE);
     }
 
     void wrote(Run run) {
-        written.putIfAbsent(run.remoteName(), ++events);
-        writtenInAll.putIfAbsent(run.remoteName(), events);
+        hasWritten = true;
+        Writes write = new Writes(++events, 1);
+        written.merge(run.remoteName(), write, Writes::and);
+        writtenInAll.merge(run.remoteName(), write, Writes::and);
     }
 
     void opened(String cursor, Select select) {
@@ -49,7 +58,7 @@ final class StatementLog {
 
     Rows answer(Select select) {
         List<Expr> question = select.where().find(Kind.STRING);
-        if (question.size() != 1 || select.targets().size() != 3) {
+        if (question.size() != 1 || select.targets().size() != 4) {
             throw QueryException.unsupported("this use of the statement log");
         }
         return switch (question.get(0).text()) {
@@ -59,6 +68,7 @@ final class StatementLog {
             }
             case "begin nested" -> begin();
             case "end" -> report(writtenInAll);
+            case "wrote" -> Rows.of(hasWritten ? List.of(Tuple.of("", "false", "0", "0")) : List.of());
             default -> report(written);
         };
     }
@@ -69,17 +79,18 @@ final class StatementLog {
         return Rows.of(List.of());
     }
 
-    private Rows report(Map<String, Long> firstWrites) {
+    private Rows report(Map<String, Writes> byRun) {
         List<byte[]> rows = new ArrayList<>();
-        firstWrites.forEach((run, first) -> {
+        byRun.forEach((run, writes) -> {
             List<Long> opened = cursors.values().stream()
                     .filter(scan -> scan.runs().contains(run))
                     .map(Scan::opened)
                     .toList();
             rows.add(Tuple.of(
                     run,
-                    Boolean.toString(opened.stream().anyMatch(event -> event > first)),
-                    Long.toString(opened.stream().filter(event -> event < began).count())));
+                    Boolean.toString(opened.stream().anyMatch(event -> event > writes.first())),
+                    Long.toString(opened.stream().filter(event -> event < began).count()),
+                    Integer.toString(writes.count())));
         });
         return Rows.of(rows);
     }

@@ -13,12 +13,19 @@ public final class RootGuards {
     /** The names of our triggers start with this. */
     public static final String TRIGGERS = "shardline_guard_";
 
+    /** Every insert runs this twice, so the common cases leave first, and with no query. */
     private static final String ON_WRITE = """
             DECLARE
                 stack text;
             BEGIN
-                IF NOT shardline.may_write_freely(%1$d, '%2$d'::pg_catalog.regclass) THEN
-                    PERFORM shardline.admit_write(%1$d, TG_WHEN);
+                IF shardline.may_write_freely(%1$d, '%2$d'::pg_catalog.regclass)
+                   AND pg_catalog.current_setting('transaction_isolation') <> 'serializable' THEN
+                    IF pg_catalog.current_setting('shardline.has_scanned', true) IS NULL THEN
+                        RETURN NULL;
+                    END IF;
+                ELSE
+                    PERFORM shardline.note_serializable_write(TG_OP),
+                        CASE WHEN NOT shardline.may_write_freely(%1$d, '%2$d'::pg_catalog.regclass) THEN shardline.admit_write(%1$d, TG_WHEN) END;
                 END IF;
                 IF TG_WHEN = 'AFTER' THEN
                     IF pg_catalog.current_setting('shardline.writes', true) <> '' THEN
@@ -27,22 +34,19 @@ public final class RootGuards {
                     RETURN NULL;
                 END IF;
                 GET DIAGNOSTICS stack = PG_CONTEXT;
-                IF pg_catalog.current_setting('shardline.writes', true) <> ''
-                   OR (pg_catalog.pg_trigger_depth() > 1 AND pg_catalog.octet_length(pg_catalog.current_query()) > 2000)
-                   OR shardline.may_scan(pg_catalog.concat(pg_catalog.current_query(), stack)) THEN
+                IF shardline.may_overlap(TG_OP, stack) THEN
                     PERFORM shardline.begin_write(TG_RELID, stack);
-                ELSE
-                    PERFORM FROM pg_catalog.pg_cursor() WHERE statement <> pg_catalog.current_query();
-                    IF FOUND THEN
-                        PERFORM shardline.begin_write(TG_RELID, stack);
-                    END IF;
                 END IF;
                 RETURN NULL;
             END
             """;
 
+    /** A setting that was once made stays known to its session, whatever is rolled back or reset. */
     private static final String ON_PLAN = """
             BEGIN
+                IF pg_catalog.current_setting('shardline.has_scanned', true) IS NULL THEN
+                    PERFORM pg_catalog.set_config('shardline.has_scanned', '', true);
+                END IF;
                 RETURN shardline.rules_are_tested(%1$d, '%2$d'::pg_catalog.regclass)
                     OR shardline.distrust_rules(%1$d, '%2$d'::pg_catalog.regclass);
             END

@@ -13,20 +13,22 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
 $$;
 
 -- The questions are 'begin' and 'end' around a statement, and 'begin nested' and 'end nested' around one inside it.
--- The last two of each pair list the tables that were written to: whether a scan began there after that, and how many
--- cursors had been opened there before the statement.
+-- The answer to an end lists the tables that were written to: whether a scan began there after that, how many cursors
+-- had been opened there before the statement, and how many writes it took (a shard counts up to two).
+-- The question 'wrote' gets one row from each server on which the transaction has changed anything.
 CREATE FUNCTION shardline.ask_statement_logs(question text, modes text[])
-RETURNS TABLE (remote_name text, overtaken boolean, opened integer)
+RETURNS TABLE (server oid, remote_name text, overtaken boolean, opened integer, writes integer)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    log regclass;
+    log record;
 BEGIN
-    FOREACH log IN ARRAY ARRAY(
-        SELECT min(ftrelid) FROM pg_foreign_table
-        WHERE 'table_name=statement_log' = ANY (ftoptions) AND ftserver IN (SELECT server FROM shardline.locked_partitions(modes))
-        GROUP BY ftserver)
+    FOR log IN
+        SELECT ftserver, min(ftrelid)::regclass AS name FROM pg_foreign_table
+        WHERE 'table_name=statement_log' = ANY (ftoptions) AND ftserver IN (SELECT p.server FROM shardline.locked_partitions(modes) p)
+        GROUP BY 1
     LOOP
-        RETURN QUERY EXECUTE format('SELECT remote_name, overtaken, opened FROM %s WHERE question = %L', log, question);
+        RETURN QUERY EXECUTE format('SELECT %s::oid, remote_name, overtaken, opened, writes FROM %s WHERE question = %L',
+                                    log.ftserver, log.name, question);
     END LOOP;
 END
 $$;
@@ -45,28 +47,48 @@ BEGIN
 END
 $$;
 
+-- Whether a write with this call stack needs a closer look. A trigger may run for each row of a long statement, and only
+-- begin_write remembers what it has read of that.
+CREATE FUNCTION shardline.may_overlap(operation text, stack text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF pg_catalog.current_setting('shardline.writes', true) <> '' OR pg_catalog.octet_length(pg_catalog.current_query()) > 10000
+       OR shardline.may_scan(pg_catalog.concat(pg_catalog.current_query(), stack))
+       OR (operation <> 'INSERT' AND pg_catalog.strpos(pg_catalog.current_query(), '(') + pg_catalog.strpos(stack, E'\n') > 0)
+    THEN
+        RETURN true;
+    END IF;
+    -- The statement that begins a transaction finds no cursor open, unless a function of its own has opened one.
+    IF pg_catalog.statement_timestamp() = pg_catalog.transaction_timestamp() AND pg_catalog.strpos(stack, E'\n') = 0 THEN
+        RETURN false;
+    END IF;
+    PERFORM FROM pg_catalog.pg_cursor() WHERE statement <> pg_catalog.current_query();
+    RETURN FOUND;
+END
+$$;
+
 -- A pattern for the given names, as a statement would name a source of rows: not as a qualifier, and not in a string.
 CREATE FUNCTION shardline.name_pattern(names name[]) RETURNS text LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT '(?<![\w''])(' || string_agg(regexp_replace(replace(name, '"', '""'), '\W', '\\\&', 'g'), '|') || ')(?![\w'']|"?\.)'
     FROM unnest(names) name
 $$;
 
--- The names by which a statement can scan a table without naming it: views, rules and set-returning SQL functions.
-CREATE FUNCTION shardline.indirect_names(root oid) RETURNS name[] LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+-- The names by which a statement can scan a table without naming it: views, rules and STABLE functions. A scan is hidden
+-- if a function makes it for each row, and so has closed its cursors by the end of the statement.
+CREATE FUNCTION shardline.indirect_names(root oid, OUT names name[], OUT hidden_names name[])
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    RETURN ARRAY(
-        WITH RECURSIVE source (class, id, name) AS (
-            SELECT tableoid, oid, relname FROM pg_class WHERE oid = root
-            UNION
-            SELECT user_of.* FROM source, LATERAL (
-                SELECT c.tableoid, c.oid, relname
-                FROM pg_depend JOIN pg_rewrite r ON (classid, objid) = (r.tableoid, r.oid) JOIN pg_class c ON c.oid = ev_class
-                WHERE (refclassid, refobjid) = (class, id) AND relkind <> 'm'
-                UNION ALL
-                SELECT p.tableoid, p.oid, proname FROM pg_proc p
-                WHERE p.oid >= 16384 AND proretset AND provolatile <> 'v'
-                  AND strpos(lower(coalesce(pg_get_function_sqlbody(p.oid), prosrc) COLLATE "C"), lower(name)) > 0) user_of)
-        SELECT name FROM source WHERE id <> root);
+    WITH RECURSIVE source (class, id, name, hidden) AS (
+        SELECT tableoid, oid, relname, false FROM pg_class WHERE oid = root
+        UNION
+        SELECT user_of.* FROM source, LATERAL (
+            SELECT c.tableoid, c.oid, relname, hidden
+            FROM pg_depend JOIN pg_rewrite r ON (classid, objid) = (r.tableoid, r.oid) JOIN pg_class c ON c.oid = ev_class
+            WHERE (refclassid, refobjid) = (class, id) AND relkind <> 'm'
+            UNION ALL
+            SELECT p.tableoid, p.oid, proname, hidden OR NOT proretset FROM pg_proc p
+            WHERE p.oid >= 16384 AND provolatile = 's' AND pronamespace <> 'shardline'::regnamespace
+              AND strpos(lower(coalesce(pg_get_function_sqlbody(p.oid), prosrc) COLLATE "C"), lower(name)) > 0) user_of)
+    SELECT array_agg(name), array_agg(name) FILTER (WHERE hidden) INTO names, hidden_names FROM source WHERE id <> root;
 END
 $$;
 
@@ -89,17 +111,21 @@ DECLARE
     callers  text   := substr(stack, strpos(stack || E'\n', E'\n'));
     -- The statements that functions are running, the innermost first.
     nested   text[] := array_remove(regexp_split_to_array(callers, '\n[^\n]*PL/pgSQL[^\n]*'), '');
+    indirect record;
     pattern  text;
+    hidden   boolean;
     scanning boolean;
     readers  integer;
 BEGIN
     IF memo[1] IS DISTINCT FROM statement_timestamp()::text || root THEN
-        pattern := shardline.name_pattern(shardline.indirect_names(root) || (SELECT relname FROM pg_class WHERE oid = root));
+        indirect := shardline.indirect_names(root);
+        pattern := shardline.name_pattern(indirect.names || (SELECT relname FROM pg_class WHERE oid = root));
         memo := ARRAY[statement_timestamp()::text || root, pattern, shardline.scans(current_query(), pattern)::text,
-                      (left(current_query(), 1000) ~* '\mexecute\M')::text];
+                      (left(current_query(), 1000) ~* '\mexecute\M')::text, shardline.name_pattern(indirect.hidden_names)];
         PERFORM set_config('shardline.statement', memo::text, true);
     END IF;
     pattern := memo[2];
+    hidden := CASE callers WHEN '' THEN current_query() ELSE nested[1] END ~* memo[5];
     -- The text of a prepared statement or of an SQL function is not at hand, so they count as scanning.
     scanning := CASE WHEN callers = '' THEN memo[3]::boolean OR memo[4]::boolean
                      ELSE shardline.scans(nested[1], pattern) OR nested[1] !~* '\m(insert|update|delete|copy)\M' END;
@@ -110,7 +136,7 @@ BEGIN
         SELECT statement FROM pg_cursors
         WHERE creation_time >= transaction_timestamp() AND (statement <> current_query() OR statement ~* '\mdeclare\M')
     ) others (statement) WHERE shardline.scans(statement, pattern);
-    IF scanning IS NOT TRUE AND readers = 0 AND writes = '[]' THEN
+    IF (scanning OR hidden) IS NOT TRUE AND readers = 0 AND writes = '[]' THEN
         RETURN;
     END IF;
     -- The parts of a statement with several writes have the same callers.
@@ -119,8 +145,14 @@ BEGIN
             CASE writes WHEN '[]' THEN 'begin' ELSE 'begin nested' END,
             CASE readers WHEN 0 THEN '{RowExclusiveLock}'::text[] ELSE '{RowExclusiveLock,AccessShareLock,RowShareLock}' END);
     END IF;
-    PERFORM set_config('shardline.writes', (writes || jsonb_build_object('callers', md5(callers), 'readers', readers))::text, true);
+    PERFORM set_config('shardline.writes', (writes || jsonb_build_object(
+        'callers', md5(callers), 'readers', readers, 'hidden', hidden IS TRUE))::text, true);
 END
+$$;
+
+-- Whether some statement of this transaction has planned to read this partition.
+CREATE FUNCTION shardline.is_read(root oid, remote_name text) RETURNS boolean LANGUAGE sql AS $$
+    SELECT ($1, $2) IN (SELECT p.root, p.remote_name FROM shardline.locked_partitions('{AccessShareLock,RowShareLock}') p)
 $$;
 
 -- Called after such a write, while its scans are still open.
@@ -129,21 +161,19 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     writes  jsonb   := current_setting('shardline.writes');
     readers integer := writes -> -1 -> 'readers';
+    hidden  boolean := writes -> -1 -> 'hidden';
     log     record;
 BEGIN
     PERFORM set_config('shardline.writes', coalesce(nullif(writes - -1, '[]')::text, ''), true);
-    FOR log IN SELECT * FROM shardline.ask_statement_logs(
-        CASE writes -> -1 -> 'callers' WHEN writes -> 0 -> 'callers' THEN 'end' ELSE 'end nested' END, '{RowExclusiveLock}')
+    FOR log IN SELECT *, sum(answer.writes) OVER () > 1 AS in_steps FROM shardline.ask_statement_logs(
+        CASE writes -> -1 -> 'callers' WHEN writes -> 0 -> 'callers' THEN 'end' ELSE 'end nested' END, '{RowExclusiveLock}') answer
     LOOP
-        IF log.overtaken THEN
+        IF log.overtaken OR (hidden AND log.in_steps AND shardline.is_read(written, log.remote_name)) THEN
             RAISE EXCEPTION 'this statement read a partition of % after it had written to it', written::regclass
                 USING ERRCODE = '0A000', DETAIL = 'On shards and in the archive it would see its own changes. None was made.',
                       HINT = 'Select the rows into a temporary table first, and write from that in a second statement.';
         END IF;
-        IF log.opened < readers AND EXISTS (
-            SELECT FROM shardline.locked_partitions('{AccessShareLock,RowShareLock}')
-            WHERE root = written AND remote_name = log.remote_name)
-        THEN
+        IF log.opened < readers AND shardline.is_read(written, log.remote_name) THEN
             RAISE EXCEPTION 'this statement wrote to a partition of % that an open cursor or a calling query has yet to read', written::regclass
                 USING ERRCODE = '0A000', DETAIL = 'On shards and in the archive that reader would see the change. None was made.',
                       HINT = 'Close the cursor before you write, or select its rows into a temporary table first and read that.';
@@ -152,4 +182,4 @@ BEGIN
 END
 $$;
 
-GRANT EXECUTE ON FUNCTION shardline.may_scan, shardline.begin_write, shardline.end_write TO PUBLIC;
+GRANT EXECUTE ON FUNCTION shardline.may_scan, shardline.may_overlap, shardline.begin_write, shardline.end_write TO PUBLIC;

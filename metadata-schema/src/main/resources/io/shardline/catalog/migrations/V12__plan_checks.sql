@@ -67,7 +67,7 @@ BEGIN
     GET DIAGNOSTICS asked = PG_CONTEXT;
     asked := concat_ws(' ', current_query(), asked);
     IF current_setting('server_version_num')::integer >= 170000 AND array_remove(columns, NULL) <> '{}' AND (
-        asked ~* '\mexecute\M|sql function "' OR asked ~* shardline.name_pattern(shardline.indirect_names(root))
+        asked ~* '\mexecute\M|sql function "' OR asked ~* shardline.name_pattern((shardline.indirect_names(root)).names)
         OR (asked ~* '\m(null|isnull|notnull|min|max)\M' AND asked ~* shardline.name_pattern(columns)))
     THEN
         RAISE EXCEPTION 'a new NOT NULL of % has not been tested against its rows on shards and in the archive yet', root

@@ -59,6 +59,38 @@ class IsolationTest {
         }
     }
 
+    /** The first hour is archived, the second is on the coordinator, and those of the next day are on two shards. */
+    @ParameterizedTest
+    @CsvSource({"0, 1, 40001", "1, 24, 40001", "24, 25, 40001", "25, 0, 40001", "24, 24,", "1, 1,"})
+    void serializableTransactionsConflictAcrossServersButNotNeedlesslyOnOne(int hour, int otherHour, String outcome)
+            throws SQLException {
+        try (Rig rig = Rig.withShards(2);
+                Connection one = rig.db.connect();
+                Connection other = rig.db.connect()) {
+            twoDays(rig);
+            rig.run(Job.ARCHIVE, Option.TO, Rig.hour(1));
+            rig.run(Job.MOVE, Option.SHARD, "local", Option.FROM, Rig.hour(1), Option.TO, Rig.hour(2));
+            // Where both write to one server, they read what neither writes, and the twin lets both commit.
+            String read =
+                    "SELECT count(*) FROM events WHERE " + (outcome == null ? "ts < '2026-01-01 01:00Z'" : "id = 500");
+            String insert = "INSERT INTO events VALUES ('%s', 500)";
+
+            Answer.rows(one, "BEGIN ISOLATION LEVEL SERIALIZABLE; " + read + "; " + insert.formatted(Rig.hour(hour)));
+            Answer.rows(
+                    other,
+                    "BEGIN ISOLATION LEVEL SERIALIZABLE; " + insert.formatted(Rig.hour(otherHour)) + "; " + read);
+            Answer.rows(one, "COMMIT");
+
+            assertThat(Answer.of(other, "COMMIT").sqlState()).isEqualTo(outcome);
+            assertThat(rig.db.number("SELECT count(*) FROM events WHERE id = 500"))
+                    .isEqualTo(outcome == null ? 2 : 1);
+            Answer.rows(
+                    other,
+                    "BEGIN ISOLATION LEVEL SERIALIZABLE; " + read + "; " + insert.formatted(Rig.hour(otherHour))
+                            + "; COMMIT");
+        }
+    }
+
     @ParameterizedTest
     @CsvSource({"0, ARCHIVE,", "1, ARCHIVE,", "1, MOVE, local"})
     void aRowThatMovedAfterTheSnapshotIsNotSeenTwiceAcrossASwap(int shards, Job job, String shard) throws SQLException {

@@ -42,6 +42,8 @@ class OverlapTest {
             rig.db.execute("""
                     CREATE VIEW recent_{t} AS SELECT * FROM {t};
                     CREATE FUNCTION rows_of_{t}() RETURNS SETOF {t} STABLE LANGUAGE sql AS 'SELECT * FROM {t}';
+                    CREATE FUNCTION sum_of_{t}(last bigint) RETURNS integer STABLE LANGUAGE sql
+                        AS 'SELECT sum(tenant)::integer FROM {t} WHERE id BETWEEN 5000 AND last';
                     CREATE FUNCTION add_to_{t}(at timestamptz, key bigint) RETURNS void LANGUAGE plpgsql AS $$
                     BEGIN
                         IF NOT EXISTS (SELECT FROM {t} WHERE id = key) THEN INSERT INTO {t} VALUES (at, key); END IF;
@@ -85,6 +87,7 @@ class OverlapTest {
                 "WITH u AS (UPDATE {t} SET tenant = 9 WHERE ts >= '2026-01-06') INSERT INTO {t} VALUES ('2026-01-06', -1)",
                 "WITH i AS (INSERT INTO {t} VALUES ('2026-01-02', -1) RETURNING id) SELECT (SELECT count(*) FROM i), (SELECT count(*) FROM {t})",
                 "UPDATE {t} a SET tenant = (SELECT sum(tenant) FROM {t} b WHERE b.id BETWEEN 5000 AND a.id) WHERE ts >= '2026-01-04' AND id BETWEEN 5000 AND 5004",
+                "UPDATE {t} SET tenant = sum_of_{t}(id) WHERE id BETWEEN 5000 AND 5004",
                 "SELECT put_in_{t}(ts + interval '1 day') FROM {t} WHERE ts < '2026-01-06' AND id % 1000 = 0",
                 "DECLARE c CURSOR FOR SELECT * FROM {t}; INSERT INTO {t} VALUES ('2026-01-02', -1); FETCH ALL FROM c; CLOSE c",
                 "DECLARE c CURSOR FOR SELECT * FROM {t}; FETCH 1 FROM c; DELETE FROM {t} WHERE ts >= '2026-01-06'; CLOSE c",
@@ -114,6 +117,8 @@ class OverlapTest {
                 "UPDATE {t} SET tenant = (SELECT max(tenant) + 1 FROM {t}) WHERE ts >= '2026-01-04' AND id < 4500",
                 "UPDATE {t} t SET tenant = 8 FROM staging s WHERE t.ts >= '2026-01-04' AND t.id = s.id",
                 "WITH d AS (DELETE FROM {t} WHERE ts >= '2026-01-04' AND ts < '2026-01-05' RETURNING *) INSERT INTO {t} SELECT ts + interval '2 days', id FROM d",
+                "UPDATE {t} SET tenant = sum_of_{t}(5004) WHERE id = 5002",
+                "INSERT INTO {t} SELECT '2026-01-02', -g, sum_of_{t}(5000 + g) FROM generate_series(1, 3) g",
                 "SELECT add_to_{t}(ts, -id % 3) FROM staging WHERE id < 8100",
                 "DO $$ DECLARE r record; BEGIN FOR r IN SELECT * FROM staging WHERE id % 800 = 0 LOOP PERFORM add_to_{t}(r.ts, r.id); END LOOP; END $$",
                 "DO $$ DECLARE r record; BEGIN FOR r IN SELECT * FROM {t} WHERE ts >= '2026-01-04' AND id % 400 = 0 LOOP UPDATE {t} SET tenant = 8 WHERE id = r.id; END LOOP; END $$",
