@@ -241,6 +241,11 @@ public final class Session implements Backend {
     }
 
     @Override
+    public boolean canCommitInAdvance() {
+        return transaction != null && !failed && cursors.isEmpty() && transaction.isSureToCommit();
+    }
+
+    @Override
     public void idle() {
         if (justFetched != null) {
             justFetched.readAhead();

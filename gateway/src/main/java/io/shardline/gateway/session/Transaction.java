@@ -111,6 +111,11 @@ final class Transaction implements AutoCloseable {
         return level;
     }
 
+    /** Whether a COMMIT is the next thing to end it, and would neither store anything nor fail. */
+    boolean isSureToCommit() {
+        return savepoints.isEmpty() && mirror == null;
+    }
+
     void commit() throws SQLException {
         if (mirror != null) {
             mirror.commit();

@@ -1,5 +1,7 @@
 package io.shardline.lifecycle.cluster;
 
+import io.shardline.catalog.CatalogObjects;
+import io.shardline.catalog.RoleSearchPath;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Sql;
@@ -8,19 +10,27 @@ import io.shardline.lifecycle.archive.Run;
 import io.shardline.lifecycle.shard.Shards;
 import io.shardline.lifecycle.table.ManagedTable;
 import java.util.List;
+import java.util.Set;
 
 /** Removes what is left of us once every table has been handed back. */
 public record Uninstall(Site site) {
-    /** Lists a schema's objects one kind to a statement, so that nothing needs CASCADE. */
+    /**
+     * Lists the schemas' objects one kind to a statement, so that nothing needs CASCADE. In the catalog's schema, users
+     * may have objects too, so there only those with the given names are listed.
+     */
     private static final String CONTENTS = """
-            SELECT format('DROP %s %s', kind, string_agg(name, ', ')) FROM (
-                SELECT 1 AS place, 'FUNCTION' AS kind, oid::regprocedure::text AS name, pronamespace AS home FROM pg_proc
+            SELECT format('DROP %s IF EXISTS %s', kind, string_agg(name, ', ')) FROM (
+                SELECT 1 AS place, 'FUNCTION' AS kind, oid::regprocedure::text AS name, pronamespace AS home, proname AS bare FROM pg_proc
                 UNION ALL
-                SELECT array_position('{v,f,r}', relkind::text) - 4, ('{VIEW,FOREIGN TABLE,TABLE}'::text[])[array_position('{v,f,r}', relkind::text)],
-                       oid::regclass::text, relnamespace
-                FROM pg_class WHERE relkind IN ('v', 'f', 'r')
-            ) objects WHERE home::regnamespace::text = ANY (?) GROUP BY place, kind ORDER BY place
+                SELECT array_position('{v,f,r,S}', relkind::text) - 4, ('{VIEW,FOREIGN TABLE,TABLE,SEQUENCE}'::text[])[array_position('{v,f,r,S}', relkind::text)],
+                       oid::regclass::text, relnamespace, relname
+                FROM pg_class WHERE relkind IN ('v', 'f', 'r', 'S')
+            ) objects WHERE home::regnamespace::text = ANY (?) AND (home::regnamespace::text <> 'shardline' OR bare = ANY (?))
+            GROUP BY place, kind ORDER BY place
             """;
+
+    private static final String HOLDS_OBJECTS =
+            "SELECT true FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = to_regnamespace(?) AND deptype = 'n'";
 
     public void run() {
         new Identity(site).require();
@@ -36,9 +46,10 @@ public record Uninstall(Site site) {
                 .skip(1)
                 .forEach(shard -> site.shards()
                         .get(shard)
-                        .atomically(sql -> drop(sql, site.shards().schemaOn(shard))));
+                        .atomically(sql -> drop(sql, Set.of(), site.shards().schemaOn(shard))));
         site.coordinator().atomically(sql -> {
-            drop(sql, "shardline", ManagedTable.DATA);
+            RoleSearchPath.restore(sql);
+            drop(sql, CatalogObjects.names(sql), "shardline", ManagedTable.DATA);
             sql.texts(
                             "SELECT quote_ident(srvname) FROM pg_foreign_server WHERE srvname = ? OR starts_with(srvname, ?)",
                             Run.SERVER,
@@ -51,8 +62,13 @@ public record Uninstall(Site site) {
                 .forEach(site::deleteFromStore);
     }
 
-    private static void drop(Sql transaction, String... schemas) {
-        transaction.texts(CONTENTS, (Object) schemas).forEach(transaction::execute);
-        transaction.execute("DROP SCHEMA IF EXISTS " + String.join(", ", schemas));
+    private static void drop(Sql transaction, Set<String> catalog, String... schemas) {
+        transaction.texts(CONTENTS, schemas, catalog.toArray(String[]::new)).forEach(transaction::execute);
+        for (String schema : schemas) {
+            boolean usersStillNeedIt = schema.equals("shardline") && transaction.test(HOLDS_OBJECTS, schema);
+            if (!usersStillNeedIt) {
+                transaction.execute("DROP SCHEMA IF EXISTS " + schema);
+            }
+        }
     }
 }

@@ -119,7 +119,7 @@ public final class Layout {
                 FROM pg_depend LEFT JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
                 LEFT JOIN pg_constraint c ON classid = 'pg_constraint'::regclass AND c.oid = objid
                 WHERE refclassid = 'pg_class'::regclass AND refobjid = to_regclass(?) AND deptype = 'n'
-                  AND (classid IN ('pg_rewrite'::regclass, 'pg_proc'::regclass) OR (c.contype = 'f' AND c.conrelid <> refobjid))
+                  AND (classid IN ('pg_rewrite'::regclass, 'pg_proc'::regclass) OR (c.contype = 'f' AND c.conrelid <> refobjid AND c.conparentid = 0))
                 """, relation);
         if (!dependents.isEmpty()) {
             throw Kind.REFUSED.error(

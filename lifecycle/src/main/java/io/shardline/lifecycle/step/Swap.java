@@ -24,6 +24,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -62,6 +63,11 @@ public record Swap(Site site) {
 
     /** {@code starved} counts the tries that have failed for want of the lock. */
     public Outcome promote(ManagedTable table, Block block, int starved) {
+        return promote(table, block, starved, (sql, partition) -> {});
+    }
+
+    /** {@code then} changes the catalog further for each swapped partition, before the block's children follow it. */
+    public Outcome promote(ManagedTable table, Block block, int starved, BiConsumer<Sql, Partition> then) {
         List<Partition> partitions = site.coordinator().get(sql -> Partitions.inBlock(sql, block.id()));
         List<Proof> sound = partitions.stream()
                 .filter(Partition::isStaged)
@@ -96,6 +102,7 @@ public record Swap(Site site) {
                                 "Another node changed " + block.range() + " of " + table.name(), "Try again");
                     }
                     ready.forEach(proof -> record(sql, table, proof));
+                    ready.forEach(proof -> then.accept(sql, proof.partition()));
                 },
                 sql -> {
                     confirm(sql, table, ready);
