@@ -1,10 +1,14 @@
 package io.shardline.lifecycle.schema;
 
 import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.SqlScanner;
+import io.shardline.catalog.sql.SqlToken;
 import io.shardline.lifecycle.table.ManagedTable;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * A schema statement, cut around the name of what it changes, so that it can be aimed at another table.
@@ -14,34 +18,65 @@ import java.util.regex.Pattern;
 public record Change(Type type, String head, String subject, String tail) {
     /** The statements that alter takes. */
     public enum Type {
-        ALTER_TABLE("(ALTER\\s+TABLE)(?:\\s+IF\\s+EXISTS)?(?:\\s+ONLY)?()\\s+"),
-        CREATE_INDEX("(CREATE\\s+(?:UNIQUE\\s+)?INDEX)(?:\\s+CONCURRENTLY)?((?:\\s+IF\\s+NOT\\s+EXISTS)?(?:\\s+"
-                + Change.WORD + ")?\\s+ON)(?:\\s+ONLY)?\\s+"),
-        DROP_INDEX("(DROP\\s+INDEX)(?:\\s+CONCURRENTLY)?((?:\\s+IF\\s+EXISTS)?)\\s+");
-
-        private final String start;
-
-        Type(String start) {
-            this.start = start;
-        }
+        ALTER_TABLE,
+        CREATE_INDEX,
+        DROP_INDEX
     }
 
-    private static final String WORD = "(?:(?:\"[^\"]*+\")++|[^\\s\"(),.;]++)";
-    private static final String COMMENTS = "(?:[\\s\\uFEFF]++|--[^\\n]*+\\n|/\\*.*?\\*/)*+";
-
     public static Change parse(String statement) {
-        Sql.requireOneStatement(
-                statement.replaceFirst("(?s);" + COMMENTS + "(?:--[^\\n]*)?$", ""), "The schema change");
-        for (Type type : Type.values()) {
-            Matcher parts = Pattern.compile(
-                            COMMENTS + type.start + "(" + WORD + "(?:\\." + WORD + ")?)(.*)",
-                            Pattern.CASE_INSENSITIVE | Pattern.DOTALL)
-                    .matcher(statement);
-            if (parts.matches()) {
-                return new Change(type, parts.group(1) + parts.group(2), parts.group(3), parts.group(4));
+        List<SqlToken> tokens = SqlScanner.scan(statement);
+        int end = statement.length();
+        while (!tokens.isEmpty() && tokens.get(tokens.size() - 1).is(";")) {
+            end = tokens.get(tokens.size() - 1).start();
+            tokens = tokens.subList(0, tokens.size() - 1);
+        }
+        String text = statement.substring(0, end);
+        Sql.requireOneStatement(text, "The schema change");
+
+        Words words = new Words(tokens);
+        if (words.skip("alter", "table")) {
+            words.skip("if", "exists");
+            words.skip("only");
+            return aimedAtNext(Type.ALTER_TABLE, "ALTER TABLE", words, text);
+        }
+        if (words.skip("drop", "index")) {
+            words.skip("concurrently");
+            return aimedAtNext(
+                    Type.DROP_INDEX, words.skip("if", "exists") ? "DROP INDEX IF EXISTS" : "DROP INDEX", words, text);
+        }
+        return createIndex(words, text);
+    }
+
+    private static Change createIndex(Words words, String text) {
+        boolean unique = words.skip("create", "unique", "index");
+        if (!unique && !words.skip("create", "index")) {
+            throw unknown();
+        }
+        words.skip("concurrently");
+        String head = (unique ? "CREATE UNIQUE INDEX" : "CREATE INDEX")
+                + (words.skip("if", "not", "exists") ? " IF NOT EXISTS" : "");
+        if (!words.skip("on")) {
+            head += " " + words.name().text();
+            if (!words.skip("on")) {
+                throw unknown();
             }
         }
-        throw ShardlineException.Kind.BAD_INPUT.error(
+        words.skip("only");
+        return aimedAtNext(Type.CREATE_INDEX, head + " ON", words, text);
+    }
+
+    private static Change aimedAtNext(Type type, String head, Words words, String text) {
+        SqlToken last = words.name();
+        StringBuilder subject = new StringBuilder(last.text());
+        while (words.skip(".")) {
+            last = words.name();
+            subject.append('.').append(last.text());
+        }
+        return new Change(type, head, subject.toString(), text.substring(last.end()));
+    }
+
+    private static ShardlineException unknown() {
+        return Kind.BAD_INPUT.error(
                 "This is no ALTER TABLE, CREATE INDEX or DROP INDEX",
                 "Run other statements on the coordinator directly");
     }
@@ -64,9 +99,103 @@ public record Change(Type type, String head, String subject, String tail) {
         transaction.execute("SET LOCAL search_path = pg_catalog");
     }
 
-    boolean mentions(String keyword) {
-        return Pattern.compile("\\b" + keyword + "\\b", Pattern.CASE_INSENSITIVE)
-                .matcher(tail.replaceAll("'[^']*'|\"[^\"]*\"", " "))
-                .find();
+    /** Whether it adds a foreign key, drops with CASCADE, changes partitions, or gives the table another name. */
+    boolean reachesOtherRelations() {
+        return switch (type) {
+            case ALTER_TABLE -> actions().stream().anyMatch(Change::reachesOtherRelations);
+            case CREATE_INDEX -> false;
+            case DROP_INDEX -> {
+                List<Words> indexes = actions();
+                Words last = indexes.get(indexes.size() - 1);
+                yield indexes.size() == 1 ? last.skip("cascade") : last.skipName() && last.skip("cascade");
+            }
+        };
+    }
+
+    private static boolean reachesOtherRelations(Words action) {
+        action.skip("*");
+        if (action.skip("drop")) {
+            if (!action.skip("column")) {
+                action.skip("constraint");
+            }
+            action.skip("if", "exists");
+            return action.skipName() && action.skip("cascade");
+        }
+        return action.skip("rename", "to")
+                || action.skip("set", "schema")
+                || action.skip("attach", "partition")
+                || action.skip("detach", "partition")
+                || action.hasReserved("references");
+    }
+
+    /** Whether a column's new values come from a USING clause. */
+    boolean convertsValues() {
+        return actions().stream().anyMatch(action -> {
+            action.skip("*");
+            return action.skip("alter") && action.hasReserved("using");
+        });
+    }
+
+    /** The tail, split at its commas, without what stands in brackets. */
+    private List<Words> actions() {
+        List<Words> actions = new ArrayList<>();
+        List<SqlToken> action = new ArrayList<>();
+        int depth = 0;
+        for (SqlToken token : SqlScanner.scan(tail)) {
+            if (token.is("(") || token.is("[")) {
+                depth++;
+            } else if (token.is(")") || token.is("]")) {
+                depth--;
+            } else if (depth == 0 && token.is(",")) {
+                actions.add(new Words(action));
+                action = new ArrayList<>();
+            } else if (depth == 0) {
+                action.add(token);
+            }
+        }
+        actions.add(new Words(action));
+        return actions;
+    }
+
+    /** Tokens that are read from the front. */
+    private static final class Words {
+        private final List<SqlToken> tokens;
+        private int at;
+
+        Words(List<SqlToken> tokens) {
+            this.tokens = tokens;
+        }
+
+        /** Passes these words if all of them come next. */
+        boolean skip(String... words) {
+            boolean found = at + words.length <= tokens.size()
+                    && IntStream.range(0, words.length)
+                            .allMatch(i -> tokens.get(at + i).is(words[i]));
+            at += found ? words.length : 0;
+            return found;
+        }
+
+        /** Passes a name, with its schema if it has one. */
+        boolean skipName() {
+            do {
+                if (at == tokens.size() || !tokens.get(at++).isName()) {
+                    return false;
+                }
+            } while (skip("."));
+            return true;
+        }
+
+        SqlToken name() {
+            if (at == tokens.size() || !tokens.get(at).isName()) {
+                throw unknown();
+            }
+            return tokens.get(at++);
+        }
+
+        /** A reserved word can be a name only after a dot. */
+        boolean hasReserved(String word) {
+            return IntStream.range(1, tokens.size())
+                    .anyMatch(i -> tokens.get(i).is(word) && !tokens.get(i - 1).is("."));
+        }
     }
 }

@@ -33,9 +33,7 @@ record Rehearsal(Shape before, Shape after, Definition local) {
 
     /** Refuses, changing nothing, what shards and old files could not follow. */
     static Rehearsal of(Sql session, ManagedTable table, Change change) {
-        if (change.mentions("REFERENCES")
-                || change.mentions("CASCADE")
-                || change.mentions("(RENAME\\s+TO|SET\\s+SCHEMA|PARTITION)")) {
+        if (change.reachesOtherRelations()) {
             throw refusal(
                     table,
                     "foreign keys, CASCADE, partitions and new table names are not for alter",
@@ -130,7 +128,7 @@ record Rehearsal(Shape before, Shape after, Definition local) {
             if (now != null
                     && !(Widening.allows(old.type(), now.type())
                             && Objects.equals(now.collation(), old.collation())
-                            && !change.mentions("USING"))) {
+                            && !change.convertsValues())) {
                 throw refusal(
                         table,
                         "archived values of %s cannot change from %s to %s"

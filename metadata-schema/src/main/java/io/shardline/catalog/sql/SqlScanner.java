@@ -1,0 +1,181 @@
+package io.shardline.catalog.sql;
+
+import io.shardline.catalog.sql.SqlToken.Kind;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntPredicate;
+
+/**
+ * Finds the words, literals and symbols of SQL text as PostgreSQL does with {@code standard_conforming_strings} on, and
+ * skips its comments. It takes any text, and leaves it to the server to say what is wrong with it.
+ */
+public final class SqlScanner {
+    private static final String OPERATOR_CHARACTERS = "+-*/<>=~!@#%^&|`?:";
+
+    private final String sql;
+    private int at;
+
+    private SqlScanner(String sql) {
+        this.sql = sql;
+        // Editors put a byte order mark at the start of a file.
+        this.at = sql.startsWith("\uFEFF") ? 1 : 0;
+    }
+
+    /** Operator characters that follow each other are one symbol. */
+    public static List<SqlToken> scan(String sql) {
+        SqlScanner scanner = new SqlScanner(sql);
+        List<SqlToken> tokens = new ArrayList<>();
+        for (scanner.skipBlanks(); scanner.at < sql.length(); scanner.skipBlanks()) {
+            int start = scanner.at;
+            Kind kind = scanner.next();
+            tokens.add(new SqlToken(kind, sql.substring(start, scanner.at), start));
+        }
+        return tokens;
+    }
+
+    private Kind next() {
+        if (isAt("/*")) {
+            return unterminated();
+        }
+        if (isAt("'") || isAt("e'") || isAt("b'") || isAt("x'") || isAt("n'") || isAt("u&'")) {
+            return string(isAt("e'"));
+        }
+        if (isAt("\"") || isAt("u&\"")) {
+            return skipQuoted('"', false) ? Kind.QUOTED_NAME : unterminated();
+        }
+        if (isAt("$")) {
+            return dollar();
+        }
+        if (isDigit(peek(0)) || (peek(0) == '.' && isDigit(peek(1)))) {
+            return number();
+        }
+        if (isLetter(peek(0))) {
+            skip(c -> isLetter(c) || isDigit(c) || c == '$');
+            return Kind.WORD;
+        }
+        if (OPERATOR_CHARACTERS.indexOf(sql.charAt(at++)) >= 0) {
+            skip(c -> OPERATOR_CHARACTERS.indexOf(c) >= 0 && !isAt("--") && !isAt("/*"));
+        }
+        return Kind.SYMBOL;
+    }
+
+    /** Stops at a comment that never ends. */
+    private void skipBlanks() {
+        do {
+            skipSpaceAndLineComments();
+        } while (isAt("/*") && skipBlockComment());
+    }
+
+    private void skipSpaceAndLineComments() {
+        skip(SqlScanner::isSpace);
+        while (isAt("--")) {
+            skip(c -> !isLineBreak(c));
+            skip(SqlScanner::isSpace);
+        }
+    }
+
+    private boolean skipBlockComment() {
+        int start = at;
+        int depth = 0;
+        while (at < sql.length()) {
+            int step = isAt("/*") ? 1 : isAt("*/") ? -1 : 0;
+            at += step == 0 ? 1 : 2;
+            depth += step;
+            if (depth == 0) {
+                return true;
+            }
+        }
+        at = start;
+        return false;
+    }
+
+    /** A string goes on, under the same rules for backslashes, if another one follows it after a line break. */
+    private Kind string(boolean backslashEscapes) {
+        while (skipQuoted('\'', backslashEscapes)) {
+            int end = at;
+            skipSpaceAndLineComments();
+            if (!isAt("'") || sql.substring(end, at).chars().noneMatch(SqlScanner::isLineBreak)) {
+                at = end;
+                return Kind.STRING;
+            }
+        }
+        return unterminated();
+    }
+
+    /** False if the quotation never ends. */
+    private boolean skipQuoted(char quote, boolean backslashEscapes) {
+        at = sql.indexOf(quote, at) + 1;
+        while (at < sql.length()) {
+            char c = sql.charAt(at++);
+            if ((c == '\\' && backslashEscapes) || (c == quote && peek(0) == quote)) {
+                at++;
+            } else if (c == quote) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private Kind dollar() {
+        int start = at++;
+        if (isLetter(peek(0))) {
+            skip(c -> isLetter(c) || isDigit(c));
+        }
+        if (!isAt("$")) {
+            at = start + 1;
+            return Kind.SYMBOL;
+        }
+        String tag = sql.substring(start, ++at);
+        int closing = sql.indexOf(tag, at);
+        if (closing < 0) {
+            return unterminated();
+        }
+        at = closing + tag.length();
+        return Kind.STRING;
+    }
+
+    /** Letters count as part of a number, as in {@code 0xff}, {@code 1_000} and {@code 1e5}. */
+    private Kind number() {
+        skip(c -> isDigit(c) || isLetter(c) || c == '.' || ((c == '+' || c == '-') && isInExponent()));
+        return Kind.NUMBER;
+    }
+
+    private boolean isInExponent() {
+        return Character.toLowerCase(peek(-1)) == 'e' && isDigit(peek(1));
+    }
+
+    private Kind unterminated() {
+        at = sql.length();
+        return Kind.UNTERMINATED;
+    }
+
+    private void skip(IntPredicate wanted) {
+        while (at < sql.length() && wanted.test(sql.charAt(at))) {
+            at++;
+        }
+    }
+
+    private boolean isAt(String text) {
+        return sql.regionMatches(true, at, text, 0, text.length());
+    }
+
+    private char peek(int ahead) {
+        return at + ahead < sql.length() ? sql.charAt(at + ahead) : '\0';
+    }
+
+    private static boolean isSpace(int c) {
+        return c == ' ' || (c >= '\t' && c <= '\r');
+    }
+
+    private static boolean isLineBreak(int c) {
+        return c == '\n' || c == '\r';
+    }
+
+    private static boolean isDigit(int c) {
+        return c >= '0' && c <= '9';
+    }
+
+    private static boolean isLetter(int c) {
+        return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c >= 0x80;
+    }
+}
