@@ -70,6 +70,20 @@ public final class Partitions {
                 id);
     }
 
+    /** Drops this successor unless a swap has taken it. Afterwards none can. */
+    public static void withdraw(Sql sql, long id, Segment successor) {
+        sql.execute(
+                "UPDATE shardline.partition SET successor_id = NULL, successor_late = NULL WHERE id = ? AND successor_id = ?",
+                id,
+                successor.id());
+    }
+
+    /** Whether the partition has another segment or state than when it was read, or is gone. */
+    public static boolean hasMovedOn(Sql sql, Partition seen) {
+        return select(sql, "p.id = ?", seen.id()).stream()
+                .noneMatch(now -> now.segment().id() == seen.segment().id() && now.state() == seen.state());
+    }
+
     /** Declares the successor whole. False if it is no longer this partition's. */
     public static boolean stage(Sql sql, long id, Segment successor, long lateRows, @Nullable Instant hotUntil) {
         return sql.execute("""
@@ -96,6 +110,14 @@ public final class Partitions {
                 WHERE id = ?
                 """, successor.id(), stateOf(successor), id);
         Segments.keep(sql, successor.id());
+    }
+
+    /** Keeps the hot partitions of a range from being archived before the time, and drops their successors. */
+    public static void keepHot(Sql sql, int tableId, TimeRange range, Instant until) {
+        sql.execute("""
+                UPDATE shardline.partition SET hot_until = ?, successor_id = NULL, successor_late = NULL
+                WHERE table_id = ? AND range_end > ? AND range_start < ? AND state = 'hot' AND hot_until < ? IS NOT FALSE
+                """, until, tableId, range.start(), range.end(), until);
     }
 
     public static void unguard(Sql sql, long id) {

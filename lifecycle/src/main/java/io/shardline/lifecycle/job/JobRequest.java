@@ -1,7 +1,9 @@
 package io.shardline.lifecycle.job;
 
+import io.shardline.catalog.Redaction;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
@@ -50,13 +52,15 @@ public record JobRequest(Job job, Map<Option, String> options, String requestedB
                 .intersect(TimeRange.ALL);
     }
 
-    /** Without the quoted values of an erasure's condition, which may be the very data that is to go. */
-    JobRequest forTheRecord() {
+    public boolean hasRange() {
+        return has(Option.FROM) || has(Option.TO);
+    }
+
+    /** Without the values in an erasure's condition, which may be the very data that is to go. */
+    JobRequest forTheRecord(Sql sql) {
         return with(
                 Option.WHERE,
-                option(Option.WHERE)
-                        .map(where -> where.replaceAll("(?:'[^']*+')++", "'...'"))
-                        .orElse(null));
+                option(Option.WHERE).map(where -> Redaction.ofSql(sql, where)).orElse(null));
     }
 
     public void validate() {

@@ -8,8 +8,8 @@ import java.util.List;
  *
  * @param runId 0 for a dry run, which is not recorded
  * @param steps what this node did; in a dry run, the plan
- * @param summary one line, with counts
- * @param failures what was left undone, and why
+ * @param summary one line, with counts and any notes
+ * @param failures what was left undone, and why; unlike the run's record, these may quote rows
  */
 public record JobResult(long runId, List<String> steps, String summary, List<Failure> failures) {
     /** A step or a table that failed. */

@@ -149,7 +149,7 @@ public final class Jobs implements AutoCloseable {
                 .get(sql -> JobRun.start(
                         sql,
                         request.job().label(),
-                        Json.write(request.forTheRecord()),
+                        Json.write(request.forTheRecord(sql)),
                         request.requestedBy(),
                         site.node()));
     }
@@ -160,29 +160,25 @@ public final class Jobs implements AutoCloseable {
             JobRun run = site.coordinator().get(sql -> JobRun.stepDone(sql, id, site.node()));
             progress.stepDone(run.stepsDone(), run.stepsTotal(), step);
         });
-        List<Failure> failures = new ArrayList<>();
+
         try {
             during(id, pass, () -> rounds.drive(left -> site.coordinator().run(sql -> JobRun.planned(sql, id, left))));
             if (!rounds.steps().isEmpty()) {
                 new Identity(site).advance();
             }
         } catch (RuntimeException e) {
-            failures.add(new Failure(
-                    request.job().label(),
-                    ShardlineException.of(e).kind(),
-                    ShardlineException.of(e).getMessage()));
+            rounds.fail(request.job().label(), ShardlineException.of(e));
         }
-        failures.addAll(0, rounds.failures());
+        List<Failure> failures = new ArrayList<>(rounds.failures());
+        List<String> recorded = new ArrayList<>(rounds.redactedFailures());
         if (pass.isCancelled()) {
             failures.add(0, new Failure(request.job().label(), Kind.FAILED, "The job was cancelled"));
+            recorded.add(0, request.job().label() + ": The job was cancelled");
         }
         return site.coordinator().get(sql -> {
             int done = JobRun.byId(sql, id).map(JobRun::stepsDone).orElse(0);
             String summary = "steps done: %d, failed: %d%s".formatted(done, failures.size(), pass.figures());
-            String why = failures.stream()
-                    .limit(FAILURES_RECORDED)
-                    .map(failure -> failure.subject() + ": " + failure.message())
-                    .collect(joining("\n"));
+            String why = recorded.stream().limit(FAILURES_RECORDED).collect(joining("\n"));
             JobRun.finish(
                     sql,
                     id,
@@ -194,7 +190,7 @@ public final class Jobs implements AutoCloseable {
     }
 
     private static void noteTrouble(Sql sql, JobRequest request, String why) {
-        if (request.job().isSchedulable() && !request.has(Option.FROM) && !request.has(Option.TO)) {
+        if (request.job().isSchedulable() && !request.hasRange()) {
             String subject = request.job().label()
                     + request.option(Option.TABLE).map(table -> " " + table).orElse("");
             if (why.isEmpty()) {

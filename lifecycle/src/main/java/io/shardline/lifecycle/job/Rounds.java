@@ -1,7 +1,9 @@
 package io.shardline.lifecycle.job;
 
+import io.shardline.catalog.Redaction;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.lifecycle.Locks;
 import io.shardline.lifecycle.config.TablePolicy;
 import io.shardline.lifecycle.job.JobResult.Failure;
@@ -11,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
@@ -31,6 +34,11 @@ final class Rounds {
     /** Swaps come after a round's copies, so a long backlog is cut into rounds. */
     private static final int PARALLEL_PER_ROUND = 240;
 
+    /** The SQLSTATEs for a table, a trigger or the like that is gone, as when another run has just removed it. */
+    private static final Set<String> GONE = Set.of("42P01", "42704");
+
+    private static final int LEAST_RETRIES = 3;
+
     private record Waiting(long since, int retries) {}
 
     private final Pass pass;
@@ -40,6 +48,7 @@ final class Rounds {
     private final Consumer<String> onStep;
     private final List<String> steps = Collections.synchronizedList(new ArrayList<>());
     private final List<Failure> failures = Collections.synchronizedList(new ArrayList<>());
+    private final List<String> redactedFailures = Collections.synchronizedList(new ArrayList<>());
     private final Map<String, Integer> runs = new ConcurrentHashMap<>();
     private final Map<String, Waiting> waiting = new ConcurrentHashMap<>();
     private volatile boolean blocked;
@@ -58,6 +67,11 @@ final class Rounds {
 
     List<Failure> failures() {
         return List.copyOf(failures);
+    }
+
+    /** The failures as they may be kept, without the values of rows. */
+    List<String> redactedFailures() {
+        return List.copyOf(redactedFailures);
     }
 
     void preview() {
@@ -159,8 +173,7 @@ final class Rounds {
             blocked = true;
         } catch (RuntimeException e) {
             ShardlineException failure = ShardlineException.of(e);
-            if (failure.kind() == Kind.BUSY
-                    && (wait.retries() < 3 || System.nanoTime() - wait.since() < PATIENCE.toNanos())) {
+            if (deservesNewPlan(failure, wait)) {
                 waiting.put(subject, new Waiting(wait.since(), wait.retries() + 1));
                 blocked = true;
             } else {
@@ -169,11 +182,23 @@ final class Rounds {
         }
     }
 
-    private void fail(String subject, ShardlineException failure) {
+    /** Something that is gone counts as a failure only if new plans keep asking for it. */
+    private static boolean deservesNewPlan(ShardlineException failure, Waiting wait) {
+        if (failure.kind() == Kind.BUSY) {
+            return wait.retries() < LEAST_RETRIES || System.nanoTime() - wait.since() < PATIENCE.toNanos();
+        }
+        return failure instanceof DatabaseException database
+                && GONE.contains(database.sqlState())
+                && wait.retries() < LEAST_RETRIES;
+    }
+
+    void fail(String subject, ShardlineException failure) {
         pass.settle(subject);
         waiting.remove(subject);
         failures.add(new Failure(subject, failure.kind(), failure.getMessage()));
-        LOG.warn("{}: {}", subject, failure.getMessage());
-        LOG.debug("The cause", failure);
+        String redacted = subject + ": " + Redaction.messageOf(failure);
+        redactedFailures.add(redacted);
+        LOG.warn("{}", redacted);
+        LOG.debug("The cause", Redaction.traceOf(failure));
     }
 }

@@ -1,6 +1,7 @@
 package io.shardline.lifecycle.schema;
 
 import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.Redaction;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TableRow;
@@ -45,7 +46,8 @@ public record Alteration(Site site) {
                                 .run(sql -> Trouble.report(
                                         sql,
                                         troubleOf(id),
-                                        "An interrupted change was given up: " + statement + ": " + e.getMessage()));
+                                        "An interrupted change was given up: " + statement + ": "
+                                                + Redaction.messageOf(e)));
                     }
                     throw e;
                 }

@@ -7,6 +7,7 @@ import io.shardline.archiver.WrittenFile;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Redaction;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.ShardlineException;
@@ -225,7 +226,7 @@ public record Build(Site site, ArchiveReader archive, Throttle throttle, Runnabl
                 new Sweep(site, archive).remove(table, successor);
             }
         } catch (ShardlineException e) {
-            LOG.info("Left {} to a later sweep: {}", successor.name(), e.getMessage());
+            LOG.info("Left {} to a later sweep: {}", successor.name(), Redaction.messageOf(e));
         }
     }
 }

@@ -4,6 +4,7 @@ import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Locks;
@@ -23,7 +24,7 @@ public record Sweep(Site site, ArchiveReader archive) {
         }
         List<Partition> heirs = site.coordinator().get(sql -> Partitions.overlapping(sql, table.id(), segment.range()));
         if (segment.everUsed()) {
-            heirs.forEach(heir -> requireWhole(heir.segment()));
+            heirs.forEach(this::requireWhole);
         } else {
             heirs.stream()
                     .filter(Partition::isHot)
@@ -45,6 +46,17 @@ public record Sweep(Site site, ArchiveReader archive) {
     }
 
     /** What replaced a segment must still be there when that goes. */
+    private void requireWhole(Partition heir) {
+        try {
+            requireWhole(heir.segment());
+        } catch (ShardlineException e) {
+            throw site.coordinator().get(sql -> Partitions.hasMovedOn(sql, heir))
+                    ? Kind.BUSY.error(
+                            "Another job has just replaced " + heir.segment().name(), "Try again")
+                    : e;
+        }
+    }
+
     private void requireWhole(Segment heir) {
         if (heir.isFile()) {
             archive.reopen(site.coordinator()
@@ -60,7 +72,8 @@ public record Sweep(Site site, ArchiveReader archive) {
     private void drop(Sql transaction, Segment segment) {
         // Another node may be sweeping too.
         transaction.execute("SELECT pg_advisory_xact_lock(hashtext(?))", segment.name());
-        if (!ShardTables.exists(transaction, segment.name())) {
+        // The wait for that lock refreshes no cache, so to_regclass alone could still find a table that has just gone.
+        if (!transaction.test("SELECT true FROM pg_class WHERE oid = to_regclass(?)", segment.name())) {
             return;
         }
         Locks.displaceVacuum(transaction, segment.name());

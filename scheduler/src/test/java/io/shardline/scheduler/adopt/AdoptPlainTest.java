@@ -37,7 +37,7 @@ class AdoptPlainTest {
             UNION ALL SELECT concat_ws(' ', conname, contype, convalidated, obj_description(oid, 'pg_constraint'))
             FROM pg_constraint WHERE conrelid = '{t}'::regclass AND contype = 'c'
             UNION ALL SELECT concat_ws(' ', pg_get_triggerdef(oid), tgenabled, obj_description(oid, 'pg_trigger'))
-            FROM pg_trigger WHERE tgrelid = '{t}'::regclass
+            FROM pg_trigger WHERE tgrelid = '{t}'::regclass AND NOT starts_with(tgname, 'shardline_guard_')
             UNION ALL SELECT replace(pg_get_indexdef(indexrelid), ' ONLY', '') FROM pg_index WHERE indrelid = '{t}'::regclass AND NOT indisunique
             UNION ALL SELECT pg_get_viewdef('recent')
             UNION ALL SELECT s::text FROM pg_sequences s WHERE schemaname = 'public'
