@@ -40,6 +40,17 @@ public final class Segments {
         return new Segment(id, table.id(), range, shard, name, table.shapeVersion(), -1, 0, 0, false, List.of());
     }
 
+    /** Records a file that is in the store and has been replaced, unless it is known. It is swept after the grace. */
+    public static void addReplacedFile(
+            Sql sql, TableRow table, TimeRange range, String key, long bytes, Duration grace) {
+        sql.execute(
+                """
+                INSERT INTO shardline.segment (table_id, range_start, range_end, name, shape_version, bytes, due_at)
+                SELECT ?, ?, ?, ?, ?, ?, now() + ?::interval
+                WHERE NOT EXISTS (SELECT FROM shardline.segment WHERE table_id = ? AND name = ?)
+                """, table.id(), range.start(), range.end(), key, table.shapeVersion(), bytes, grace, table.id(), key);
+    }
+
     public static Optional<Segment> byId(Sql sql, long id) {
         return sql.first(SELECT + "WHERE id = ?", row -> Segment.of(row, "s"), id);
     }

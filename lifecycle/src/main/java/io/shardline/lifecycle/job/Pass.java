@@ -18,6 +18,7 @@ import io.shardline.lifecycle.step.Build;
 import io.shardline.lifecycle.step.Throttle;
 import io.shardline.lifecycle.table.Enrolment;
 import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Refusals;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.HashMap;
@@ -28,6 +29,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -40,6 +42,7 @@ public final class Pass {
     private final JobRequest request;
     private final Instant now;
     private final Map<String, Long> counts = Collections.synchronizedMap(new LinkedHashMap<>());
+    private final Set<String> notes = new CopyOnWriteArraySet<>();
     private final Map<String, Object> remembered = new HashMap<>();
     private final Set<String> settled = ConcurrentHashMap.newKeySet();
     private volatile boolean cancelled;
@@ -84,9 +87,33 @@ public final class Pass {
                     .get(sql -> TableRow.byRoot(sql, Enrolment.check(sql, policy)))
                     .map(ManagedTable::of);
         }
-        ManagedTable table = new Follower(site).catchUp(Enrolment.ensure(site, policy));
+        return Optional.of(followed(Enrolment.ensure(site, policy)));
+    }
+
+    /**
+     * As {@link #table}, but also a managed table that has gained something which we refuse. The caller must then take
+     * no rows from the coordinator to a shard or into the archive.
+     */
+    public Optional<ManagedTable> tableEvenIfRefused(TablePolicy policy) {
+        Optional<ManagedTable> refused = site.coordinator()
+                .get(sql -> ManagedTable.named(sql, policy.name()))
+                .filter(table -> refusals(table).any());
+        if (refused.isEmpty()) {
+            return table(policy);
+        }
+        site.coordinator()
+                .run(sql -> Enrolment.checkSettings(sql, refused.get().row().root(), policy));
+        return isDryRun() ? refused : refused.map(this::followed);
+    }
+
+    public Refusals refusals(ManagedTable table) {
+        return site.coordinator().get(sql -> Refusals.find(sql, table.row().root(), table.name()));
+    }
+
+    private ManagedTable followed(ManagedTable seen) {
+        ManagedTable table = new Follower(site).catchUp(seen);
         table.requireReadable();
-        return Optional.of(table);
+        return table;
     }
 
     /** Among the shards that are up and not drained, less any named here. */
@@ -142,6 +169,11 @@ public final class Pass {
         counts.merge(what, howMany, Long::sum);
     }
 
+    /** Adds a sentence to the summary, once. */
+    public void note(String sentence) {
+        notes.add(sentence);
+    }
+
     /** Whether the task with this name has failed, or has run and does not repeat. */
     public boolean isSettled(String task) {
         return settled.contains(task);
@@ -151,12 +183,12 @@ public final class Pass {
         settled.add(task);
     }
 
+    /** The end of the summary: the counts, then the notes. */
     String figures() {
-        return Map.copyOf(counts).isEmpty()
-                ? ""
-                : counts.entrySet().stream()
-                        .map(count -> count.getKey() + ": " + count.getValue())
-                        .collect(joining(", ", ", ", ""));
+        return Stream.concat(
+                        counts.entrySet().stream().map(count -> ", " + count.getKey() + ": " + count.getValue()),
+                        notes.stream().map(note -> ". " + note))
+                .collect(joining());
     }
 
     void cancel() {

@@ -1,8 +1,11 @@
 package io.shardline.lifecycle.jobs;
 
 import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import io.shardline.catalog.Block;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
@@ -11,7 +14,6 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.TablePolicy;
 import io.shardline.lifecycle.job.JobRequest;
-import io.shardline.lifecycle.job.Option;
 import io.shardline.lifecycle.job.Pass;
 import io.shardline.lifecycle.job.Plan;
 import io.shardline.lifecycle.job.Task;
@@ -19,8 +21,10 @@ import io.shardline.lifecycle.plan.Planner;
 import io.shardline.lifecycle.schema.Follower;
 import io.shardline.lifecycle.step.Build.Target;
 import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Refusals;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,18 +32,25 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
-/** Archives what is due, folds late rows in, goes on with drains, and sweeps. */
+/** Archives what is due, folds late rows in, goes on with drains, and sweeps. A refused table keeps its hot partitions. */
 final class ArchivePlan implements Plan {
     @Override
     public List<Task> tasks(Pass pass, TablePolicy policy) {
-        return pass.table(policy).map(table -> tasks(pass, policy, table)).orElse(List.of());
+        return pass.tableEvenIfRefused(policy)
+                .map(table -> tasks(pass, policy, table))
+                .orElse(List.of());
     }
 
     private static List<Task> tasks(Pass pass, TablePolicy policy, ManagedTable table) {
         Site site = pass.site();
         Planner planner = pass.planner(policy);
         TimeRange range = pass.request().range();
-        boolean insist = pass.request().has(Option.FROM) || pass.request().has(Option.TO);
+        boolean insist = pass.request().hasRange();
+        Refusals refusals = pass.refusals(table);
+        Relocations relocations = new Relocations(pass, table, policy);
+        if (refusals.any()) {
+            relocations.withdrawDepartures();
+        }
         // Late rows that come during the pass wait for the next one, or a trickle would keep it from ending.
         List<Partition> late =
                 pass.remember("late " + table.id(), () -> site.coordinator().get(sql -> withLateRows(sql, table)));
@@ -57,10 +68,10 @@ final class ArchivePlan implements Plan {
                     .forEach(partition -> candidates.put(partition.range().start(), partition));
         });
         List<String> drained = pass.drained();
-        Relocations relocations = new Relocations(pass, table, policy);
         List<Task> tasks = new ArrayList<>(relocations.tasks(
                 candidates.values().stream()
                         .filter(partition -> partition.segment().range().overlaps(range))
+                        .filter(partition -> !(refusals.any() && partition.isHot()))
                         .toList(),
                 (partition, block) -> {
                     if (!partition.isHot()) {
@@ -76,6 +87,10 @@ final class ArchivePlan implements Plan {
                             : Optional.empty();
                 },
                 planner::maySwapIn));
+        if (refusals.any()) {
+            tasks.add(Task.once("check " + policy.name(), refusals::requireNone));
+        }
+        explainIfIdle(pass, planner, table, tasks);
         if (table.row().isBehind() && !pass.isDryRun()) {
             tasks.add(
                     0,
@@ -86,6 +101,40 @@ final class ArchivePlan implements Plan {
         }
         tasks.addAll(relocations.sweeps(false));
         return tasks;
+    }
+
+    private static void explainIfIdle(Pass pass, Planner planner, ManagedTable table, List<Task> tasks) {
+        NothingDue nothingDue = new NothingDue(pass, table);
+        if (!nothingDue.isSo(tasks) || !pass.request().hasRange()) {
+            return;
+        }
+        List<Partition> partitions = nothingDue.partitionsIn(pass.request().range());
+        Map<Long, Block> blocks =
+                pass
+                        .site()
+                        .coordinator()
+                        .get(sql -> Block.overlapping(
+                                sql, table.id(), pass.request().range()))
+                        .stream()
+                        .collect(toMap(Block::id, block -> block));
+        Map<Partition, Instant> young = partitions.stream()
+                .filter(partition -> partition.isHot() && blocks.containsKey(partition.blockId()))
+                .filter(partition ->
+                        !planner.isDueForArchive(partition, requireNonNull(blocks.get(partition.blockId())), true))
+                .collect(toMap(
+                        partition -> partition,
+                        partition -> planner.dueAt(partition, requireNonNull(blocks.get(partition.blockId())))));
+        nothingDue.note(
+                partitions,
+                partition -> switch (partition.state()) {
+                    case ARCHIVED -> "already archived";
+                    case EXPIRED -> NothingDue.EXPIRED;
+                    case HOT ->
+                        young.containsKey(partition)
+                                ? "not old enough"
+                                : "new and empty, so left an hour for a backfill";
+                },
+                young.isEmpty() ? "" : ". The first is due at " + Collections.min(young.values()));
     }
 
     private static boolean isBecomingTable(Partition partition) {

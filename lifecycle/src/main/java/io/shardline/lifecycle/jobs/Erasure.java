@@ -7,14 +7,17 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
-import io.shardline.catalog.sql.DatabaseException;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.Caches;
 import io.shardline.lifecycle.config.TablePolicy;
 import io.shardline.lifecycle.job.Pass;
 import io.shardline.lifecycle.job.Task;
+import io.shardline.lifecycle.layout.Layout;
 import io.shardline.lifecycle.step.Build;
+import io.shardline.lifecycle.step.RowStaging;
+import io.shardline.lifecycle.step.Rows;
 import io.shardline.lifecycle.step.Swap;
 import io.shardline.lifecycle.step.Taken;
 import io.shardline.lifecycle.table.ManagedTable;
@@ -22,26 +25,31 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
+import java.util.function.IntToLongFunction;
+import java.util.function.LongSupplier;
 
-/** Removes matching rows from each partition of one table, then every older copy of the table's rows. */
-record Erasure(Pass pass, TablePolicy policy, ManagedTable table, String where) {
+/**
+ * Removes matching rows from each partition of one table, then every older copy of the table's rows.
+ *
+ * @param belowRoot address blocks, to which the policies and statement triggers of a refused table's root do not apply
+ */
+record Erasure(Pass pass, TablePolicy policy, ManagedTable table, String where, boolean belowRoot) {
+    private static final String ERASED = "rows erased";
+
     List<Task> tasks() {
+        NothingDue nothingDue = new NothingDue(pass, table);
+        List<Partition> partitions = nothingDue.partitionsIn(pass.request().range());
+        nothingDue.explain(partitions, partition -> "");
         List<Task> tasks = new ArrayList<>();
-        for (Partition partition : pass.site()
-                .coordinator()
-                .get(sql ->
-                        Partitions.overlapping(sql, table.id(), pass.request().range()))) {
+        for (Partition partition : partitions) {
             String name = "erase in " + table.name() + " " + partition.range();
-            if (pass.isDryRun()) {
-                long rows = partition.state() == Partition.State.EXPIRED ? 0 : matches(partition);
-                pass.count("rows that match", rows);
-                if (rows > 0) {
-                    tasks.add(Task.once(name + ": " + rows + " rows", () -> {}));
-                }
-            } else if (!pass.isSettled(name)) {
-                tasks.add(new Task(name, false, false, retries -> erase(name, partition.id(), retries)));
-            }
+            taskFor(name, () -> matches(partition), retries -> erase(partition.id(), retries))
+                    .ifPresent(tasks::add);
+        }
+        for (String theirs : partitionsOfTheUser()) {
+            String from = from(theirs, "true");
+            taskFor("erase in " + theirs, () -> count(from), retries -> delete(from))
+                    .ifPresent(tasks::add);
         }
         if (tasks.isEmpty() || pass.isDryRun()) {
             tasks.addAll(purge());
@@ -49,49 +57,74 @@ record Erasure(Pass pass, TablePolicy policy, ManagedTable table, String where) 
         return tasks;
     }
 
-    private @Nullable String erase(String name, long id, int retries) {
-        Optional<Partition> found = pass.site().coordinator().transaction(sql -> Partitions.lock(sql, id));
+    private Optional<Task> taskFor(String name, LongSupplier matches, IntToLongFunction erase) {
+        if (pass.isDryRun()) {
+            long rows = matches.getAsLong();
+            pass.count("rows that match", rows);
+            return rows == 0 ? Optional.empty() : Optional.of(Task.once(name + ": " + rows + " rows", () -> {}));
+        }
+        if (pass.isSettled(name)) {
+            return Optional.empty();
+        }
+        pass.count(ERASED, 0);
+        return Optional.of(new Task(name, false, false, retries -> {
+            long rows = erase.applyAsLong(retries);
+            return rows == 0 ? null : name + ": " + rows + " rows";
+        }));
+    }
+
+    /** They get a table refused, but hold its rows all the same. */
+    private List<String> partitionsOfTheUser() {
+        return pass.site().coordinator().get(sql -> Layout.childrenOf(sql, table.name())).stream()
+                .filter(child -> !child.startsWith(ManagedTable.DATA + "."))
+                .toList();
+    }
+
+    private long erase(long id, int retries) {
+        Database coordinator = pass.site().coordinator();
+        Optional<Partition> found = coordinator.transaction(sql -> Partitions.lock(sql, id));
         if (found.isEmpty()) {
-            return null;
+            return 0;
         }
         Partition partition = found.get();
-        long rows = partition.isHot()
-                ? delete(partition)
-                : partition.state() == Partition.State.EXPIRED || matches(partition) > 0
-                        ? rewrite(partition, retries)
-                        : 0;
-        // A copy that was begun earlier may hold the rows.
-        pass.site().coordinator().run(sql -> Partitions.setSuccessor(sql, id, null));
-        pass.count("rows erased", rows);
-        return rows == 0 ? null : name + ": " + rows + " rows";
-    }
-
-    private long delete(Partition partition) {
+        long rows;
         try {
-            return pass.site()
-                    .faults()
-                    .around(
-                            "erase rows",
-                            () -> asUser(pass, sql -> {
-                                long deleted = sql.execute("DELETE " + from(partition));
-                                requireNoneSpared(sql, partition);
-                                return deleted;
-                            }));
-        } catch (DatabaseException e) {
-            boolean stillHot = pass.site()
-                    .coordinator()
-                    .transaction(sql -> Partitions.lock(sql, partition.id()))
-                    .filter(Partition::isHot)
-                    .isPresent();
-            throw stillHot ? e : movedOn(partition);
+            rows = partition.isHot() ? delete(from(partition)) : rewriteIfMatching(partition, retries);
+        } catch (ShardlineException e) {
+            throw coordinator.get(sql -> Partitions.hasMovedOn(sql, partition)) ? movedOn(partition) : e;
         }
+        // Had it expired meanwhile, the statement would have found no rows, although its file has them.
+        if (rows == 0 && coordinator.get(sql -> Partitions.hasMovedOn(sql, partition))) {
+            throw movedOn(partition);
+        }
+        // A copy that was begun earlier may hold the rows.
+        coordinator.run(sql -> Partitions.setSuccessor(sql, id, null));
+        return rows;
     }
 
-    private void requireNoneSpared(Sql transaction, Partition partition) {
-        if (transaction.test(
-                        "SELECT relhastriggers OR relhasrules FROM pg_catalog.pg_class WHERE oid = ?::pg_catalog.oid",
-                        table.row().root())
-                && transaction.test("SELECT EXISTS (SELECT " + from(partition) + ")")) {
+    private long delete(String from) {
+        long rows = pass.site()
+                .faults()
+                .around(
+                        "erase rows",
+                        () -> asUser(sql -> {
+                            long deleted = sql.execute("DELETE " + from);
+                            requireNoneSpared(sql, from);
+                            return deleted;
+                        }));
+        pass.count(ERASED, rows);
+        return rows;
+    }
+
+    /** Only a rule, or a BEFORE DELETE trigger for each row (the bits 11 of its type), can keep a row. */
+    private void requireNoneSpared(Sql transaction, String from) {
+        boolean maySpare = transaction.test("""
+                SELECT relhasrules OR EXISTS (
+                    SELECT FROM pg_catalog.pg_trigger WHERE tgtype & 11 = 11 AND pg_catalog.pg_partition_root(tgrelid) = root.oid
+                    AND NOT pg_catalog.starts_with(tgname, 'shardline_'))
+                FROM pg_catalog.pg_class root WHERE oid = ?::pg_catalog.oid
+                """, table.row().root());
+        if (maySpare && transaction.test("SELECT EXISTS (SELECT " + from + ")")) {
             throw Kind.REFUSED.error(
                     "Rows still match after the DELETE: a trigger or rule of " + table.name()
                             + " keeps them, or more keep coming",
@@ -99,33 +132,46 @@ record Erasure(Pass pass, TablePolicy policy, ManagedTable table, String where) 
         }
     }
 
-    private long rewrite(Partition partition, int retries) {
+    private long rewriteIfMatching(Partition partition, int retries) {
+        if (matches(partition) == 0) {
+            return 0;
+        }
         pass.requireGateway();
         Build.Built built = pass.build()
                 .successor(table, policy, partition, new Build.Target(null, null, where, false))
                 .orElseThrow(() -> movedOn(partition));
-        Swap swap = new Swap(pass.site());
-        if (partition.state() == Partition.State.EXPIRED) {
-            if (built.erased() > 0 && !swap.promoteExpired(table, partition, built.segment())) {
-                throw movedOn(partition);
-            }
-        } else {
-            swap.promote(
-                    table,
-                    pass.site().coordinator().get(sql -> Block.overlapping(sql, table.id(), partition.range())).stream()
-                            .findFirst()
-                            .orElseThrow(() -> movedOn(partition)),
-                    retries);
-            if (pass.site()
-                    .coordinator()
-                    .get(sql -> Segments.byId(sql, built.segment().id()))
-                    .filter(Segment::everUsed)
-                    .isEmpty()) {
-                throw movedOn(partition);
-            }
+        ShardlineException failure = movedOn(partition);
+        try {
+            swapIn(partition, built.segment(), retries);
+        } catch (ShardlineException e) {
+            failure = e;
+        }
+        if (!isSwappedOrElseWithdrawn(partition, built.segment())) {
+            throw failure;
         }
         pass.count("files rewritten", built.erased() > 0 ? 1 : 0);
+        pass.count(ERASED, built.erased());
         return built.erased();
+    }
+
+    private void swapIn(Partition partition, Segment file, int retries) {
+        Swap swap = new Swap(pass.site());
+        if (partition.state() == Partition.State.EXPIRED) {
+            swap.promoteExpired(table, partition, file);
+        } else {
+            swap.promote(table, blockOf(partition), retries);
+        }
+    }
+
+    /**
+     * Any swap of a block takes all of its whole files, also one whose own swap failed. The next try would then find no
+     * match, and nobody would count the rows. So this settles whether the file is used.
+     */
+    private boolean isSwappedOrElseWithdrawn(Partition partition, Segment file) {
+        return pass.site().coordinator().transaction(sql -> {
+            Partitions.withdraw(sql, partition.id(), file);
+            return Segments.byId(sql, file.id()).filter(Segment::everUsed).isPresent();
+        });
     }
 
     private List<Task> purge() {
@@ -155,19 +201,39 @@ record Erasure(Pass pass, TablePolicy policy, ManagedTable table, String where) 
         return tasks;
     }
 
+    /** No query reaches an expired partition, so its file is read as for a rewrite. */
     private long matches(Partition partition) {
-        return asUser(pass, sql -> sql.number("SELECT pg_catalog.count(*) " + from(partition)));
+        if (partition.state() != Partition.State.EXPIRED) {
+            return count(from(partition));
+        }
+        return new RowStaging(new Rows(pass.site(), pass.archive(), bytes -> pass.checkCancelled()), table)
+                .count(partition, where);
+    }
+
+    private long count(String from) {
+        return asUser(sql -> sql.number("SELECT pg_catalog.count(*) " + from));
     }
 
     private String from(Partition partition) {
-        return "FROM %s WHERE %s AND (%s\n)".formatted(table.name(), table.within(partition.range()), where);
+        return from(belowRoot ? table.relationOf(blockOf(partition)) : table.name(), table.within(partition.range()));
+    }
+
+    private String from(String relation, String range) {
+        String alias = pass.site().coordinator().get(sql -> RowStaging.aliasOf(sql, table));
+        return "FROM %s AS %s WHERE %s AND (%s\n)".formatted(relation, alias, range, where);
+    }
+
+    private Block blockOf(Partition partition) {
+        return pass.site().coordinator().get(sql -> Block.overlapping(sql, table.id(), partition.range())).stream()
+                .findFirst()
+                .orElseThrow(() -> movedOn(partition));
     }
 
     private ShardlineException movedOn(Partition partition) {
         return Kind.BUSY.error(table.name() + " " + partition.range() + " changed during the erasure", "Run it again");
     }
 
-    static long asUser(Pass pass, Function<Sql, Long> work) {
+    private long asUser(Function<Sql, Long> work) {
         return pass.site()
                 .coordinator()
                 .get(session -> session.transaction(sql -> {

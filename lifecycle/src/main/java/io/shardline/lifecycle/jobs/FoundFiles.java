@@ -21,6 +21,7 @@ import java.nio.file.Files;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -31,10 +32,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the store has for a table.
  *
+ * @param all the readable files that the catalog did not know
  * @param newest the last file written for each range
  * @param unreadable the reason, by key
  */
-record FoundFiles(TableNote note, List<Found> newest, Map<String, String> unreadable) {
+record FoundFiles(String folder, TableNote note, List<Found> all, List<Found> newest, Map<String, String> unreadable) {
     record Found(String key, long bytes, long crc, FileInfo info) {
         TimeRange range() {
             return new TimeRange(info.from(), info.to());
@@ -43,7 +45,10 @@ record FoundFiles(TableNote note, List<Found> newest, Map<String, String> unread
 
     /** {@code source} names the folder, where several could be meant. */
     static FoundFiles in(Site site, String name, @Nullable ManagedTable table, @Nullable String source) {
+        // Other jobs may delete or add files during the listing, so the catalog is asked before and after it.
+        Set<String> known = new HashSet<>(knownNames(site, table));
         List<String> keys = site.inStore(store -> store.list(""));
+        known.addAll(knownNames(site, table));
         Map<String, TableNote> notes = new TreeMap<>();
         keys.stream()
                 .filter(key -> key.endsWith("/" + TableNote.FILE))
@@ -52,11 +57,6 @@ record FoundFiles(TableNote note, List<Found> newest, Map<String, String> unread
                                 notes.put(key.substring(0, key.lastIndexOf('/')), Json.read(json, TableNote.class))));
         notes.keySet().removeIf(folder -> keys.stream().noneMatch(key -> isFileIn(folder, key)));
         String folder = choose(site, name, table, source, notes);
-        Set<String> known = table == null
-                ? Set.of()
-                : site.coordinator().get(sql -> Segments.all(sql, table.id())).stream()
-                        .map(Segment::name)
-                        .collect(toSet());
         List<Found> files = new ArrayList<>();
         Map<String, String> unreadable = new TreeMap<>();
         for (String key : keys.stream()
@@ -83,7 +83,16 @@ record FoundFiles(TableNote note, List<Found> newest, Map<String, String> unread
                         newest.put(file.range().start(), file);
                     }
                 });
-        return new FoundFiles(requireNonNull(notes.get(folder)), List.copyOf(newest.values()), unreadable);
+        return new FoundFiles(
+                folder, requireNonNull(notes.get(folder)), files, List.copyOf(newest.values()), unreadable);
+    }
+
+    private static List<String> knownNames(Site site, @Nullable ManagedTable table) {
+        return table == null
+                ? List.of()
+                : site.coordinator().get(sql -> Segments.all(sql, table.id())).stream()
+                        .map(Segment::name)
+                        .toList();
     }
 
     private static String choose(

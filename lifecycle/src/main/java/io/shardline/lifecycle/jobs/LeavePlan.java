@@ -14,6 +14,7 @@ import io.shardline.lifecycle.job.Pass;
 import io.shardline.lifecycle.job.Plan;
 import io.shardline.lifecycle.job.Task;
 import io.shardline.lifecycle.layout.Child;
+import io.shardline.lifecycle.layout.Layout;
 import io.shardline.lifecycle.schema.TableNote;
 import io.shardline.lifecycle.shard.ShardTables;
 import io.shardline.lifecycle.shard.Watch;
@@ -21,6 +22,7 @@ import io.shardline.lifecycle.step.Build;
 import io.shardline.lifecycle.step.Create;
 import io.shardline.lifecycle.table.Definition;
 import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.RootGuards;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -32,7 +34,7 @@ final class LeavePlan implements Plan {
     public List<Task> tasks(Pass pass, TablePolicy policy) {
         Site site = pass.site();
         String last = "hand " + policy.name() + " back";
-        Optional<ManagedTable> found = pass.isSettled(last) ? Optional.empty() : pass.table(policy);
+        Optional<ManagedTable> found = pass.isSettled(last) ? Optional.empty() : pass.tableEvenIfRefused(policy);
         if (found.isEmpty()) {
             return List.of();
         }
@@ -44,6 +46,11 @@ final class LeavePlan implements Plan {
             throw Kind.REFUSED.error(
                     table.name() + " has expired partitions whose files are still kept",
                     "Run retain first: without a retain setting to bring them back, or with delete-files-after at 0 to delete them");
+        }
+        relocations.withdraw((partition, successor) -> partition.segment().isLocal());
+        if (pass.refusals(table).isPublished()) {
+            pass.note("Subscribers of " + table.name()
+                    + " may lack what was written on shards or in files: have them copy it afresh");
         }
         List<Task> tasks = new ArrayList<>(relocations.tasks(
                 partitions.stream()
@@ -72,36 +79,61 @@ final class LeavePlan implements Plan {
             throw Kind.BUSY.error(
                     "Other jobs are still working on " + table.name(), "Pause precreate and archive, and run it again");
         }
-        String home = transaction.text(
-                "SELECT relnamespace::regnamespace FROM pg_class WHERE oid = ?::oid",
+        // PostgreSQL detaches no partition whose rows a foreign key points at, so such a table keeps its blocks.
+        boolean keepBlocks = transaction.test(
+                "SELECT true FROM pg_constraint WHERE contype = 'f' AND confrelid = ?::oid",
                 table.row().root());
-        String owner = transaction.text(
-                "SELECT relowner::regrole FROM pg_class WHERE oid = ?::oid",
-                table.row().root());
+        List<String> attached = Layout.childrenOf(transaction, table.name());
         for (Block block : Block.overlapping(transaction, table.id(), TimeRange.ALL)) {
             List<Child> children = Child.of(table, Partitions.inBlock(transaction, block.id()));
-            children.forEach(child -> transaction.execute(
-                    "ALTER TABLE %s DETACH PARTITION %s".formatted(table.relationOf(block), child.name())));
-            transaction.execute("DROP TABLE " + table.relationOf(block));
+            if (keepBlocks && attached.contains(table.relationOf(block))) {
+                keep(transaction, table, table.relationOf(block));
+            } else {
+                hangUnderRoot(transaction, table, block, children);
+            }
             for (Child child : children) {
                 Watch.on(transaction, ManagedTable.DATA, child.name()).forEach(watch -> watch.remove(transaction));
                 transaction.execute(
-                        "ALTER TABLE %s ATTACH PARTITION %s %s; ALTER TABLE %2$s DROP CONSTRAINT IF EXISTS %s"
-                                .formatted(
-                                        table.name(),
-                                        child.name(),
-                                        table.bounds(child.range()),
-                                        Definition.RANGE_CHECK));
-                if (child.name().startsWith(ManagedTable.DATA + ".")) {
-                    transaction.execute("ALTER TABLE %s SET SCHEMA %s; ALTER TABLE %2$s.%s OWNER TO %s"
-                            .formatted(child.name(), home, ShardTables.bareName(child.name()), owner));
-                }
+                        "ALTER TABLE %s DROP CONSTRAINT IF EXISTS %s".formatted(child.name(), Definition.RANGE_CHECK));
+                giveToOwner(transaction, table, child.name());
             }
         }
+        RootGuards.remove(transaction, table);
+        transaction.execute("ALTER TABLE %s DETACH PARTITION %s".formatted(table.name(), table.template()));
         transaction.execute("DROP TABLE " + table.template() + ", " + table.lateTable());
         Stream.of("partition", "block", "segment", "hold")
                 .forEach(rows ->
                         transaction.execute("DELETE FROM shardline." + rows + " WHERE table_id = ?", table.id()));
         transaction.execute("DELETE FROM shardline.managed_table WHERE id = ?", table.id());
+    }
+
+    /** A swap may have left its marker on the block, which calls a function of ours. */
+    private static void keep(Sql transaction, ManagedTable table, String block) {
+        transaction.texts("""
+                SELECT format('DROP STATISTICS %s.%I', stxnamespace::regnamespace, stxname) FROM pg_statistic_ext
+                WHERE stxrelid = ?::regclass AND stxnamespace = ?::regnamespace
+                """, block, ManagedTable.DATA).forEach(transaction::execute);
+        giveToOwner(transaction, table, block);
+    }
+
+    private static void hangUnderRoot(Sql transaction, ManagedTable table, Block block, List<Child> children) {
+        children.forEach(child -> transaction.execute(
+                "ALTER TABLE %s DETACH PARTITION %s".formatted(table.relationOf(block), child.name())));
+        transaction.execute("DROP TABLE " + table.relationOf(block));
+        children.forEach(child -> transaction.execute("ALTER TABLE %s ATTACH PARTITION %s %s"
+                .formatted(table.name(), child.name(), table.bounds(child.range()))));
+    }
+
+    /** Gives a relation that we made the root's schema and owner. An adopted one has kept its own. */
+    private static void giveToOwner(Sql transaction, ManagedTable table, String relation) {
+        if (!relation.startsWith(ManagedTable.DATA + ".")) {
+            return;
+        }
+        transaction.execute(transaction.text(
+                """
+                SELECT format('ALTER TABLE %1$s SET SCHEMA %2$s; ALTER TABLE %2$s.%3$s OWNER TO %4$s',
+                              ?::text, relnamespace::regnamespace, ?::text, relowner::regrole)
+                FROM pg_class WHERE oid = ?::oid
+                """, relation, ShardTables.bareName(relation), table.row().root()));
     }
 }

@@ -2,6 +2,7 @@ package io.shardline.lifecycle.jobs;
 
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.TablePolicy;
@@ -40,7 +41,8 @@ final class MovePlan implements Plan {
                                             : "DELETE FROM shardline.drained_shard WHERE name = ?",
                                     shard)));
         }
-        Optional<ManagedTable> table = pass.table(policy);
+        Optional<ManagedTable> table =
+                !drain && shard.equals(Segment.LOCAL) ? pass.tableEvenIfRefused(policy) : pass.table(policy);
         if (table.isEmpty()) {
             return List.of();
         }
@@ -65,6 +67,10 @@ final class MovePlan implements Plan {
                             ? "The archive job moves them once that block has ended"
                             : "Move them once that block has ended");
         }
+        new NothingDue(pass, table.get())
+                .explain(
+                        tasks,
+                        partition -> partition.isHot() ? "already on " + shard : "in files, which restore brings back");
         tasks.addAll(relocations.sweeps(false));
         return tasks;
     }

@@ -5,7 +5,9 @@ import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.adopt.AdoptPlan;
 import io.shardline.lifecycle.config.TablePolicy;
@@ -45,28 +47,40 @@ public final class Plans {
     }
 
     private static List<Task> verify(Pass pass, TablePolicy policy) {
-        Database coordinator = pass.site().coordinator();
-        return pass.table(policy).stream()
-                .flatMap(table ->
-                        coordinator
-                                .get(sql -> Partitions.overlapping(
-                                        sql, table.id(), pass.request().range()))
-                                .stream())
-                .map(Partition::segment)
-                .filter(Segment::isFile)
-                .map(file -> new Task("verify " + file.name(), false, true, retries -> {
-                    pass.archive()
-                            .verify(coordinator
-                                    .get(sql -> pass.archive().describe(sql, List.of(file.id())))
-                                    .get(0));
-                    pass.count("rows verified", file.rows());
-                    return "verify " + file.name();
-                }))
+        Optional<ManagedTable> table = pass.tableEvenIfRefused(policy);
+        if (table.isEmpty()) {
+            return List.of();
+        }
+        NothingDue nothingDue = new NothingDue(pass, table.get());
+        List<Task> tasks = nothingDue.partitionsIn(pass.request().range()).stream()
+                .filter(partition -> partition.segment().isFile())
+                .map(partition -> new Task(
+                        "verify " + partition.segment().name(), false, true, retries -> verify(pass, partition)))
                 .toList();
+        nothingDue.explain(tasks, partition -> "not archived");
+        return tasks;
+    }
+
+    /** Another job may have replaced and deleted the file meanwhile. The next plan then has the new one. */
+    private static String verify(Pass pass, Partition partition) {
+        Database coordinator = pass.site().coordinator();
+        Segment file = partition.segment();
+        try {
+            pass.archive()
+                    .verify(coordinator
+                            .get(sql -> pass.archive().describe(sql, List.of(file.id())))
+                            .get(0));
+        } catch (ShardlineException e) {
+            throw coordinator.get(sql -> Partitions.hasMovedOn(sql, partition))
+                    ? ShardlineException.Kind.BUSY.error("Another job has just replaced " + file.name(), "Try again")
+                    : e;
+        }
+        pass.count("rows verified", file.rows());
+        return "verify " + file.name();
     }
 
     private static List<Task> analyze(Pass pass, TablePolicy policy) {
-        return pass.table(policy).stream()
+        return pass.tableEvenIfRefused(policy).stream()
                 .map(table -> Task.once(
                         "analyze " + table.name(),
                         () -> pass.count("foreign tables analyzed", new Statistics(pass.site()).refresh(table))))
@@ -75,7 +89,7 @@ public final class Plans {
 
     private static List<Task> hold(Pass pass, TablePolicy policy) {
         JobRequest request = pass.request();
-        Optional<ManagedTable> found = pass.table(policy);
+        Optional<ManagedTable> found = pass.tableEvenIfRefused(policy);
         return List.of(Task.once(
                 request.job().label() + " " + policy.name() + " " + request.range(),
                 () -> pass.site().coordinator().atomically(sql -> {
@@ -84,9 +98,22 @@ public final class Plans {
                     if (request.job() == Job.HOLD) {
                         new Hold(request.range(), request.requestedBy()).place(sql, table.id());
                     } else {
-                        pass.count("holds lifted", Hold.lift(sql, table.id(), request.range()));
+                        release(sql, pass, table);
                     }
                 })));
+    }
+
+    private static void release(Sql transaction, Pass pass, ManagedTable table) {
+        long lifted = Hold.lift(transaction, table.id(), pass.request().range());
+        pass.count("holds lifted", lifted);
+        if (lifted == 0) {
+            List<TimeRange> holds =
+                    Hold.of(transaction, table.id()).stream().map(Hold::range).toList();
+            pass.note("Nothing for release to do in " + table.name() + ": "
+                    + (holds.isEmpty()
+                            ? "it has no holds"
+                            : "none of its holds lies wholly within the range " + holds));
+        }
     }
 
     private static List<Task> alter(Pass pass, TablePolicy policy) {

@@ -82,6 +82,11 @@ final class PrecreatePlan implements Plan {
                 pass.count("partitions created", creation.partitions().size());
             })));
         }
+        found.ifPresent(table -> new NothingDue(pass, table)
+                .explain(
+                        tasks,
+                        partition ->
+                                partition.state() == Partition.State.EXPIRED ? NothingDue.EXPIRED : "already there"));
         if (found.isEmpty() || backfill) {
             return tasks;
         }

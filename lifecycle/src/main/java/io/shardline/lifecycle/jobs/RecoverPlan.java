@@ -71,6 +71,9 @@ final class RecoverPlan implements Plan {
                 }));
             }
         }
+        if (table.isPresent() && tasks.stream().map(Task::name).allMatch(pass::isSettled)) {
+            tasks.addAll(new SupersededFiles(pass, table.get(), found).tasks());
+        }
         return tasks;
     }
 
@@ -174,6 +177,8 @@ final class RecoverPlan implements Plan {
                                 List<Partition> there = Partitions.overlapping(sql, table.id(), file.range());
                                 if (there.isEmpty()) {
                                     Partitions.add(sql, block, file.range(), segment, false, null);
+                                } else if (there.get(0).segment().name().equals(file.key())) {
+                                    throw Kind.BUSY.error("Another run has just recovered " + file.key(), "Try again");
                                 } else if (isNeeded(pass, table, file)
                                         && !sql.test("SELECT EXISTS (SELECT FROM " + table.lateTable() + " WHERE "
                                                 + table.withinRemote(file.range()) + ")")) {

@@ -1,12 +1,17 @@
 package io.shardline.lifecycle.jobs;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
 import io.shardline.catalog.Block;
+import io.shardline.catalog.Hold;
 import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException;
+import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TimeRange;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.TablePolicy;
@@ -23,6 +28,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiPredicate;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -35,6 +42,11 @@ record Relocations(Pass pass, ManagedTable table, TablePolicy policy) {
 
     /** {@code maySwap} also admits the blocks in which an earlier job left whole successors. */
     List<Task> tasks(List<Partition> candidates, Destination destination, Predicate<Block> maySwap) {
+        return tasks(candidates, destination, maySwap, this::swap);
+    }
+
+    List<Task> tasks(
+            List<Partition> candidates, Destination destination, Predicate<Block> maySwap, Function<Block, Task> swap) {
         List<Partition> inUse = candidates.stream()
                 .filter(partition -> partition.state() != Partition.State.EXPIRED)
                 .toList();
@@ -65,7 +77,7 @@ record Relocations(Pass pass, ManagedTable table, TablePolicy policy) {
                         builds.entrySet().stream()
                                 .sorted(Comparator.comparingInt(build -> distance(nodes, build.getKey())))
                                 .map(build -> build(build.getKey(), build.getValue())),
-                        swaps.stream().map(this::swap))
+                        swaps.stream().map(swap))
                 .toList();
     }
 
@@ -102,16 +114,53 @@ record Relocations(Pass pass, ManagedTable table, TablePolicy policy) {
     private Task swap(Block block) {
         String name = "swap in " + table.name() + " " + block.range();
         return new Task(name, true, false, retries -> {
-            if (pass.site().coordinator().get(sql -> Partitions.inBlock(sql, block.id())).stream()
-                    .noneMatch(Partition::isStaged)) {
+            List<Long> staged = stagedIn(block);
+            if (staged.isEmpty()) {
                 return null;
             }
-            Swap.Outcome outcome = new Swap(pass.site()).promote(table, block, retries);
+            Swap.Outcome outcome;
+            try {
+                outcome = new Swap(pass.site()).promote(table, block, retries);
+            } catch (ShardlineException e) {
+                throw stagedIn(block).containsAll(staged)
+                        ? e
+                        : Kind.BUSY.error("Another job changed " + block.range() + " of " + table.name(), "Try again");
+            }
             pass.count("partitions swapped", outcome.swapped().size());
             return outcome.swapped().isEmpty() && outcome.stale() == 0
                     ? null
                     : name + ": " + outcome.swapped().size() + " partitions"
                             + (outcome.stale() == 0 ? "" : ", " + outcome.stale() + " changed and are copied again");
+        });
+    }
+
+    private List<Long> stagedIn(Block block) {
+        return pass.site().coordinator().get(sql -> Partitions.inBlock(sql, block.id())).stream()
+                .filter(Partition::isStaged)
+                .map(partition -> requireNonNull(partition.successor()).id())
+                .toList();
+    }
+
+    /** Gives up the copies that would take a refused table's hot rows elsewhere, except those that retention needs. */
+    void withdrawDepartures() {
+        List<Hold> holds = pass.site().coordinator().get(sql -> Hold.of(sql, table.id()));
+        withdraw((partition, successor) -> partition.isHot()
+                && !successor.isLocal()
+                && !(successor.isFile() && pass.planner(policy).isPastRetention(partition, holds)));
+    }
+
+    /** Gives up unwanted successors, which the next swap of their block would otherwise put in place. */
+    void withdraw(BiPredicate<Partition, Segment> unwanted) {
+        if (pass.isDryRun()) {
+            return;
+        }
+        pass.site().coordinator().run(sql -> {
+            for (Partition partition : Partitions.unsettled(sql, table.id())) {
+                Segment successor = partition.successor();
+                if (successor != null && unwanted.test(partition, successor)) {
+                    Partitions.withdraw(sql, partition.id(), successor);
+                }
+            }
         });
     }
 

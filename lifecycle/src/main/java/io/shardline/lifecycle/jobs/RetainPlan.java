@@ -1,9 +1,12 @@
 package io.shardline.lifecycle.jobs;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Hold;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.config.TablePolicy;
@@ -11,11 +14,15 @@ import io.shardline.lifecycle.job.Pass;
 import io.shardline.lifecycle.job.Plan;
 import io.shardline.lifecycle.job.Task;
 import io.shardline.lifecycle.plan.Planner;
+import io.shardline.lifecycle.step.Build.Target;
 import io.shardline.lifecycle.step.Retention;
 import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Refusals;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -25,63 +32,141 @@ final class RetainPlan implements Plan {
 
     @Override
     public List<Task> tasks(Pass pass, TablePolicy policy) {
-        return pass.table(policy)
-                .map(table -> {
-                    List<Task> tasks = new ArrayList<>(
-                            pass.site().coordinator().get(sql -> tasks(sql, pass, pass.planner(policy), table)));
-                    tasks.addAll(new Relocations(pass, table, policy).sweeps(false));
-                    return tasks;
-                })
+        return pass.tableEvenIfRefused(policy)
+                .map(table -> tasks(pass, policy, table))
                 .orElse(List.of());
     }
 
-    private static List<Task> tasks(Sql sql, Pass pass, Planner planner, ManagedTable table) {
-        Retention retention = new Retention(pass.site());
-        Duration grace = pass.site().settings().archive().deleteFilesAfter();
-        List<Hold> holds = Hold.of(sql, table.id());
+    private static List<Task> tasks(Pass pass, TablePolicy policy, ManagedTable table) {
+        Planner planner = pass.planner(policy);
+        Refusals refusals = pass.refusals(table);
+        Relocations relocations = new Relocations(pass, table, policy);
+        List<Hold> holds = pass.site().coordinator().get(sql -> Hold.of(sql, table.id()));
+        List<Partition> unsettled = pass.site().coordinator().get(sql -> Partitions.unsettled(sql, table.id()));
         List<Task> tasks = new ArrayList<>();
-        for (Block block : Block.leavingOrBefore(sql, table.id(), planner.retainedFrom())) {
-            if (block.leaving()) {
-                tasks.add(Task.once("detach " + table.relationOf(block), () -> retention.detach(table, block)));
-            } else {
-                planner.expire(block, Partitions.inBlock(sql, block.id()), holds)
-                        .ifPresent(expiry -> {
-                            String name = "expire %s %s"
-                                    .formatted(
-                                            table.name(),
-                                            expiry.partitions().stream()
-                                                    .map(Partition::range)
-                                                    .reduce(TimeRange::span)
-                                                    .orElseThrow());
-                            tasks.add(new Task(name, false, false, retries -> {
-                                retention.expire(table, planner, expiry, retries);
-                                pass.count(
-                                        "partitions expired",
-                                        expiry.partitions().size());
-                                LOG.warn(
-                                        "Rows have left {}: {}. For {} hours, a longer retain or a hold brings them back",
-                                        table.name(),
-                                        block.range(),
-                                        grace.toHours());
-                                return name;
-                            }));
-                        });
-            }
+        if (refusals.any()) {
+            tasks.addAll(expireHot(relocations, unsettled, holds));
         }
-        for (Partition partition : Partitions.unsettled(sql, table.id())) {
-            if (partition.state() == Partition.State.EXPIRED && !planner.isPastRetention(partition, holds)) {
-                String name = "bring back " + table.name() + " " + partition.range();
-                tasks.add(new Task(name, false, false, retries -> {
-                    retention.revive(table, planner, partition, retries);
-                    return name;
-                }));
-            }
-        }
-        Partitions.expiredFor(sql, table.id(), grace).stream()
+        tasks.addAll(pass.site().coordinator().get(sql -> expireArchived(sql, pass, planner, table, holds)));
+        unsettled.stream()
+                .filter(partition ->
+                        partition.state() == Partition.State.EXPIRED && !planner.isPastRetention(partition, holds))
+                .forEach(partition -> tasks.add(bringBack(relocations, partition, refusals.forbidForeignPartitions())));
+        Duration grace = pass.site().settings().archive().deleteFilesAfter();
+        pass.site().coordinator().get(sql -> Partitions.expiredFor(sql, table.id(), grace)).stream()
                 .filter(partition -> planner.isPastRetention(partition, holds))
                 .forEach(partition -> tasks.add(Task.once(
                         "give up " + table.name() + " " + partition.range(),
-                        () -> retention.forget(table, planner, partition))));
+                        () -> new Retention(pass.site()).forget(table, planner, partition))));
+        explainIfIdle(new NothingDue(pass, table), planner, holds, tasks);
+        tasks.addAll(relocations.sweeps(false));
         return tasks;
+    }
+
+    private static List<Task> expireArchived(
+            Sql sql, Pass pass, Planner planner, ManagedTable table, List<Hold> holds) {
+        List<Task> tasks = new ArrayList<>();
+        for (Block block : Block.leavingOrBefore(sql, table.id(), planner.retainedFrom())) {
+            if (block.leaving()) {
+                tasks.add(Task.once(
+                        "detach " + table.relationOf(block), () -> new Retention(pass.site()).detach(table, block)));
+            } else {
+                planner.expire(block, Partitions.inBlock(sql, block.id()), holds)
+                        .ifPresent(expiry -> tasks.add(expire(pass, planner, table, expiry)));
+            }
+        }
+        return tasks;
+    }
+
+    private static Task expire(Pass pass, Planner planner, ManagedTable table, Planner.Expiry expiry) {
+        String name = "expire %s %s"
+                .formatted(
+                        table.name(),
+                        expiry.partitions().stream()
+                                .map(Partition::range)
+                                .reduce(TimeRange::span)
+                                .orElseThrow());
+        return new Task(name, false, false, retries -> {
+            new Retention(pass.site()).expire(table, planner, expiry, retries);
+            reportExpiry(pass, table, expiry.block(), expiry.partitions().size());
+            return name;
+        });
+    }
+
+    /** The archive job leaves a refused table's hot partitions alone, so they get their file here, as they expire. */
+    private static List<Task> expireHot(Relocations relocations, List<Partition> unsettled, List<Hold> holds) {
+        Pass pass = relocations.pass();
+        ManagedTable table = relocations.table();
+        Planner planner = pass.planner(relocations.policy());
+        relocations.withdrawDepartures();
+        // Slices of one table leave it together.
+        Set<Long> staying = unsettled.stream()
+                .filter(partition -> !partition.isHot() || !planner.isPastRetention(partition, holds))
+                .map(partition -> partition.segment().id())
+                .collect(toSet());
+        return relocations.tasks(
+                unsettled.stream()
+                        .filter(partition ->
+                                !staying.contains(partition.segment().id()))
+                        .toList(),
+                (partition, block) -> Optional.of(Target.FILE),
+                planner::maySwapIn,
+                block -> expireExported(pass, planner, table, block));
+    }
+
+    private static Task expireExported(Pass pass, Planner planner, ManagedTable table, Block block) {
+        String name = "expire the hot partitions of " + table.name() + " " + block.range();
+        return new Task(name, true, false, retries -> {
+            int expired = new Retention(pass.site()).expireExported(table, planner, block, retries);
+            if (expired == 0) {
+                return null;
+            }
+            reportExpiry(pass, table, block, expired);
+            return name;
+        });
+    }
+
+    private static void reportExpiry(Pass pass, ManagedTable table, Block block, int partitions) {
+        pass.count("partitions expired", partitions);
+        LOG.warn(
+                "Rows have left {}: {}. For {} hours, a longer retain or a hold brings them back",
+                table.name(),
+                block.range(),
+                pass.site().settings().archive().deleteFilesAfter().toHours());
+    }
+
+    private static Task bringBack(Relocations relocations, Partition partition, boolean asLocalTable) {
+        Pass pass = relocations.pass();
+        ManagedTable table = relocations.table();
+        Planner planner = pass.planner(relocations.policy());
+        String name = "bring back " + table.name() + " " + partition.range();
+        return new Task(name, false, false, retries -> {
+            Retention retention = new Retention(pass.site());
+            if (asLocalTable) {
+                // A table from an earlier try may lack what has changed since.
+                relocations.withdraw((other, successor) -> other.id() == partition.id() && other.isStaged());
+                pass.build().successor(table, relocations.policy(), partition, Target.table(Segment.LOCAL, null));
+                retention.reviveAsTable(table, planner, partition, retries);
+            } else {
+                retention.revive(table, planner, partition, retries);
+            }
+            return name;
+        });
+    }
+
+    /** Says what keeps partitions that are past retain in the table. */
+    private static void explainIfIdle(NothingDue nothingDue, Planner planner, List<Hold> holds, List<Task> tasks) {
+        if (!nothingDue.isSo(tasks)) {
+            return;
+        }
+        List<Partition> kept =
+                nothingDue.partitionsIn(new TimeRange(TimeRange.ALL.start(), planner.retainedFrom())).stream()
+                        .filter(partition -> partition.state() != Partition.State.EXPIRED
+                                && partition.range().endedBy(planner.retainedFrom()))
+                        .toList();
+        if (!kept.isEmpty()) {
+            nothingDue.note(
+                    kept, partition -> planner.isPastRetention(partition, holds) ? "not archived yet" : "on hold", "");
+        }
     }
 }

@@ -131,6 +131,12 @@ public record Planner(TablePolicy policy, Instant now) {
                         || !partition.hotUntil().isAfter(now));
     }
 
+    /** When a hot partition is old enough to be archived. */
+    public Instant dueAt(Partition partition, Block block) {
+        return Collections.max(
+                List.of(block.range().end(), partition.segment().range().end().plus(policy.archiveAfter())));
+    }
+
     /** Rows before this time may go. It moves a block at a time, so that most blocks leave whole. */
     public Instant retainedFrom() {
         return policy.retain() == null

@@ -1,7 +1,6 @@
 package io.shardline.lifecycle.step;
 
 import static io.shardline.catalog.sql.Quote.ident;
-import static java.util.stream.Collectors.joining;
 
 import io.shardline.archiver.ExportRequest;
 import io.shardline.archiver.Exporter;
@@ -36,7 +35,6 @@ record Export(
         TablePolicy policy,
         Partition partition,
         Segment file) {
-    private static final String STAGING = "pg_temp.shardline_rewrite";
 
     /** What was written, and for a rewrite the rows that it took in and left out. */
     record Result(WrittenFile written, long sourceBytes, long lateRows, long erased) {}
@@ -115,31 +113,18 @@ record Export(
         };
     }
 
-    /** PostgreSQL holds the rows in between, so that it alone judges the condition. */
     private Result fromFile(Path scratch, @Nullable String erase) {
-        List<Column> columns = table.shape().stored();
+        RowStaging staging = new RowStaging(rows, table);
         try (Sql session = site.coordinator().connect()) {
             return session.transaction(sql -> {
-                sql.execute(columns.stream()
-                        .map(column -> ident(column.name()) + " " + column.type()
-                                + (column.collation() == null ? "" : " COLLATE " + column.collation()))
-                        .collect(joining(", ", "CREATE TABLE " + STAGING + " (", ")")));
-                long late = rows.load(sql, table, partition, columns, STAGING);
-                long erased = 0;
-                if (erase != null) {
-                    String alias = sql.text(
-                            "SELECT quote_ident(relname) FROM pg_class WHERE oid = ?::oid",
-                            table.row().root());
-                    sql.useRolePath();
-                    erased = sql.execute("DELETE FROM %s AS %s WHERE (%s\n)".formatted(STAGING, alias, erase));
-                    sql.execute("SET LOCAL search_path = pg_catalog");
-                }
+                long late = staging.load(sql, partition);
+                long erased = erase == null ? 0 : staging.erase(sql, erase);
                 long sourceBytes = sql.number(
                         "SELECT source_bytes FROM shardline.segment WHERE id = ?",
                         partition.segment().id());
                 String from = late == 0
-                        ? STAGING
-                        : STAGING + " ORDER BY shardline_rewrite."
+                        ? RowStaging.TABLE
+                        : RowStaging.TABLE + " ORDER BY shardline_rewrite."
                                 + ident(table.shape().key().name());
                 return new Result(
                         write(sql, from, column -> ident(column.name()), scratch, rows.onBytes()),

@@ -1,17 +1,24 @@
 package io.shardline.lifecycle.step;
 
+import static java.util.Objects.requireNonNull;
+
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Hold;
+import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
+import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Locks;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.layout.Layout;
 import io.shardline.lifecycle.plan.Planner;
 import io.shardline.lifecycle.table.ManagedTable;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Takes partitions out of a table, brings them back, and at last lets their files go. */
@@ -44,50 +51,107 @@ public record Retention(Site site) {
                         }));
     }
 
-    /** A leaving block never comes back under its name, so this needs no fence. */
+    /**
+     * Expires the block's hot partitions that have a whole file, in the swap that puts the file in place. So they are
+     * never a foreign table. Returns how many there were.
+     */
+    public int expireExported(ManagedTable table, Planner planner, Block block, int starved) {
+        Swap.Outcome outcome = new Swap(site).promote(table, block, starved, (sql, swapped) -> {
+            if (swapped.isHot() && requireNonNull(swapped.successor()).isFile()) {
+                expireSwapped(sql, table, planner, block, swapped);
+            }
+        });
+        return outcome.swapped().size();
+    }
+
+    private static void expireSwapped(
+            Sql transaction, ManagedTable table, Planner planner, Block block, Partition partition) {
+        if (!planner.isPastRetention(partition, Hold.of(transaction, table.id()))) {
+            throw Kind.BUSY.error("The holds of " + table.name() + " have changed", "Try again");
+        }
+        Partitions.expire(transaction, partition.id());
+        if (Partitions.inBlock(transaction, block.id()).isEmpty()) {
+            block.markLeaving(transaction);
+        }
+    }
+
+    /** A leaving block never comes back under its name, so this needs no fence. The lease only makes runs take turns. */
     public void detach(ManagedTable table, Block block) {
         String relation = table.relationOf(block);
+        try (Lease unused = Taken.orElse(site.leases().take("detaching from " + table.id()))) {
+            detachConcurrently(table, relation);
+            site.faults()
+                    .run(
+                            "drop block",
+                            () -> site.locks().change(site.coordinator(), sql -> {
+                                if (Layout.childrenOf(sql, table.name()).contains(relation)) {
+                                    sql.execute("ALTER TABLE %s DETACH PARTITION %s".formatted(table.name(), relation));
+                                    Locks.stopWaiting(sql);
+                                }
+                                sql.execute("DROP TABLE IF EXISTS " + relation);
+                                block.forget(sql);
+                            }));
+        }
+    }
+
+    /** PostgreSQL cannot do this beside a DEFAULT partition. The block is then detached with a short wait for the root. */
+    private void detachConcurrently(ManagedTable table, String relation) {
         try (Sql sql = site.coordinator().connect()) {
             // These waits are for transactions to end, and no query queues behind them.
             sql.execute("SET lock_timeout = '2s'");
-            sql.first(
-                            "SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = to_regclass(?)",
-                            row -> row.flag("inhdetachpending"),
-                            relation)
-                    .ifPresent(pending -> site.faults()
-                            .run(
-                                    "detach",
-                                    () -> sql.execute("ALTER TABLE %s DETACH PARTITION %s %s"
-                                            .formatted(
-                                                    table.name(), relation, pending ? "FINALIZE" : "CONCURRENTLY"))));
+            Optional<String> how = sql.first("""
+                    SELECT CASE WHEN inhdetachpending THEN 'FINALIZE' ELSE 'CONCURRENTLY' END AS how
+                    FROM pg_inherits JOIN pg_partitioned_table ON partrelid = inhparent
+                    WHERE inhrelid = to_regclass(?) AND (inhdetachpending OR partdefid = 0)
+                    """, row -> row.text("how"), relation);
+            how.ifPresent(words -> site.faults()
+                    .run(
+                            "detach",
+                            () -> sql.execute(
+                                    "ALTER TABLE %s DETACH PARTITION %s %s".formatted(table.name(), relation, words))));
         }
-        site.faults()
-                .run(
-                        "drop block",
-                        () -> site.locks().change(site.coordinator(), sql -> {
-                            sql.execute("DROP TABLE IF EXISTS " + relation);
-                            block.forget(sql);
-                        }));
     }
 
     public void revive(ManagedTable table, Planner planner, Partition partition, int starved) {
+        revive(table, planner, partition, starved, sql -> {});
+    }
+
+    /** Brings a partition back as the table that has been built as its successor, so that it is never a foreign table. */
+    public void reviveAsTable(ManagedTable table, Planner planner, Partition planned, int starved) {
+        revive(table, planner, planned, starved, sql -> {
+            Partition now = Partitions.lock(sql, planned.id())
+                    .filter(found -> found.isStaged()
+                            && requireNonNull(found.successor()).isLocal())
+                    .orElseThrow(() -> changed(table, planned));
+            Segment successor = requireNonNull(now.successor());
+            if (deleteLateRows(sql, table, now) != requireNonNull(now.successorLate())) {
+                throw changed(table, planned);
+            }
+            Partitions.promote(sql, now.id(), successor);
+            Segments.retire(sql, now.segment().id(), site.settings().archive().deleteFilesAfter());
+        });
+    }
+
+    private void revive(ManagedTable table, Planner planner, Partition partition, int starved, Consumer<Sql> then) {
         Block block = site.locks()
                 .briefly(site.coordinator(), sql -> Layout.blockFor(sql, table, planner, partition.range()));
-        new Swap(site)
-                .change(
-                        table,
-                        block,
-                        starved,
-                        sql -> {
-                            if (!Block.overlapping(sql, table.id(), block.range())
-                                    .contains(block)) {
-                                throw Kind.BUSY.error(
-                                        "The block " + block.range() + " of " + table.name() + " is leaving",
-                                        "Try again");
-                            }
-                            Partitions.revive(sql, partition.id(), block);
-                        },
-                        sql -> {});
+        Consumer<Sql> catalog = sql -> {
+            if (!Block.overlapping(sql, table.id(), block.range()).contains(block)) {
+                throw Kind.BUSY.error(
+                        "The block " + block.range() + " of " + table.name() + " is leaving", "Try again");
+            }
+            Partitions.revive(sql, partition.id(), block);
+        };
+        new Swap(site).change(table, block, starved, catalog.andThen(then), sql -> {});
+    }
+
+    private static ShardlineException changed(ManagedTable table, Partition partition) {
+        return Kind.BUSY.error("Another job changed " + table.name() + " " + partition.range(), "Try again");
+    }
+
+    private static long deleteLateRows(Sql transaction, ManagedTable table, Partition partition) {
+        return transaction.execute(
+                "DELETE FROM " + table.lateTable() + " WHERE " + table.withinRemote(partition.range()));
     }
 
     /** The point of no return. */
@@ -101,8 +165,7 @@ public record Retention(Site site) {
                                     .filter(now -> now.state() == Partition.State.EXPIRED
                                             && planner.isPastRetention(now, Hold.of(sql, table.id())))
                                     .ifPresent(now -> {
-                                        sql.execute("DELETE FROM " + table.lateTable() + " WHERE "
-                                                + table.withinRemote(now.range()));
+                                        deleteLateRows(sql, table, now);
                                         Partitions.forget(sql, now.id());
                                         Segments.retire(sql, now.segment().id(), Duration.ZERO);
                                     });

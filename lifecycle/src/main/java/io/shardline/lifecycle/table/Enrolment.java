@@ -28,6 +28,12 @@ public final class Enrolment {
                     "Create it with PARTITION BY RANGE on its time column, or correct its name in the configuration");
         }
         Refusals.check(sql, root, policy.name());
+        checkSettings(sql, root, policy);
+        return root;
+    }
+
+    /** Fails if the policy does not suit a range-partitioned table, or what is stored of it. */
+    public static void checkSettings(Sql sql, long root, TablePolicy policy) {
         KeyType keyType = keyTypeOf(sql, root, policy);
         Optional<ManagedTable> known =
                 Migrations.installed(sql) ? TableRow.byRoot(sql, root).map(ManagedTable::of) : Optional.empty();
@@ -38,7 +44,6 @@ public final class Enrolment {
                     "Set it back");
         }
         checkPolicy(sql, root, keyType, policy);
-        return root;
     }
 
     /** Fails if the policy does not suit the table. */

@@ -7,11 +7,13 @@ import io.shardline.catalog.sql.Sql;
 import java.util.List;
 
 /** What a table must not have, because foreign partitions would break it, most of it silently. */
-public final class Refusals {
+public record Refusals(String table, List<Refusal> found) {
     /** A cause and its remedy. Those of kind "key" and "layout" are what adoption deals with. */
     public record Refusal(String kind, String cause, String remedy) {}
 
-    private Refusals() {}
+    public static Refusals find(Sql sql, long table, String name) {
+        return new Refusals(name, of(sql, table));
+    }
 
     public static List<Refusal> of(Sql sql, long table) {
         return sql.list("""
@@ -62,12 +64,28 @@ public final class Refusals {
 
     /** Throws if there is any. */
     public static void check(Sql sql, long table, String name) {
-        List<Refusal> refusals = of(sql, table);
-        if (!refusals.isEmpty()) {
+        find(sql, table, name).requireNone();
+    }
+
+    public boolean any() {
+        return !found.isEmpty();
+    }
+
+    /** Whether PostgreSQL itself would refuse to attach a foreign table. */
+    public boolean forbidForeignPartitions() {
+        return found.stream().map(Refusal::kind).anyMatch(kind -> kind.equals("foreign key") || kind.equals("key"));
+    }
+
+    public boolean isPublished() {
+        return found.stream().anyMatch(refusal -> refusal.kind().equals("publication"));
+    }
+
+    public void requireNone() {
+        if (any()) {
             throw ShardlineException.Kind.REFUSED.error(
-                    "Cannot manage " + name + ": "
-                            + refusals.stream().map(Refusal::cause).collect(joining("; ")),
-                    refusals.stream().map(Refusal::remedy).distinct().collect(joining(". ")));
+                    "Cannot manage " + table + ": "
+                            + found.stream().map(Refusal::cause).collect(joining("; ")),
+                    found.stream().map(Refusal::remedy).distinct().collect(joining(". ")));
         }
     }
 }

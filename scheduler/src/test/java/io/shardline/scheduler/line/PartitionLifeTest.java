@@ -130,7 +130,7 @@ class PartitionLifeTest {
                                     Stream.concat(Stream.of(erase), Stream.of(Option.DRY_RUN, true))
                                             .toArray())
                             .summary())
-                    .contains("rows that match: 3");
+                    .contains("rows that match: 4");
             assertThat(rig.files()).isEqualTo(before);
             assertThat(rig.run(Job.ERASE, erase).summary()).contains("rows erased: 4", "files rewritten: 3");
 
