@@ -11,6 +11,7 @@ import io.shardline.lifecycle.cluster.Duties;
 import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.cluster.Identity;
 import io.shardline.lifecycle.cluster.Presence;
+import io.shardline.lifecycle.cluster.Rivals;
 import io.shardline.lifecycle.cluster.Uninstall;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.config.TablePolicy;
@@ -54,6 +55,7 @@ public final class Line implements AutoCloseable {
         Site site = Site.open(settings, clock, faults, Migrations::apply);
         try {
             requireShardsInUse(site.coordinator(), settings);
+            new Rivals(site).refuseIfSnapshot();
             return new Line(site);
         } catch (RuntimeException e) {
             site.close();
@@ -79,16 +81,21 @@ public final class Line implements AutoCloseable {
         return jobs.start(request);
     }
 
-    /** Tells the coordinator of this node's gateway, and takes up the background duties. */
+    /**
+     * Tells the coordinator of this node's gateway, and takes up the background duties. A store that is down, read-only or
+     * not mounted stops the start only if other nodes do have it, since partitions must still be made.
+     */
     public void serve(int gatewayPort) {
         Optional<ShardlineException> problem = identityProblem();
         if (problem.isEmpty()) {
-            presence.showInStore();
             presence.requireOthersShareStore();
-        } else if (problem.get() instanceof Identity.WrongStore) {
+        } else if (problem.get() instanceof Identity.WrongStore && presence.othersServeArchive()) {
             throw problem.get();
         } else {
             LOG.warn("{}", problem.get().getMessage());
+        }
+        if (problem.filter(cause -> cause.kind() == Kind.UNAVAILABLE).isEmpty()) {
+            presence.showInStore();
         }
         presence.advertise(gatewayPort);
         duties.startServing(presence, jobs);
@@ -129,6 +136,7 @@ public final class Line implements AutoCloseable {
             presence.showInStore();
             new ForeignServers(site).updateShards();
             new ForeignServers(site).updateGateway();
+            duties.repairGuards();
         } else {
             new Identity(site).claimClone();
         }

@@ -79,12 +79,15 @@ public final class Leases {
             return held.contains(token);
         }
 
-        /** Fails unless the lease is ours, and keeps anyone from taking it until the transaction ends. */
+        /**
+         * Fails unless the lease is ours, and keeps anyone from taking it until the transaction ends. A lease in a copy
+         * of the coordinator counts for nothing.
+         */
         public void fence(Sql transaction) {
-            if (!transaction.test(
-                    "SELECT true FROM shardline.lease WHERE token = ? AND holder = ? AND expires_at > clock_timestamp() FOR KEY SHARE",
-                    token,
-                    holder)) {
+            if (!transaction.test("""
+                    SELECT shardline.doubt() IS NULL FROM shardline.lease
+                    WHERE resource = ? AND token = ? AND holder = ? AND expires_at > clock_timestamp() FOR KEY SHARE
+                    """, resource, token, holder)) {
                 throw lost();
             }
         }
@@ -98,7 +101,8 @@ public final class Leases {
         public void close() {
             held.remove(token);
             coordinator.atomically(sql -> sql.execute(
-                    "SET LOCAL synchronous_commit = off; DELETE FROM shardline.lease WHERE token = ? AND holder = ?",
+                    "SET LOCAL synchronous_commit = off; DELETE FROM shardline.lease WHERE resource = ? AND token = ? AND holder = ?",
+                    resource,
                     token,
                     holder));
         }

@@ -5,7 +5,11 @@ import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A live process that works on this catalog. One that serves no gateway has no host. */
+/**
+ * A live process that works on this catalog. One that serves no gateway has no host.
+ *
+ * @param storeEpoch null if it has a file of its own in the store; else the epoch that it reads there, or {@link #NO_STORE}
+ */
 public record NodeRow(
         String name,
         Instant startedAt,
@@ -13,7 +17,15 @@ public record NodeRow(
         int gatewayPort,
         List<String> near,
         long purgeEpoch,
-        long stepsDone) {
+        long stepsDone,
+        @Nullable Long storeEpoch) {
+    public static final long NO_STORE = -1;
+
+    /** Whether it is a gateway whose store is, for all that is known, the installation's. */
+    public boolean servesArchive() {
+        return gatewayHost != null && (storeEpoch == null || storeEpoch != NO_STORE);
+    }
+
     public static String leaseOf(String name) {
         return "node " + name;
     }
@@ -31,6 +43,7 @@ public record NodeRow(
                         row.integer("gateway_port"),
                         row.list("near", String.class),
                         row.number("purge_epoch"),
-                        row.number("steps_done")));
+                        row.number("steps_done"),
+                        row.numberOrNull("store_epoch")));
     }
 }

@@ -15,6 +15,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class CatalogTest {
+    private static final String SIGNS = "pg_control_system(), pg_current_wal_lsn(), pg_walfile_name(pg_lsn)";
+
     private static Database open(TestDatabase database) {
         return new Database("test", Endpoint.of(database.url(), database.user(), database.password()), 4);
     }
@@ -44,6 +46,35 @@ class CatalogTest {
 
             assertThatThrownBy(() -> Migrations.apply(database))
                     .hasMessageContaining("GRANT USAGE ON FOREIGN DATA WRAPPER postgres_fdw TO app");
+        }
+    }
+
+    @Test
+    void aServerThatHidesItsIdentifierAndTimelineWillDo() {
+        try (TestDatabase empty = PostgresServer.shared().createDatabase();
+                Database database = open(empty)) {
+            empty.asSuperuser().execute("REVOKE ALL ON FUNCTION " + SIGNS + " FROM PUBLIC");
+            assertThat(database.get(Standing::hiddenSigns)).containsExactly(SIGNS.split(", ", -1));
+
+            Migrations.apply(database);
+
+            assertThat(database.get(Standing::doubt)).isEmpty();
+            empty.asSuperuser().execute("GRANT EXECUTE ON FUNCTION " + SIGNS + " TO PUBLIC");
+            assertThat(database.get(Standing::hiddenSigns)).isEmpty();
+            assertThat(database.get(Standing::doubt)).isEmpty();
+        }
+    }
+
+    @Test
+    void aServerThatBeginsToHideThemIsStillTheOriginal() {
+        try (TestDatabase empty = PostgresServer.shared().createDatabase();
+                Database database = open(empty)) {
+            Migrations.apply(database);
+
+            empty.asSuperuser().execute("REVOKE ALL ON FUNCTION " + SIGNS + " FROM PUBLIC");
+
+            assertThat(empty.value("SELECT shardline.identity()")).endsWith("timeline 00000001");
+            empty.asNewRole().execute("SELECT shardline.require_original()");
         }
     }
 

@@ -5,18 +5,22 @@ import static java.nio.file.StandardOpenOption.APPEND;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.commons.io.file.PathUtils;
 
 /** A server run from unpacked binaries, which a test can crash, restart and replicate. */
 public final class EmbeddedServer extends PostgresServer {
     private static final boolean ROOT = System.getProperty("user.name").equals("root");
     private static final String NOBODY = "65534";
+    private static final String PID_FILE = "postmaster.pid";
 
     /** Waits for the end of its input, which also comes when the JVM is killed, and then cleans up. */
     private static final String WATCHDOG = """
@@ -85,25 +89,86 @@ public final class EmbeddedServer extends PostgresServer {
         control("stop", "--mode=immediate");
     }
 
-    /** Starts a streaming standby from a copy of this server, which is stopped for the copy. */
+    /** Starts a streaming standby from a base backup of this server. */
     public EmbeddedServer startStandby() {
-        try {
-            String primary = "host=%s port=%d user=%s password=%s".formatted(HOST, port, SUPERUSER, password);
-            EmbeddedServer standby = new EmbeddedServer(options.set("primary_conninfo", primary), binaries, password);
+        String primary = "host=%s port=%d user=%s password=%s".formatted(HOST, port, SUPERUSER, password);
+        return startCopy(options.set("primary_conninfo", primary), data -> {
+            backUpTo(data);
+            Files.createFile(data.resolve("standby.signal"));
+        });
+    }
+
+    /** Starts what a snapshot of this server's disk would: a primary with the same identifier and timeline. */
+    public EmbeddedServer startSnapshot() {
+        return startCopy(options, this::backUpTo);
+    }
+
+    /** As {@link #startSnapshot}, but this server is shut down for the copy. */
+    public EmbeddedServer startColdSnapshot() {
+        return startCopy(options, data -> {
             stopFast();
             try {
-                PathUtils.copyDirectory(dataFolder(), standby.dataFolder());
+                copyTree(dataFolder(), data);
             } finally {
                 start();
             }
-            Files.createFile(standby.dataFolder().resolve("standby.signal"));
-            standby.configure();
-            run(new ProcessBuilder("chmod", "700", standby.dataFolder().toString()));
-            standby.handOver();
-            standby.start();
-            return standby;
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        });
+    }
+
+    private interface Copier {
+        void fill(Path data) throws IOException, SQLException;
+    }
+
+    private EmbeddedServer startCopy(ServerOptions itsOptions, Copier copier) {
+        try {
+            EmbeddedServer copy = new EmbeddedServer(itsOptions, binaries, password);
+            copier.fill(copy.dataFolder());
+            // What ALTER SYSTEM has set, such as a synchronous standby, is about this server.
+            Files.deleteIfExists(copy.dataFolder().resolve("postgresql.auto.conf"));
+            copy.configure();
+            run(new ProcessBuilder("chmod", "700", copy.dataFolder().toString()));
+            copy.handOver();
+            copy.start();
+            return copy;
+        } catch (IOException | SQLException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    private void backUpTo(Path data) throws IOException, SQLException {
+        try (Connection session = admin().connect()) {
+            Answer.rows(session, "SELECT pg_backup_start('copy', true)");
+            copyTree(dataFolder(), data);
+            String label = Answer.rows(session, "SELECT labelfile FROM pg_backup_stop(false)")
+                    .get(0);
+            Files.writeString(data.resolve("backup_label"), label);
+        }
+        copyTree(dataFolder().resolve("pg_wal"), data.resolve("pg_wal"));
+    }
+
+    /** Bears files that vanish meanwhile. The WAL is copied only when it is asked for, or the server is down. */
+    private void copyTree(Path from, Path to) throws IOException {
+        Files.createDirectories(to);
+        try (DirectoryStream<Path> entries = Files.newDirectoryStream(from)) {
+            for (Path entry : entries) {
+                String name = entry.getFileName().toString();
+                if (name.equals(PID_FILE) || (name.equals("pg_wal") && Files.exists(from.resolve(PID_FILE)))) {
+                    continue;
+                }
+                copyEntry(entry, to.resolve(name));
+            }
+        }
+    }
+
+    private void copyEntry(Path from, Path to) throws IOException {
+        try {
+            if (Files.isDirectory(from)) {
+                copyTree(from, to);
+            } else {
+                Files.copy(from, to);
+            }
+        } catch (NoSuchFileException dropped) {
+            // Recovery replays the drop.
         }
     }
 

@@ -9,6 +9,7 @@ import io.shardline.lifecycle.job.Jobs;
 import io.shardline.lifecycle.plan.Planner;
 import io.shardline.lifecycle.schema.Alteration;
 import io.shardline.lifecycle.schema.Follower;
+import io.shardline.lifecycle.schema.GuardRepair;
 import io.shardline.lifecycle.step.Create;
 import io.shardline.lifecycle.step.Statistics;
 import io.shardline.lifecycle.table.ManagedTable;
@@ -36,7 +37,16 @@ public final class Duties implements AutoCloseable {
 
     /** For a node that serves. */
     public void startServing(Presence presence, Jobs jobs) {
-        chores.every(OFTEN, "help", jobs::helpOthers);
+        Succession succession = new Succession(site, presence);
+        chores.logged("succession", succession::attend);
+        chores.every(OFTEN.dividedBy(2), "succession", succession::attend);
+        chores.every(Challenge.POLL, "challenges", succession::defend);
+        chores.every(OFTEN.multipliedBy(2), "store", presence::showInStore);
+        chores.every(OFTEN, "help", () -> {
+            if (presence.writesToStore()) {
+                jobs.helpOthers();
+            }
+        });
         chores.every(
                 OFTEN, "schema", () -> eachTable(row -> !row.current() || row.isBehind(), new Follower(site)::catchUp));
         chores.every(
@@ -56,10 +66,12 @@ public final class Duties implements AutoCloseable {
         });
         chores.every(Duration.ofSeconds(5), "nodes", () -> {
             site.coordinator().run(JobRun::failOrphans);
+            succession.refuseIfSuperseded();
             new Identity(site).require();
-            presence.showInStore();
+            new Identity(site).updateWitness();
             presence.forgetDead();
         });
+        chores.nowAndEvery(Duration.ofMinutes(1), "guard repair", this::repairGuards);
         chores.every(
                 Duration.ofMinutes(1),
                 "guards",
@@ -84,6 +96,11 @@ public final class Duties implements AutoCloseable {
                                         new Statistics(site).refresh(table);
                                     }
                                 })));
+    }
+
+    /** Gives each root the triggers that an upgrade or a restore has left it without. */
+    public void repairGuards() {
+        eachTable(TableRow::current, new GuardRepair(site)::run);
     }
 
     /** Also those that are no longer configured, since their users' statements must keep working. */

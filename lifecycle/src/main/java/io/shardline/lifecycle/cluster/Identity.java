@@ -3,13 +3,17 @@ package io.shardline.lifecycle.cluster;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.Standing;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.shard.ShardTables;
 import io.shardline.lifecycle.table.ManagedTable;
 import io.shardline.lifecycle.table.Shapes;
+import java.util.List;
 import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Ties the shards and the store to one coordinator, so that a copy of it cannot drop what the original still uses. */
 public record Identity(Site site) {
@@ -17,10 +21,15 @@ public record Identity(Site site) {
     public static final String RESTORED =
             "(SELECT split_part(identity, ', timeline', 1) <> split_part(shardline.identity(), ', timeline', 1) FROM shardline.installation)";
 
-    private static final String REMEDY =
-            "If it is the one in production now, run shardline claim --original; if it is a copy, run shardline claim --clone";
+    static final String LATER_WORK =
+            "The store has seen work that this coordinator does not know of: it was rewound, or another copy of it is running";
 
-    /** This node's store is not the installation's. It must not serve. */
+    private static final Logger LOG = LoggerFactory.getLogger(Identity.class);
+    private static final String REMEDY =
+            "A node confirms a failover behind its url within seconds. Otherwise, if this is the one in"
+                    + " production now, run shardline claim --original; if it is a copy, run shardline fork or shardline claim --clone";
+
+    /** This node's store is not the installation's. Nothing may be archived into it, or dropped on its word. */
     public static final class WrongStore extends ShardlineException {
         private static final long serialVersionUID = 1L;
 
@@ -36,27 +45,24 @@ public record Identity(Site site) {
     /** Throws unless this coordinator may change the shards and the store. */
     public void require() {
         // The store first: its epoch is written after the catalog's, so read in this order it is never the higher.
-        Optional<String> witness = site.readFromStore(marker());
+        Optional<Long> witness = witness();
         Installation installation = site.coordinator().get(Identity::requireSameDatabase);
         if (installation.epoch() == 0 && witness.isEmpty()) {
             site.writeToStore(marker(), "0");
             advance();
-        } else if (witness.isEmpty() && site.readFromStore(marker()).isEmpty()) {
-            throw new WrongStore("The store " + site.store().describe() + " has no " + marker()
-                    + ", so it is not the one that this catalog has used");
-        } else if (epochOf(witness) > installation.epoch()) {
-            throw Kind.WRONG_IDENTITY.error(
-                    "The store has seen work that this coordinator does not know of: it was rewound, or another copy of it is running",
-                    REMEDY);
+        } else if (witness.isEmpty() && witness().isEmpty()) {
+            throw wrongStore();
+        } else if (witness.orElse(0L) > installation.epoch()) {
+            throw Kind.WRONG_IDENTITY.error(LATER_WORK, REMEDY);
         }
     }
 
-    /** For work that inserts depend on and that drops no rows, which a store that is down must not stop. */
+    /** For work that inserts depend on and that drops no rows, which a store that is down or unmounted must not stop. */
     public void requireUnlessStoreIsDown() {
         try {
             require();
         } catch (ShardlineException e) {
-            if (e.kind() != Kind.UNAVAILABLE) {
+            if (e.kind() != Kind.UNAVAILABLE && !(e instanceof WrongStore)) {
                 throw e;
             }
             site.coordinator().run(Identity::requireSameDatabase);
@@ -66,41 +72,59 @@ public record Identity(Site site) {
     /** The half of {@link #require} that needs no store. */
     public static Installation requireSameDatabase(Sql sql) {
         Installation installation = Installation.read(sql);
-        if (installation.cutOff()) {
+        Optional<String> doubt = Standing.doubt(sql);
+        if (doubt.isPresent()) {
             throw Kind.WRONG_IDENTITY.error(
-                    "This coordinator is a clone that was cut off from the shards and the archive",
-                    "Point the service at the original");
-        }
-        String actual = sql.text("SELECT shardline.identity()");
-        if (!actual.equals(installation.identity())) {
-            throw Kind.WRONG_IDENTITY.error(
-                    "This coordinator was restored, copied or promoted: it is (%s), but its catalog belongs to (%s)"
-                            .formatted(actual, installation.identity()),
-                    REMEDY);
+                    doubt.get(), installation.cutOff() ? "Point the service at the original" : REMEDY);
         }
         return installation;
     }
 
-    /** Leaves a trace of progress in the store, which an older copy of the coordinator will notice. */
+    /** Counts progress, which an older copy of the coordinator will notice. A store that is down learns of it later. */
     public void advance() {
-        long epoch = site.coordinator()
-                .get(sql -> sql.number("UPDATE shardline.installation SET epoch = epoch + 1 RETURNING epoch"));
-        site.writeToStore(marker(), Long.toString(epoch));
+        site.coordinator().run(sql -> {
+            requireSameDatabase(sql);
+            sql.execute("UPDATE shardline.installation SET epoch = epoch + 1");
+        });
+        try {
+            updateWitness();
+        } catch (ShardlineException e) {
+            LOG.info("The store's epoch stays behind for now: {}", e.getMessage());
+        }
     }
 
-    /** Makes this coordinator the owner. Any other copy that still runs stops at its next pass. */
+    /** Brings the store's epoch up to the catalog's, and returns it. A store that has none is not ours, and gets none. */
+    long updateWitness() {
+        long witness = witness().orElseThrow(this::wrongStore);
+        long epoch = site.coordinator().get(Identity::requireSameDatabase).epoch();
+        if (witness < epoch) {
+            site.writeToStore(marker(), Long.toString(epoch));
+        }
+        return epoch;
+    }
+
+    /** The epoch in the store. */
+    Optional<Long> witness() {
+        return site.readFromStore(marker()).map(String::strip).map(Long::parseLong);
+    }
+
+    WrongStore wrongStore() {
+        return new WrongStore("The store " + site.store().describe() + " has no " + marker()
+                + ", so it is not mounted, or not the one that this catalog has used");
+    }
+
+    /** Makes this coordinator the owner. Any other copy that still runs stops within seconds. */
     public void claimOriginal() {
-        long witnessed = epochOf(site.readFromStore(marker()));
+        Optional<Long> witness = witness();
+        if (witness.isEmpty()) {
+            requireSomeOfOurFiles();
+            site.writeToStore(marker(), "0");
+        }
         site.coordinator().atomically(sql -> {
-            sql.execute("SELECT FROM shardline.installation FOR UPDATE");
+            Standing.lock(sql);
             boolean restored = sql.test("SELECT " + RESTORED);
-            // Far ahead, so that what the other copy does next cannot catch up, and no id that it used comes again.
-            sql.execute("""
-                    SELECT shardline.become_original();
-                    UPDATE shardline.installation SET epoch = greatest(epoch, ?) + 1000;
-                    UPDATE shardline.managed_table SET last_column_id = last_column_id + 1000;
-                    SELECT setval(s, nextval(s) + 1000000) FROM pg_get_serial_sequence('shardline.segment', 'id') s
-                    """, witnessed);
+            Standing.takeOver(sql, witness.orElse(0L));
+            Standing.forgetUrls(sql);
             TableRow.all(sql).stream()
                     .filter(row -> restored && row.root() != 0)
                     .map(ManagedTable::of)
@@ -126,7 +150,13 @@ public record Identity(Site site) {
         return site.installation() + "/epoch";
     }
 
-    private static long epochOf(Optional<String> witness) {
-        return witness.map(String::strip).map(Long::parseLong).orElse(0L);
+    /** A claim must not make an empty mount point the installation's store. */
+    private void requireSomeOfOurFiles() {
+        List<String> files = site.coordinator().get(sql -> Standing.segmentsInUse(sql, null, false));
+        if (!files.isEmpty() && LostWork.missingFiles(site, files).size() == files.size()) {
+            throw Kind.WRONG_IDENTITY.error(
+                    "The store " + site.store().describe() + " has none of this catalog's files",
+                    "Mount it first. If the archive is lost for good, write 0 into " + marker() + " there");
+        }
     }
 }

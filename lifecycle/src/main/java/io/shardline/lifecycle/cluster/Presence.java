@@ -2,16 +2,26 @@ package io.shardline.lifecycle.cluster;
 
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.NodeRow;
+import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.lifecycle.Locks;
 import io.shardline.lifecycle.Site;
+import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** This node's entry in the catalog and, while it serves, in the store. */
 public final class Presence implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Presence.class);
+    private static final Duration READERS_PATIENCE = Duration.ofSeconds(5);
+
     private final Site site;
     private @Nullable Lease lease;
     private int gatewayPort;
+    private @Nullable Long storeEpoch = 0L;
 
     public Presence(Site site) {
         this.site = site;
@@ -23,7 +33,7 @@ public final class Presence implements AutoCloseable {
         synchronized (this) {
             if (lease == null || !lease.seemsHeld()) {
                 lease = site.leases().take(NodeRow.leaseOf(site.node())).orElse(null);
-                publish();
+                publish(storeEpoch);
             }
         }
     }
@@ -31,14 +41,44 @@ public final class Presence implements AutoCloseable {
     /** Lists this node's gateway; port 0 takes it off the list. */
     public synchronized void advertise(int port) {
         gatewayPort = port;
-        publish();
+        publish(storeEpoch);
         new ForeignServers(site).updateGateway();
     }
 
-    /** Leaves the file by which other nodes see that they share our store. */
+    /**
+     * Leaves the file by which other nodes see that they share our store. A node that cannot or must not write there
+     * tells them the epoch that it reads instead.
+     */
     public void showInStore() {
-        if (site.readFromStore(fileOf(site.node())).isEmpty()) {
+        Long told = hasFileInStore() ? null : new Identity(site).witness().orElse(NodeRow.NO_STORE);
+        synchronized (this) {
+            // Without a store, whether we are listed depends on the other nodes too.
+            if (Objects.equals(told, NodeRow.NO_STORE) || !Objects.equals(told, storeEpoch)) {
+                publish(told);
+                storeEpoch = told;
+            }
+        }
+    }
+
+    synchronized void publishAgain() {
+        publish(storeEpoch);
+    }
+
+    synchronized boolean writesToStore() {
+        return storeEpoch == null;
+    }
+
+    private boolean hasFileInStore() {
+        if (site.readFromStore(fileOf(site.node())).isPresent()) {
+            return true;
+        }
+        try {
+            new Identity(site).require();
             site.writeToStore(fileOf(site.node()), "");
+            return true;
+        } catch (ShardlineException e) {
+            LOG.debug("This node only reads the store", e);
+            return false;
         }
     }
 
@@ -49,22 +89,66 @@ public final class Presence implements AutoCloseable {
                     "No gateway is running, so archived rows could not be read", "Start shardline serve first");
         }
         requireOthersShareStore();
+        if (gateways().stream().anyMatch(node -> node.storeEpoch() != null)) {
+            requireReadersSeeNewEpoch();
+        }
     }
 
+    /** Those that have a file in their store. */
     public void requireOthersShareStore() {
-        for (String node : gateways()) {
+        for (String node : writers()) {
             // Asked again, since a node that has just left took its file along.
-            if (site.readFromStore(fileOf(node)).isEmpty() && gateways().contains(node)) {
-                throw new Identity.WrongStore("Node " + node + " does not share the store "
-                        + site.store().describe() + " with this one");
+            if (site.readFromStore(fileOf(node)).isEmpty() && writers().contains(node)) {
+                throw doesNotShare(node);
             }
         }
     }
 
-    private List<String> gateways() {
+    /** Whether the archive is served without this node. */
+    public boolean othersServeArchive() {
+        return gateways().stream().anyMatch(node -> !node.name().equals(site.node()) && node.servesArchive());
+    }
+
+    /** Whether these are all the nodes that have a file in the store. */
+    boolean areAllInStore(List<String> nodes) {
+        return nodes.stream().map(this::fileOf).toList().containsAll(site.inStore(store -> store.list(fileOf(""))));
+    }
+
+    private void requireReadersSeeNewEpoch() {
+        Identity identity = new Identity(site);
+        identity.advance();
+        long epoch = identity.updateWitness();
+        long deadline = System.nanoTime() + READERS_PATIENCE.toNanos();
+        for (NodeRow reader : gateways()) {
+            while (gateways().stream().anyMatch(node -> node.name().equals(reader.name()) && lags(node, epoch))) {
+                if (System.nanoTime() > deadline) {
+                    throw doesNotShare(reader.name());
+                }
+                Locks.backOff(2);
+            }
+        }
+    }
+
+    private static boolean lags(NodeRow node, long epoch) {
+        Long read = node.storeEpoch();
+        return read != null && read < epoch;
+    }
+
+    private ShardlineException doesNotShare(String node) {
+        return new Identity.WrongStore(
+                "Node " + node + " does not share the store " + site.store().describe() + " with this one");
+    }
+
+    private List<String> writers() {
+        return gateways().stream()
+                .filter(node -> node.storeEpoch() == null)
+                .map(NodeRow::name)
+                .toList();
+    }
+
+    private List<NodeRow> gateways() {
         return site.coordinator().get(NodeRow::live).stream()
                 .filter(node -> node.gatewayHost() != null)
-                .map(NodeRow::name)
                 .toList();
     }
 
@@ -76,17 +160,21 @@ public final class Presence implements AutoCloseable {
                 """)).forEach(name -> site.deleteFromStore(fileOf(name)));
     }
 
-    private void publish() {
+    /** A node whose store is not mounted is listed only while no other has one, so that late rows are still taken. */
+    private void publish(@Nullable Long epoch) {
+        boolean listed = gatewayPort != 0 && !(Objects.equals(epoch, NodeRow.NO_STORE) && othersServeArchive());
         site.coordinator()
                 .run(sql -> sql.execute(
                         """
-                INSERT INTO shardline.node (name, gateway_host, gateway_port, near) VALUES (?, ?, ?, ?)
-                ON CONFLICT (name) DO UPDATE SET gateway_host = excluded.gateway_host, gateway_port = excluded.gateway_port
+                INSERT INTO shardline.node (name, gateway_host, gateway_port, near, store_epoch) VALUES (?, ?, ?, ?, ?::bigint)
+                ON CONFLICT (name) DO UPDATE
+                SET gateway_host = excluded.gateway_host, gateway_port = excluded.gateway_port, store_epoch = excluded.store_epoch
                 """,
                         site.node(),
-                        gatewayPort == 0 ? null : site.settings().gateway().advertisedHost(),
+                        listed ? site.settings().gateway().advertisedHost() : null,
                         gatewayPort,
-                        site.settings().node().near().toArray(String[]::new)));
+                        site.settings().node().near().toArray(String[]::new),
+                        epoch));
     }
 
     private String fileOf(String node) {
@@ -95,11 +183,14 @@ public final class Presence implements AutoCloseable {
 
     @Override
     public synchronized void close() {
-        site.coordinator()
-                .run(sql -> sql.execute(
-                        "DELETE FROM shardline.lease WHERE holder = ?; DELETE FROM shardline.node WHERE name = ?",
-                        site.node(),
-                        site.node()));
-        site.deleteFromStore(fileOf(site.node()));
+        try {
+            site.coordinator()
+                    .run(sql -> sql.execute(
+                            "DELETE FROM shardline.lease WHERE holder = ?; DELETE FROM shardline.node WHERE name = ?",
+                            site.node(),
+                            site.node()));
+        } finally {
+            site.deleteFromStore(fileOf(site.node()));
+        }
     }
 }

@@ -7,17 +7,17 @@ CREATE TABLE shardline.original (
     port       integer     NOT NULL,
     -- The URLs by which nodes have reached it, without their parameters.
     urls       text[]      NOT NULL DEFAULT '{}',
-    -- When it last did work that the store has a trace of.
-    worked_at  timestamptz NOT NULL DEFAULT now(),
-    -- A node has found that another database owns the archive, or that this one went back in time.
-    superseded boolean     NOT NULL DEFAULT false
+    -- Why a node has ruled this database out. Only a claim undoes that.
+    refusal    text
 );
 
 -- Keeps its row through a clean shutdown, and loses it in a crash and in any physical copy of a running server.
 CREATE UNLOGGED TABLE shardline.unbroken (single boolean PRIMARY KEY DEFAULT true CHECK (single));
 
--- The candidate for the original that a node has reached; see shardline.incarnation().
+-- The unconfirmed incarnation that a node has last reached.
 ALTER TABLE shardline.node ADD COLUMN reached text;
+-- Of a node that has no file of its own in the store: the epoch that it reads there, or -1 if there is none.
+ALTER TABLE shardline.node ADD COLUMN store_epoch bigint;
 
 -- NULL where the server will not tell, as some managed services will not.
 CREATE FUNCTION shardline.system_identifier() RETURNS text LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -52,7 +52,7 @@ BEGIN
 END
 $$;
 
--- Tells apart any two databases that run at once, and one database before and after a restart.
+-- Tells apart two databases that run at once, and one database before and after a restart.
 CREATE FUNCTION shardline.incarnation() RETURNS text LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
 SELECT shardline.identity() || ', started ' || extract(epoch FROM pg_postmaster_start_time())
 $$;
@@ -70,11 +70,11 @@ BEGIN
         RETURN 'This coordinator is a clone that was cut off from the shards and the archive';
     ELSIF pg_is_in_recovery() THEN
         RETURN 'This coordinator is a standby';
+    ELSIF known.refusal IS NOT NULL THEN
+        RETURN known.refusal;
     ELSIF actual <> known.identity THEN
         RETURN format('This coordinator was restored, copied or promoted: it is (%s), but its catalog belongs to (%s)',
                       actual, known.identity);
-    ELSIF known.superseded THEN
-        RETURN 'The store has seen work that this coordinator does not know of: it was rewound, or another copy of it is running';
     ELSIF known.started_at = pg_postmaster_start_time() OR (known.port = my_port AND known.address = here) THEN
         RETURN NULL;
     END IF;
@@ -108,7 +108,7 @@ GRANT EXECUTE ON FUNCTION shardline.require_original() TO PUBLIC;
 CREATE FUNCTION shardline.become_original() RETURNS void LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
 UPDATE shardline.installation SET identity = shardline.identity(), cut_off = false;
 UPDATE shardline.original
-SET started_at = pg_postmaster_start_time(), address = inet_server_addr(), port = current_setting('port')::integer, superseded = false;
+SET started_at = pg_postmaster_start_time(), address = inet_server_addr(), port = current_setting('port')::integer, refusal = NULL;
 INSERT INTO shardline.unbroken VALUES (true) ON CONFLICT DO NOTHING;
 $$;
 REVOKE ALL ON FUNCTION shardline.become_original() FROM PUBLIC;

@@ -12,8 +12,10 @@ import java.util.Date;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.quartz.Job;
 import org.quartz.JobBuilder;
@@ -54,8 +56,11 @@ public final class Timetable implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Timetable.class);
     private static final Duration RETRY = Duration.ofMinutes(1);
 
-    /** Far longer than Quartz takes to fire what is due. */
-    private static final Duration STUCK = Duration.ofSeconds(30);
+    /** After a run that could not even begin or be recorded, as during a failover. */
+    private static final Duration QUICK_RETRY = Duration.ofSeconds(2);
+
+    /** Longer than Quartz takes to fire what is due. */
+    private static final Duration STUCK = Duration.ofSeconds(10);
 
     private final Scheduler quartz;
     private final Runner runner;
@@ -137,19 +142,29 @@ public final class Timetable implements AutoCloseable {
     private void fire(CronLine line) {
         Instant now = Instant.now();
         Instant retry = now.plus(RETRY);
-        rebook(line, line.next(now).filter(retry::isAfter).or(() -> Optional.of(retry)));
-        runs.execute(() -> {
-            try {
-                if (runner.run(line)) {
-                    rebook(line, line.next(Instant.now()));
-                }
-            } catch (RuntimeException e) {
+        Instant next = line.next(now).filter(retry::isAfter).orElse(retry);
+        rebook(line, Optional.of(next));
+        runs.execute(() -> runOrRetry(line, next, true));
+    }
+
+    /** Quick retries end when the trigger takes over. */
+    private void runOrRetry(CronLine line, Instant nextFiring, boolean first) {
+        try {
+            if (runner.run(line)) {
+                rebook(line, line.next(Instant.now()));
+            }
+        } catch (RuntimeException e) {
+            if (first) {
                 LOG.warn(
                         "{} will be tried again: {}",
                         line.key(),
                         ShardlineException.of(e).getMessage());
             }
-        });
+            if (Instant.now().plus(QUICK_RETRY).isBefore(nextFiring) && !runs.isShutdown()) {
+                CompletableFuture.delayedExecutor(QUICK_RETRY.toMillis(), TimeUnit.MILLISECONDS, runs)
+                        .execute(() -> runOrRetry(line, nextFiring, false));
+            }
+        }
     }
 
     /** Unlike {@link #book}, does not bring back a line that was removed meanwhile. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.shardline.catalog.Migrations;
+import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.testkit.PostgresServer;
@@ -17,6 +18,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -32,6 +34,7 @@ class TimetableTest {
     private final Endpoint endpoint = Endpoint.of(database.url(), database.user(), database.password());
     private final Queue<Timetable> nodes = new ConcurrentLinkedQueue<>();
     private final BlockingQueue<CronLine> fired = new LinkedBlockingQueue<>();
+    private final AtomicInteger refusals = new AtomicInteger();
     private volatile boolean runsSucceed = true;
 
     @AfterEach
@@ -94,6 +97,15 @@ class TimetableTest {
     }
 
     @Test
+    void aRunThatMeetsAFailoverIsTriedAgainWithinSeconds() throws InterruptedException {
+        refusals.set(1);
+        CronLine precreate = line("0 0 0 1 1 ? 2099", "precreate");
+        Timetable node = node(precreate);
+        assertThat(fired.poll(20, SECONDS)).isEqualTo(precreate);
+        awaitRegularFiring(node);
+    }
+
+    @Test
     void theLatestCrontabReplacesTheScheduleOfAllNodes() {
         Timetable first = node(FAR_OFF);
         node(line("0 0 0 1 1 ? 2098", "retain"));
@@ -110,7 +122,12 @@ class TimetableTest {
         try (Database coordinator = new Database("coordinator", endpoint, 3)) {
             Migrations.apply(coordinator);
         }
-        Timetable node = new Timetable(endpoint, due -> fired.add(due) && runsSucceed);
+        Timetable node = new Timetable(endpoint, due -> {
+            if (refusals.getAndDecrement() > 0) {
+                throw Kind.WRONG_IDENTITY.error("This coordinator was promoted", "");
+            }
+            return fired.add(due) && runsSucceed;
+        });
         nodes.add(node);
         node.publish(List.of(line));
         node.start();

@@ -1,0 +1,51 @@
+package io.shardline.lifecycle.cluster;
+
+import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.Standing;
+import io.shardline.lifecycle.Locks;
+import io.shardline.lifecycle.Site;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.UUID;
+
+/**
+ * A question left in the store: does any node still serve another coordinator? Such a node writes its objection over it.
+ * Unlike a heartbeat, this writes nothing while all is well.
+ */
+record Challenge(Site site) {
+    /** How often a serving node looks. */
+    static final Duration POLL = Duration.ofSeconds(1);
+
+    private static final Duration WAIT = POLL.multipliedBy(5);
+    private static final String OBJECTION = "objection to ";
+
+    /** Asks, and waits. Only one node of a coordinator may do so at a time. */
+    boolean goesUnanswered(Standing candidate) {
+        String question = candidate.incarnation() + "\n" + UUID.randomUUID();
+        site.writeToStore(key(), question);
+        long deadline = System.nanoTime() + WAIT.toNanos();
+        String found;
+        do {
+            Locks.backOff(4);
+            found = site.readFromStore(key()).orElse("");
+        } while (found.equals(question) && System.nanoTime() < deadline);
+        if (!found.equals(question) && !found.equals(OBJECTION + question)) {
+            throw Kind.BUSY.error("Another coordinator asks too", "Try again");
+        }
+        site.deleteFromStore(key());
+        return found.equals(question);
+    }
+
+    /** The question that is open. It starts with the incarnation that asks. */
+    Optional<String> open() {
+        return site.readFromStore(key()).filter(text -> !text.startsWith(OBJECTION));
+    }
+
+    void objectTo(String question) {
+        site.writeToStore(key(), OBJECTION + question);
+    }
+
+    private String key() {
+        return site.installation() + "/challenge";
+    }
+}
