@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import io.shardline.archiver.store.FolderStore;
 import io.shardline.archiver.store.S3Store;
 import io.shardline.archiver.store.Store;
+import io.shardline.archiver.store.StoreException;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.Leases;
 import io.shardline.catalog.ShardlineException;
@@ -76,6 +77,8 @@ public record Site(
     public <T> T inStore(StoreWork<T> work) {
         try {
             return work.on(store);
+        } catch (StoreException e) {
+            throw new ShardlineException(ShardlineException.Kind.UNAVAILABLE, e.reason(), e.remedy(), e);
         } catch (IOException e) {
             throw new ShardlineException(
                     ShardlineException.Kind.UNAVAILABLE,

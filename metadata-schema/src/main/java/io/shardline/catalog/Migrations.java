@@ -21,6 +21,11 @@ public final class Migrations {
     }
 
     public static void apply(Database coordinator) {
+        migrate(coordinator);
+        coordinator.run(RoleSearchPath::putCatalogLast);
+    }
+
+    private static void migrate(Database coordinator) {
         try (Sql sql = coordinator.connect()) {
             if (installed(sql) && version(sql) == VERSION) {
                 return;
@@ -38,6 +43,9 @@ public final class Migrations {
                     .table("schema_history")
                     .locations("classpath:io/shardline/catalog/migrations")
                     .placeholderReplacement(false)
+                    // The schema may hold a user's tables already.
+                    .baselineOnMigrate(true)
+                    .baselineVersion("0")
                     .ignoreMigrationPatterns(new String[0])
                     .load()
                     .migrate();

@@ -37,7 +37,7 @@ class CopiesTest {
     void noKindOfCopyWrites() {
         rig.stop();
         production.address.cutConnections();
-        production.primary.admin().execute("CREATE DATABASE copied TEMPLATE " + rig.db.name());
+        production.primary.admin().execute("CREATE DATABASE copied OWNER app TEMPLATE " + rig.db.name());
         List<TestDatabase> copies = List.of(
                 new TestDatabase(production.primary.port(), "copied", rig.db.user(), rig.db.password()),
                 rig.db.on(production.keep(production.primary.startColdSnapshot())),
