@@ -72,6 +72,8 @@ public record Follower(Site site) {
                     throw table.changed();
                 }
             });
+            // An empty mount point must not take the note in the store's place.
+            new Identity(site).require();
             site.writeToStore(Create.folderOf(site, table) + "/" + TableNote.FILE, Json.write(TableNote.of(table)));
             site.coordinator()
                     .run(sql -> sql.execute(
