@@ -111,6 +111,7 @@ DECLARE
     callers  text   := substr(stack, strpos(stack || E'\n', E'\n'));
     -- The statements that functions are running, the innermost first.
     nested   text[] := array_remove(regexp_split_to_array(callers, '\n[^\n]*PL/pgSQL[^\n]*'), '');
+    own      text   := CASE callers WHEN '' THEN current_query() ELSE nested[1] END;
     indirect record;
     pattern  text;
     hidden   boolean;
@@ -125,10 +126,10 @@ BEGIN
         PERFORM set_config('shardline.statement', memo::text, true);
     END IF;
     pattern := memo[2];
-    hidden := CASE callers WHEN '' THEN current_query() ELSE nested[1] END ~* memo[5];
+    hidden := own ~* memo[5];
     -- The text of a prepared statement or of an SQL function is not at hand, so they count as scanning.
     scanning := CASE WHEN callers = '' THEN memo[3]::boolean OR memo[4]::boolean
-                     ELSE shardline.scans(nested[1], pattern) OR nested[1] !~* '\m(insert|update|delete|copy)\M' END;
+                     ELSE shardline.scans(own, pattern) OR own !~* '\m(insert|update|delete|copy)\M' END;
     SELECT count(*) + (callers <> '' AND memo[3]::boolean IS TRUE)::integer INTO readers FROM (
         SELECT unnest(nested[2:])
         UNION ALL
@@ -145,8 +146,10 @@ BEGIN
             CASE writes WHEN '[]' THEN 'begin' ELSE 'begin nested' END,
             CASE readers WHEN 0 THEN '{RowExclusiveLock}'::text[] ELSE '{RowExclusiveLock,AccessShareLock,RowShareLock}' END);
     END IF;
+    -- A write inside WITH may begin after its own statement has opened cursors, which would pass for those of a reader.
     PERFORM set_config('shardline.writes', (writes || jsonb_build_object(
-        'callers', md5(callers), 'readers', readers, 'hidden', hidden IS TRUE))::text, true);
+        'callers', md5(callers), 'readers', readers, 'hidden', hidden IS TRUE,
+        'masked', (readers > 0 AND scanning AND own ~* '\mwith\M') IS TRUE))::text, true);
 END
 $$;
 
@@ -162,6 +165,7 @@ DECLARE
     writes  jsonb   := current_setting('shardline.writes');
     readers integer := writes -> -1 -> 'readers';
     hidden  boolean := writes -> -1 -> 'hidden';
+    masked  boolean := writes -> -1 -> 'masked';
     log     record;
 BEGIN
     PERFORM set_config('shardline.writes', coalesce(nullif(writes - -1, '[]')::text, ''), true);
@@ -173,7 +177,7 @@ BEGIN
                 USING ERRCODE = '0A000', DETAIL = 'On shards and in the archive it would see its own changes. None was made.',
                       HINT = 'Select the rows into a temporary table first, and write from that in a second statement.';
         END IF;
-        IF log.opened < readers AND shardline.is_read(written, log.remote_name) THEN
+        IF (log.opened < readers OR masked) AND shardline.is_read(written, log.remote_name) THEN
             RAISE EXCEPTION 'this statement wrote to a partition of % that an open cursor or a calling query has yet to read', written::regclass
                 USING ERRCODE = '0A000', DETAIL = 'On shards and in the archive that reader would see the change. None was made.',
                       HINT = 'Close the cursor before you write, or select its rows into a temporary table first and read that.';

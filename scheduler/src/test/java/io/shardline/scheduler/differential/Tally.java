@@ -34,7 +34,6 @@ final class Tally {
 
     @Override
     public synchronized String toString() {
-        return "%d differences; %d%% of the queries that read files wholly on the fast path; %d%% of calls split; %s"
-                .formatted(differences.size(), share("fast", "exact"), share("split", "plain"), counts);
+        return differences.size() + " differences; " + counts;
     }
 }

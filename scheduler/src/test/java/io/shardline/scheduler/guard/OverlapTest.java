@@ -91,6 +91,7 @@ class OverlapTest {
                 "SELECT put_in_{t}(ts + interval '1 day') FROM {t} WHERE ts < '2026-01-06' AND id % 1000 = 0",
                 "DECLARE c CURSOR FOR SELECT * FROM {t}; INSERT INTO {t} VALUES ('2026-01-02', -1); FETCH ALL FROM c; CLOSE c",
                 "DECLARE c CURSOR FOR SELECT * FROM {t}; FETCH 1 FROM c; DELETE FROM {t} WHERE ts >= '2026-01-06'; CLOSE c",
+                "DECLARE c CURSOR FOR SELECT * FROM {t}; WITH d AS (DELETE FROM {t} WHERE id = 5000 RETURNING id) SELECT (SELECT count(*) FROM {t}), (TABLE d)",
                 "DO $$ DECLARE r record; BEGIN FOR r IN SELECT * FROM {t} WHERE ts < '2026-01-06' AND id % 50 = 0 LOOP INSERT INTO {t} VALUES (r.ts + interval '1 day', r.id); END LOOP; END $$"
             })
     void whatWouldSeeItsOwnChangesFailsWithTheWayRound(String sql) throws SQLException {
