@@ -79,6 +79,8 @@ record CopyCleanup(Sql staging, Production production) {
                     SELECT 1, format('DROP FOREIGN TABLE %s', ftrelid::regclass)
                     FROM ours JOIN pg_foreign_table ON ftserver = ours.oid JOIN pg_class c ON c.oid = ftrelid
                     WHERE shard AND relnamespace::regnamespace::text IN ('shardline', ?)
+                    UNION ALL SELECT 1, format('DROP USER MAPPING FOR %I SERVER %I', usename, srvname)
+                    FROM pg_user_mappings WHERE starts_with(srvname, 'shardline_')
                     UNION ALL SELECT 2, format('DROP SERVER %I', srvname) FROM ours WHERE shard
                     UNION ALL SELECT 3, format('ALTER SERVER %I OPTIONS (DROP %I)', srvname, option_name)
                     FROM ours, pg_options_to_table(srvoptions) WHERE srvname = ?

@@ -84,6 +84,13 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
 
     /** Before the copy is changed, so that a refusal leaves it as it was restored. */
     private void requireTablesFit(Sql session, Production production) {
+        for (TablePolicy policy : settings.tables()) {
+            if (ManagedTable.named(session, policy.name()).isEmpty() && production.manages(policy.name())) {
+                throw Kind.REFUSED.error(
+                        "Production began to manage " + policy.name() + " after the dump",
+                        "Restore a newer dump, or take the table out of --config to keep it as the dump has it");
+            }
+        }
         for (ManagedTable table : tables(session)) {
             Enrolment.check(session, policyOf(session, table));
             ManagedTable theirs = production.counterpartOf(table);
@@ -124,6 +131,11 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
         // Segments are made under a lease. It needs no renewal, since no node works on a coordinator that is cut off.
         try (Lease lease = Taken.orElse(staging.leases().take("fork by " + staging.node()))) {
             for (ManagedTable table : staging.coordinator().get(Fork::tables)) {
+                if (!table.row().current()) {
+                    throw Kind.REFUSED.error(
+                            "The schema of " + table.name() + " was changed in the copy before the fork was done",
+                            "Undo that change, or restore the dump again");
+                }
                 TablePolicy policy = staging.coordinator().get(sql -> policyOf(sql, table));
                 new TableCopier(staging, production, table, policy, range, lease, progress).run();
             }

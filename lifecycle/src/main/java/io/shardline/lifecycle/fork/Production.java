@@ -77,6 +77,10 @@ record Production(Site site, ArchiveReader archive) implements AutoCloseable {
         }
     }
 
+    boolean manages(String table) {
+        return site.coordinator().get(sql -> ManagedTable.named(sql, table)).isPresent();
+    }
+
     /** Production's table for one of the copy's. Fails as BUSY while its nodes have yet to notice a schema change. */
     ManagedTable counterpartOf(ManagedTable copy) {
         ManagedTable table = site.coordinator()

@@ -105,6 +105,31 @@ class ForkRefusalTest {
     }
 
     @Test
+    void aTableThatProductionTookOnAfterTheDumpIsNotLeftEmpty() {
+        try (Staging staging = Staging.copyOf(production.start())) {
+            production.fill(twin, 1, 10);
+            assertThatThrownBy(staging::fork).hasMessageContaining("began to manage public.events after the dump");
+        }
+    }
+
+    @Test
+    void aSchemaChangeInAnUnfinishedCopyIsNamed() {
+        production.start().fill(twin, 1, 10);
+        try (Staging staging = Staging.copyOf(production)) {
+            staging.rig.db.execute("CREATE USER MAPPING FOR app SERVER shardline_shard_s1");
+            staging.faults = point -> assertThat(point).isNotEqualTo("after clear copy");
+            assertThatThrownBy(staging::fork).hasMessageContaining("after clear copy");
+            staging.faults = Faults.NONE;
+
+            staging.rig.db.execute("ALTER TABLE events RENAME note TO remark");
+            assertThatThrownBy(staging::fork).hasMessageContaining("was changed in the copy");
+            staging.rig.db.execute("ALTER TABLE events RENAME remark TO note");
+            staging.fork();
+            staging.assertHasProductionsRows();
+        }
+    }
+
+    @Test
     void aDamagedFileStopsTheForkUntilItIsPutBack() throws IOException {
         production.start().fill(twin, 2, 10);
         production.run(Job.ARCHIVE, Option.TO, hour(1));
