@@ -20,6 +20,7 @@ import io.shardline.bench.scenario.Memory;
 import io.shardline.bench.scenario.OneId;
 import io.shardline.bench.scenario.Relocation;
 import io.shardline.bench.scenario.Scenario;
+import io.shardline.bench.scenario.SingleWrites;
 import io.shardline.bench.scenario.SmallPartitions;
 import io.shardline.scheduler.Logs;
 import java.util.ArrayList;
@@ -49,6 +50,7 @@ public final class Bench implements Callable<Integer> {
             new Relocation(),
             new LateRows(),
             new OneId(),
+            new SingleWrites(),
             new LiveTraffic(),
             new Adoption(),
             new SmallPartitions(),
