@@ -65,17 +65,33 @@ final class Memberships {
                 .toList());
     }
 
-    private static Value any(Value operand, String operator, List<Value> candidates, Scope scope) {
-        List<Operands> pairs = candidates.stream()
+    /** DuckDB's IN, if the operand is compared with all candidates in the same type. */
+    static Optional<String> list(Value operand, List<Value> candidates, Scope scope) {
+        return list(pairs(operand, "=", candidates, scope));
+    }
+
+    private static Optional<String> list(List<Operands> pairs) {
+        String first = pairs.get(0).left();
+        return pairs.stream().allMatch(pair -> pair.left().equals(first))
+                ? Optional.of(
+                        first + " IN (" + pairs.stream().map(Operands::right).collect(joining(", ")) + ")")
+                : Optional.empty();
+    }
+
+    private static List<Operands> pairs(Value operand, String operator, List<Value> candidates, Scope scope) {
+        return candidates.stream()
                 .map(candidate -> Comparisons.operands(operand, operator, candidate, scope))
                 .toList();
+    }
+
+    private static Value any(Value operand, String operator, List<Value> candidates, Scope scope) {
+        List<Operands> pairs = pairs(operand, operator, candidates, scope);
         if (pairs.isEmpty()) {
             return Value.bool("FALSE");
         }
-        String first = pairs.get(0).left();
-        if (operator.equals("=") && pairs.stream().allMatch(pair -> pair.left().equals(first))) {
-            return Value.bool(
-                    first + " IN (" + pairs.stream().map(Operands::right).collect(joining(", ")) + ")");
+        Optional<String> list = operator.equals("=") ? list(pairs) : Optional.empty();
+        if (list.isPresent()) {
+            return Value.bool(list.get());
         }
         Reason.CONSTRUCT.unless(pairs.size() <= MAX_SEPARATE_COMPARISONS, "a very long array");
         return Value.bool(pairs.stream()

@@ -1,7 +1,5 @@
 package io.shardline.gateway.rules;
 
-import static java.util.stream.Collectors.joining;
-
 import io.shardline.gateway.rules.Decline.Reason;
 import io.shardline.gateway.sql.Expr;
 import java.util.List;
@@ -70,8 +68,8 @@ public final class Translator {
             case STRING -> Literals.read(node.text(), Type.UNKNOWN);
             case KEYWORD -> Literals.read(node.text(), Type.BOOLEAN);
             case CAST -> Casts.cast(value(node.arg(0)), node.text(), scope);
-            case AND, OR ->
-                Value.bool(node.args().stream().map(this::condition).collect(joining(" " + node.kind() + " ")));
+            case AND -> Chains.and(node, this);
+            case OR -> Chains.or(node, this);
             case NOT -> Value.bool("NOT " + condition(node.arg(0)));
             case IS -> test(node);
             case DIFFERS -> Comparisons.compare(value(node.arg(0)), "IS DISTINCT FROM", value(node.arg(1)), scope);
