@@ -1,7 +1,7 @@
 package io.shardline.gateway;
 
 import io.shardline.archiver.store.S3Settings;
-import io.shardline.catalog.Installation;
+import io.shardline.catalog.GatewayAccess;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.sql.Database;
 import io.shardline.gateway.engine.Engine;
@@ -15,10 +15,12 @@ import io.shardline.gateway.parallel.Requests;
 import io.shardline.gateway.postgres.Builtins;
 import io.shardline.gateway.postgres.Collations;
 import io.shardline.gateway.postgres.Zones;
+import io.shardline.gateway.relay.Relay;
 import io.shardline.gateway.rows.Scratch;
 import io.shardline.gateway.session.Services;
 import io.shardline.gateway.session.Session;
 import io.shardline.gateway.sql.QueryException;
+import io.shardline.gateway.wire.SelfSignedCertificate;
 import io.shardline.gateway.wire.WireServer;
 import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.Resources;
@@ -46,11 +48,13 @@ public final class Gateway implements AutoCloseable {
     private static final Duration DRAIN = Duration.ofSeconds(20);
 
     private final WireServer server;
+    private final Relay relay;
     private final Routes routes;
     private final Resources parts;
 
-    private Gateway(WireServer server, Routes routes, Resources parts) {
+    private Gateway(WireServer server, Relay relay, Routes routes, Resources parts) {
         this.server = server;
+        this.relay = relay;
         this.routes = routes;
         this.parts = parts;
     }
@@ -61,7 +65,12 @@ public final class Gateway implements AutoCloseable {
         try {
             Routes routes = new Routes();
             Services services = services(line, settings, routes, parts);
-            return new Gateway(parts.add(listen(settings, services)), routes, parts);
+            WireServer server = parts.add(serve(settings, services));
+            Relay relay = parts.add(listen(settings, server, services.scratch()));
+            // These close first, so that the relay lasts for as long as the server drains.
+            parts.add(server);
+            parts.add(relay::stopListening);
+            return new Gateway(server, relay, routes, parts);
         } catch (IOException | SQLException | RuntimeException e) {
             parts.close();
             throw ShardlineException.of(e);
@@ -69,7 +78,7 @@ public final class Gateway implements AutoCloseable {
     }
 
     public int port() {
-        return server.port();
+        return relay.port();
     }
 
     public int connections() {
@@ -113,16 +122,25 @@ public final class Gateway implements AutoCloseable {
         return new Services(catalog, held, line.archive(), engine, requests, scratch);
     }
 
-    private static WireServer listen(GatewaySettings settings, Services services) {
+    private static WireServer serve(GatewaySettings settings, Services services) throws IOException {
+        return new WireServer(
+                new WireServer.Options(
+                        new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                        user -> passwords(services.catalog(), user),
+                        settings.tls() != null ? settings.tls() : SelfSignedCertificate::context,
+                        settings.maxConnections(),
+                        settings.maxMessageBytes(),
+                        DRAIN,
+                        cancellation -> new Session(services, cancellation)),
+                new CatalogPeers(services.catalog(), services.writers(), settings.encryption()));
+    }
+
+    private static Relay listen(GatewaySettings settings, WireServer server, Scratch scratch) {
         try {
-            return new WireServer(new WireServer.Options(
+            return new Relay(
                     new InetSocketAddress(InetAddress.getByName(settings.bind()), settings.port()),
-                    user -> passwords(services.catalog(), user),
-                    settings.tls(),
-                    settings.maxConnections(),
-                    settings.maxMessageBytes(),
-                    DRAIN,
-                    cancellation -> new Session(services, cancellation)));
+                    server.port(),
+                    scratch);
         } catch (IOException e) {
             throw new ShardlineException(
                     ShardlineException.Kind.UNAVAILABLE,
@@ -136,14 +154,16 @@ public final class Gateway implements AutoCloseable {
     /** Read at each login, so that a rotation on any node holds here at once. */
     private static List<String> passwords(Database catalog, String user) {
         try {
-            return user.equals(ForeignServers.GATEWAY_USER)
-                    ? catalog.get(Installation::read).gatewayPasswords()
-                    : List.of();
+            return user.equals(ForeignServers.GATEWAY_USER) ? catalog.get(GatewayAccess::secrets) : List.of();
         } catch (ShardlineException e) {
-            LOG.warn("Cannot check a login: {}", e.getMessage());
-            throw new QueryException(
-                    QueryException.CONNECTION_FAILURE, "the Shardline gateway cannot reach its catalog", e);
+            throw cannotCheckLogin(e);
         }
+    }
+
+    static QueryException cannotCheckLogin(ShardlineException cause) {
+        LOG.warn("Cannot check a login: {}", cause.getMessage());
+        return new QueryException(
+                QueryException.CONNECTION_FAILURE, "the Shardline gateway cannot reach its catalog", cause);
     }
 
     private static Path storeFolder(ArchiveSettings archive) {

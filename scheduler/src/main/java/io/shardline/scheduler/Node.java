@@ -4,6 +4,8 @@ import io.shardline.gateway.Gateway;
 import io.shardline.lifecycle.Faults;
 import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.Resources;
+import io.shardline.lifecycle.cluster.ForeignServers;
+import io.shardline.lifecycle.cluster.ShardRoom;
 import io.shardline.lifecycle.config.Settings;
 import java.time.Clock;
 
@@ -17,8 +19,10 @@ public final class Node implements AutoCloseable {
         try {
             line = resources.add(Line.open(settings, clock, faults));
             gateway = resources.add(Gateway.start(line, settings.gateway()));
+            new ForeignServers(line.site()).declareTls();
             line.serve(gateway.port());
             resources.add(line::withdraw);
+            resources.add(ShardRoom.watch(line.site()));
         } catch (RuntimeException e) {
             resources.close();
             throw e;

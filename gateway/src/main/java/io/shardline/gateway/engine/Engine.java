@@ -3,6 +3,8 @@ package io.shardline.gateway.engine;
 import io.shardline.gateway.fast.ParquetFile;
 import io.shardline.gateway.fast.Source;
 import io.shardline.gateway.postgres.Builtins;
+import io.shardline.gateway.rows.Background;
+import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.rows.Rows;
 import io.shardline.gateway.rows.Tuple;
 import io.shardline.gateway.rules.Decline;
@@ -63,7 +65,7 @@ public final class Engine {
     public Rows runPartial(Select offered, Source all, Context context) {
         Source source = all.prune(offered.where());
         if (offered.equals(Select.scan(COUNT_ALL, offered.from(), Expr.NONE))) {
-            return count(source, context);
+            return Rows.concat(List.of(() -> Background.await(context.cancellation(), own -> count(source, own))));
         }
         Select select = mayLimitGroups(offered, source, context) ? offered : offered.withAllGroups();
         Rows rows = inBatches(select, source, context);
@@ -87,9 +89,9 @@ public final class Engine {
     }
 
     /** The catalog knows the number. Each file is opened all the same, which fails if it is missing or damaged. */
-    private Rows count(Source source, Context context) {
+    private Rows count(Source source, Cancellation cancellation) {
         for (ParquetFile file : source.files()) {
-            context.cancellation().check();
+            cancellation.check();
             file.opener().get().close();
         }
         routes.note(Route.FAST, "the size of " + source.table().name());

@@ -3,6 +3,7 @@ package io.shardline.gateway.fast;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.archiver.store.LocalFile;
+import io.shardline.gateway.rows.Background;
 import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.rows.Rows;
 import io.shardline.gateway.rules.Aggregates;
@@ -10,6 +11,7 @@ import io.shardline.gateway.rules.JsonPaths;
 import io.shardline.lifecycle.Resources;
 import java.nio.file.Path;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.IdentityHashMap;
@@ -75,19 +77,28 @@ public final class DuckDb implements AutoCloseable {
 
     /** Starts the query on a connection of its own. Its files stay pinned until the rows are closed. */
     public Rows run(FastQuery query, Cancellation cancellation) throws SQLException {
+        return Background.await(cancellation, starting -> start(query, starting, cancellation));
+    }
+
+    /** A download, a checksum and DuckDB's planning all heed no cancel. */
+    private Rows start(FastQuery query, Cancellation starting, Cancellation reading) throws SQLException {
         Resources held = new Resources();
         try {
             IdentityHashMap<ParquetFile, Path> paths = new IdentityHashMap<>();
             for (ParquetFile file : query.source().files()) {
-                cancellation.check();
+                starting.check();
                 LocalFile local = held.add(file.opener().get());
                 paths.put(file, local.path().toAbsolutePath().normalize());
             }
             String sql = query.sql(file -> Objects.requireNonNull(paths.get(file)));
             LOG.trace("{}", sql);
             Connection connection = held.add(root.duplicate());
-            return new ResultRows(connection.createStatement(), sql, query.targets(), cancellation)
-                    .onClose(held::close);
+            Statement statement = connection.createStatement();
+            ResultSet result;
+            try (Cancellation.Watch unused = starting.watch(statement::cancel)) {
+                result = statement.executeQuery(sql);
+            }
+            return new ResultRows(statement, result, query.targets(), reading).onClose(held::close);
         } catch (SQLException | RuntimeException | Error e) {
             held.close();
             throw e;

@@ -30,19 +30,12 @@ final class ResultRows implements Rows {
     private final Tuple tuple = new Tuple();
     private boolean ended;
 
-    ResultRows(Statement statement, String sql, List<Value> columns, Cancellation cancellation) throws SQLException {
+    ResultRows(Statement statement, ResultSet result, List<Value> columns, Cancellation cancellation) {
         this.statement = statement;
-        working.set(true);
-        watch = cancellation.watch(this::interrupt);
-        try {
-            result = statement.executeQuery(sql);
-        } catch (SQLException | RuntimeException e) {
-            watch.close();
-            throw e;
-        }
-        working.set(false);
+        this.result = result;
         this.columns = columns.toArray(Value[]::new);
         this.cancellation = cancellation;
+        watch = cancellation.watch(this::interrupt);
     }
 
     /** A cancel is for the statement of the moment. Cursors that merely stand open outlive it. */

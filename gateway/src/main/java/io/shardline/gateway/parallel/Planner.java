@@ -54,7 +54,7 @@ final class Planner {
                     call.arg(6).is(Expr.Kind.NULL) ? null : call.arg(6).text());
         }
 
-        private static List<String> names(Expr array) {
+        static List<String> names(Expr array) {
             return Literals.elements(array.text()).stream()
                     .filter(Objects::nonNull)
                     .toList();

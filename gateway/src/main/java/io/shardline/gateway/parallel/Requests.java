@@ -3,6 +3,7 @@ package io.shardline.gateway.parallel;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
 import io.shardline.gateway.engine.Routes;
 import io.shardline.gateway.postgres.Builtins;
 import io.shardline.gateway.rows.Cancellation;
@@ -56,6 +57,10 @@ public final class Requests {
                         stage.select().targets().size(),
                         wanted);
             }
+            if (request.is(Kind.CALL, Samples.REQUEST) && request.args().size() == 2) {
+                catalog.run(sql -> refuseSamples(sql, request.arg(0).text(), Planner.Request.names(request.arg(1))));
+                return Rows.of(List.of());
+            }
             if (!request.is(Kind.CALL, Planner.REQUEST)) {
                 throw malformed();
             }
@@ -64,6 +69,18 @@ public final class Requests {
             return project(
                     Rows.of(List.of(Tuple.of(plan.statement(), plan.report(), plan.constantsQuery()))), 3, wanted);
         }));
+    }
+
+    private void refuseSamples(Sql sql, String statement, List<String> path) {
+        for (Expr name : Samples.tablesIn(statement)) {
+            tools.tables().named(sql, name, path).ifPresent(source -> {
+                throw new QueryException(
+                                QueryException.NOT_SUPPORTED,
+                                "TABLESAMPLE cannot sample " + source.table().name()
+                                        + ", because PostgreSQL ignores it on foreign partitions")
+                        .hint("Use a condition instead, such as WHERE random() < 0.01 for one row in a hundred.");
+            });
+        }
     }
 
     private static String value(Select select, String column) {

@@ -2,6 +2,7 @@ package io.shardline.gateway.rows;
 
 import io.shardline.gateway.sql.QueryException;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
 
@@ -9,6 +10,7 @@ import java.util.Set;
 public final class Cancellation {
     private final Set<Stopper> running = new HashSet<>();
     private volatile boolean requested;
+    private volatile long requestedAt;
 
     /** Interrupts a piece of work from another thread. */
     public interface Stopper {
@@ -21,9 +23,27 @@ public final class Cancellation {
         void close();
     }
 
+    /** Does not wait for the stoppers, which may take long. Ask again if the work goes on: an interrupt can miss. */
+    public void request() {
+        if (!requested) {
+            requestedAt = System.nanoTime();
+            requested = true;
+        }
+        repeat();
+    }
+
+    /** Interrupts the work once more, if a request stands. */
+    public void repeat() {
+        if (requested) {
+            Background.THREADS.execute(this::stopAll);
+        }
+    }
+
     /** Stoppers run under the lock, so that none hits a connection that has gone on to serve somebody else. */
-    public synchronized void request() {
-        requested = true;
+    private synchronized void stopAll() {
+        if (!requested) {
+            return;
+        }
         for (Stopper stopper : running) {
             try {
                 stopper.stop();
@@ -33,8 +53,14 @@ public final class Cancellation {
         }
     }
 
-    public void reset() {
+    /** Waits for stoppers that are under way, so that none hits the next statement. */
+    public synchronized void reset() {
         requested = false;
+    }
+
+    /** Whether a request has stood for longer than this. */
+    public boolean isOlderThan(Duration age) {
+        return requested && System.nanoTime() - requestedAt > age.toNanos();
     }
 
     public void check() {

@@ -8,7 +8,7 @@ import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Gives meaning to the statements of one connection. Only that connection's thread calls it. */
+/** Gives meaning to the statements of one connection. Only one thread at a time changes it. */
 public interface Backend extends AutoCloseable {
     /** What a statement gave. If it has rows, even none, their number is appended to the tag. */
     record Result(String tag, int width, @Nullable Rows rows) {
@@ -36,7 +36,7 @@ public interface Backend extends AutoCloseable {
         return false;
     }
 
-    /** Called when the client has its answer and is busy with it: a chance to work ahead. */
+    /** Called when the client has the answer to a FETCH and is busy with it: a chance to work ahead. */
     void idle();
 
     @Override

@@ -4,6 +4,7 @@ import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.sql.QueryException;
 import java.io.IOException;
 import java.net.Socket;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +22,10 @@ final class Client {
     private static final int SSL_REQUEST = 80877103;
     private static final int GSS_REQUEST = 80877104;
     private static final int MAX_STARTUP_BYTES = 10_000;
+    /** How long work may ignore a cancel before its client is cut off, which ends the client's wait. */
+    private static final Duration CANCEL_PATIENCE = Duration.ofMillis(1500);
+    /** A cancel travels on a connection of its own, and may arrive this much before its statement. */
+    private static final Duration OVERTAKING = Duration.ofMillis(100);
 
     private final WireServer server;
     private final WireServer.Options options;
@@ -29,7 +34,11 @@ final class Client {
     private final Cancellation cancellation = new Cancellation();
     private Wire wire;
     private volatile boolean authenticated;
+    private byte @Nullable [] channelBinding;
     private boolean busy;
+    private boolean awaitingEmptyCommit;
+    private volatile boolean working;
+    private volatile long workingSince;
 
     Client(WireServer server, WireServer.Options options, Socket socket, long key) throws IOException {
         this.server = server;
@@ -50,17 +59,53 @@ final class Client {
                     server.admit(() -> converse(parameters));
                 }
             } catch (QueryException e) {
-                LOG.info("Refused {}: {}", socket.getRemoteSocketAddress(), e.getMessage());
+                LOG.info("Refused a connection: {}", e.getMessage());
                 wire.sendError("FATAL", e);
                 wire.flush();
             }
         } catch (IOException e) {
-            LOG.debug("The connection from {} ended: {}", socket.getRemoteSocketAddress(), e.toString());
+            LOG.debug("A connection ended: {}", e.toString());
         }
     }
 
     void cancel() {
         cancellation.request();
+    }
+
+    /** Whether the client has been waiting for an answer since that value of {@link System#nanoTime}. */
+    boolean hasWorkedSince(long time) {
+        return working && workingSince - time < 0;
+    }
+
+    /** Repeats a cancel that has not ended its statement, and at last hangs up. */
+    void enforceCancel() {
+        if (!working || socket.isClosed()) {
+            return;
+        }
+        cancellation.repeat();
+        if (cancellation.isOlderThan(CANCEL_PATIENCE)
+                && hasWorkedSince(System.nanoTime() - CANCEL_PATIENCE.toNanos())) {
+            LOG.warn("Closing a connection whose statement did not heed a cancel");
+            close();
+        }
+    }
+
+    /**
+     * Ends the connection in mid-transaction. If its COMMIT would do nothing, that is answered first: the client finds
+     * the answer when it gets there, and its work on other servers is saved. If it sends anything else, that uses the
+     * answer up, and the transaction fails.
+     */
+    synchronized void cutOff() {
+        try {
+            if (awaitingEmptyCommit) {
+                wire.reply('C').string("COMMIT").send();
+                wire.reply('Z').int8('I').send();
+                wire.flush();
+            }
+        } catch (IOException e) {
+            LOG.debug("Could not answer a COMMIT in advance", e);
+        }
+        close();
     }
 
     void closeIfAnonymous() {
@@ -83,8 +128,9 @@ final class Client {
         }
     }
 
-    private synchronized void setBusy(boolean nowBusy) {
+    private synchronized void setState(boolean nowBusy, boolean nowAwaitingEmptyCommit) {
         busy = nowBusy;
+        awaitingEmptyCommit = nowAwaitingEmptyCommit;
     }
 
     /** The parameters of the start-up packet, or null if the connection only carried a CancelRequest. */
@@ -110,7 +156,7 @@ final class Client {
         if (code >> 16 != 3) {
             throw new QueryException(QueryException.PROTOCOL_VIOLATION, "unsupported frontend protocol");
         }
-        if (tls != null && !encrypted) {
+        if (!encrypted && !server.allowsPlaintext()) {
             throw new QueryException(QueryException.BAD_AUTHORIZATION, "the Shardline gateway requires TLS");
         }
         Map<String, String> parameters = new HashMap<>();
@@ -130,6 +176,7 @@ final class Client {
         wire.sendByte('S');
         SSLSocket secure = (SSLSocket) tls.getSocketFactory().createSocket(socket, null, true);
         secure.startHandshake();
+        channelBinding = SelfSignedCertificate.bindingOf(secure.getSession());
         wire = new Wire(secure.getInputStream(), secure.getOutputStream());
     }
 
@@ -142,12 +189,11 @@ final class Client {
     }
 
     private void authenticate(String user) throws IOException {
-        wire.reply('R').int32(10).string(Scram.MECHANISM).int8(0).send();
+        Wire.Reply offer = wire.reply('R').int32(10);
+        Scram.mechanisms(channelBinding).forEach(offer::string);
+        offer.int8(0).send();
         Wire.Body first = saslResponse();
-        if (!first.string().equals(Scram.MECHANISM)) {
-            throw new QueryException(QueryException.PROTOCOL_VIOLATION, "unsupported SASL mechanism");
-        }
-        Scram scram = new Scram(first.text(first.int32()));
+        Scram scram = new Scram(first.string(), first.text(first.int32()), channelBinding);
         wire.reply('R').int32(11).text(scram.challenge()).send();
         String signature = scram.verify(
                         saslResponse().rest(), options.passwords().apply(user))
@@ -188,20 +234,28 @@ final class Client {
                 Conversation conversation = new Conversation(wire, backend, cancellation)) {
             backend.named(parameters.getOrDefault("application_name", ""));
             conversation.sendReady();
-            char type;
-            do {
-                setBusy(!conversation.isAtRest());
-                if (conversation.isAtRest() && server.isClosing()) {
-                    return;
-                }
-                // A cancel that comes while we wait has missed its statement.
-                boolean waiting = !wire.hasInput();
-                type = wire.readType();
-                if (waiting) {
+            answer(conversation);
+        }
+    }
+
+    private void answer(Conversation conversation) throws IOException {
+        char type;
+        do {
+            setState(!conversation.isAtRest(), conversation.canCommitInAdvance());
+            if (conversation.isAtRest() && server.isClosing()) {
+                return;
+            }
+            working = working && wire.hasInput();
+            type = wire.readType();
+            if (!working) {
+                // A cancel that came while we waited has missed its statement.
+                if (cancellation.isOlderThan(OVERTAKING)) {
                     cancellation.reset();
                 }
-                setBusy(true);
-            } while (conversation.handle(type, wire.readBody(options.maxMessageBytes())));
-        }
+                workingSince = System.nanoTime();
+                working = true;
+            }
+            setState(true, false);
+        } while (conversation.handle(type, wire.readBody(options.maxMessageBytes())));
     }
 }

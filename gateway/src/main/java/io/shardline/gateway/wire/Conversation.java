@@ -1,5 +1,6 @@
 package io.shardline.gateway.wire;
 
+import io.shardline.gateway.rows.Background;
 import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.rows.Rows;
 import io.shardline.gateway.sql.Command;
@@ -12,6 +13,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The simple and the extended query protocol, as far as libpq uses them: text values, and one portal. */
@@ -26,6 +28,8 @@ final class Conversation implements AutoCloseable {
     private @Nullable Result portal;
     private boolean skippingToSync;
     private boolean ready = true;
+    private boolean fetched;
+    private CompletableFuture<Void> workAhead = CompletableFuture.completedFuture(null);
 
     Conversation(Wire wire, Backend backend, Cancellation cancellation) {
         this.wire = wire;
@@ -38,6 +42,10 @@ final class Conversation implements AutoCloseable {
         return ready && backend.status() == 'I';
     }
 
+    boolean canCommitInAdvance() {
+        return ready && workAhead.isDone() && backend.canCommitInAdvance();
+    }
+
     /** Answers one message. False when the client says goodbye. */
     boolean handle(char type, Wire.Body body) throws IOException {
         if ("QPBDECHSX".indexOf(type) < 0) {
@@ -47,13 +55,15 @@ final class Conversation implements AutoCloseable {
         if (type == 'X') {
             return false;
         }
+        // postgres_fdw sends no cancel before this, since it does not know that we are busy.
+        awaitWorkAhead(type == 'Q' && body.startsWith("ABORT"));
         if (type == 'S') {
             skippingToSync = false;
         } else if (!skippingToSync) {
             try {
                 dispatch(type, body);
             } catch (IOException | SQLException | RuntimeException | StackOverflowError | OutOfMemoryError e) {
-                close();
+                closePortal();
                 wire.sendError("ERROR", backend.failed(e));
                 cancellation.reset();
                 skippingToSync = type != 'Q';
@@ -66,13 +76,21 @@ final class Conversation implements AutoCloseable {
     }
 
     void sendReady() throws IOException {
-        close();
+        closePortal();
         wire.reply('Z').int8(backend.status()).send();
         wire.flush();
         ready = true;
-        if (!wire.hasInput()) {
-            backend.idle();
+        if (fetched && !wire.hasInput()) {
+            workAhead = CompletableFuture.runAsync(backend::idle, Background.THREADS);
         }
+        fetched = false;
+    }
+
+    private void awaitWorkAhead(boolean needless) {
+        if (needless && !workAhead.isDone()) {
+            cancellation.request();
+        }
+        workAhead.join();
     }
 
     private void dispatch(char type, Wire.Body body) throws IOException, SQLException {
@@ -152,12 +170,13 @@ final class Conversation implements AutoCloseable {
     }
 
     private Result start(Command command, List<@Nullable String> parameters) throws IOException, SQLException {
-        close();
+        closePortal();
         if (command instanceof Command.Control control && control.verb() == Command.Verb.DEALLOCATE) {
             statements
                     .keySet()
                     .removeIf(name -> control.name().isEmpty() || control.name().equals(name));
         }
+        fetched = command instanceof Command.Fetch;
         portal = backend.execute(command, parameters);
         return portal;
     }
@@ -200,13 +219,17 @@ final class Conversation implements AutoCloseable {
             }
             tag += " " + count;
         }
-        close();
+        closePortal();
         wire.reply('C').string(tag).send();
     }
 
-    /** Closes the portal. */
     @Override
     public void close() {
+        awaitWorkAhead(true);
+        closePortal();
+    }
+
+    private void closePortal() {
         Rows rows = portal == null ? null : portal.rows();
         portal = null;
         if (rows != null) {

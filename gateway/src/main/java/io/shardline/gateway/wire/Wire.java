@@ -103,6 +103,11 @@ final class Wire {
             this.bytes = bytes;
         }
 
+        boolean startsWith(String ascii) {
+            return bytes.remaining() >= ascii.length()
+                    && bytes.slice(bytes.position(), ascii.length()).equals(UTF_8.encode(ascii));
+        }
+
         int int8() {
             return need(1).get();
         }

@@ -1,7 +1,9 @@
 package io.shardline.gateway.wire;
 
+import io.shardline.gateway.rows.Background;
 import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.sql.QueryException;
+import io.shardline.lifecycle.Chores;
 import io.shardline.lifecycle.Threads;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -9,6 +11,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -35,14 +38,14 @@ public final class WireServer implements AutoCloseable {
     private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
     /** Room for cancel requests, and for telling a client why it is refused, when all places are taken. */
     private static final int SPARE_SOCKETS = 64;
-    /** Statements are walked recursively. Pages that are never touched cost nothing. */
-    private static final long STACK_BYTES = 16 << 20;
+    /** How often cancels are looked after. */
+    private static final Duration TICK = Duration.ofMillis(100);
 
     /**
      * How to serve.
      *
-     * @param passwords those that are valid for a user now: two while one is being rotated
-     * @param tls if given, clients must use it
+     * @param passwords those that are valid for a user now, each as it is or as its SCRAM keys
+     * @param tls if given, clients must use it, unless the peers allow plaintext
      * @param drain how long open transactions may go on after {@link #close}
      */
     public record Options(
@@ -59,6 +62,8 @@ public final class WireServer implements AutoCloseable {
     }
 
     private final Options options;
+    private final Peers peers;
+    private final Chores chores = new Chores();
     private final ServerSocket listener;
     private final Semaphore places;
     private final Map<Long, Client> clients = new ConcurrentHashMap<>();
@@ -67,17 +72,24 @@ public final class WireServer implements AutoCloseable {
     private final ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, threads("gateway-timer"));
 
     public WireServer(Options options) throws IOException {
+        this(options, new Peers() {});
+    }
+
+    public WireServer(Options options, Peers peers) throws IOException {
         this.options = options;
+        this.peers = peers;
         places = new Semaphore(options.maxConnections());
         listener = new ServerSocket(
                 options.address().getPort(), 256, options.address().getAddress());
         timer.setRemoveOnCancelPolicy(true);
         threads.execute(this::accept);
+        chores.every(TICK, "cancels", () -> clients.values().forEach(Client::enforceCancel));
+        chores.every(TICK.multipliedBy(2), "cancels on other nodes", this::fetchCancels);
     }
 
     /** Makes daemon threads that have room for a deeply nested statement. */
     public static ThreadFactory threads(String name) {
-        return Threads.named(name, STACK_BYTES);
+        return Threads.named(name, Background.STACK_BYTES);
     }
 
     public int port() {
@@ -141,11 +153,34 @@ public final class WireServer implements AutoCloseable {
         }
     }
 
+    /** A load balancer may give a cancel request to any node. */
     void cancel(long key) {
         Client client = clients.get(key);
         if (client != null) {
             client.cancel();
+        } else {
+            peers.passOnCancel(key);
         }
+    }
+
+    /** A request that is older than the statement was meant for an earlier one. */
+    private void fetchCancels() {
+        Map<Long, Client> slow = new HashMap<>(clients);
+        slow.values().removeIf(client -> !client.hasWorkedSince(System.nanoTime() - TICK.toNanos()));
+        if (slow.isEmpty()) {
+            return;
+        }
+        long now = System.nanoTime();
+        peers.cancelsFor(slow.keySet()).forEach((key, age) -> {
+            Client client = slow.get(key);
+            if (client != null && client.hasWorkedSince(now - age.toNanos())) {
+                client.cancel();
+            }
+        });
+    }
+
+    boolean allowsPlaintext() {
+        return options.tls() == null || peers.allowPlaintext();
     }
 
     boolean isClosing() {
@@ -161,7 +196,7 @@ public final class WireServer implements AutoCloseable {
             clients.values().forEach(Client::closeIfAtRest);
             if (!threads.awaitTermination(options.drain().toMillis(), TimeUnit.MILLISECONDS)) {
                 LOG.warn("Cutting off {} connections that are still in a transaction", clients.size());
-                clients.values().forEach(Client::close);
+                clients.values().forEach(Client::cutOff);
                 clients.values().forEach(Client::cancel);
                 threads.awaitTermination(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
             }
@@ -172,6 +207,7 @@ public final class WireServer implements AutoCloseable {
             Thread.currentThread().interrupt();
         } finally {
             timer.shutdownNow();
+            chores.close();
         }
     }
 }

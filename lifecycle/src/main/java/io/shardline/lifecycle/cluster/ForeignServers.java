@@ -1,10 +1,10 @@
 package io.shardline.lifecycle.cluster;
 
 import static io.shardline.catalog.sql.Quote.ident;
-import static io.shardline.catalog.sql.Quote.literal;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toMap;
 
+import io.shardline.catalog.GatewayAccess;
+import io.shardline.catalog.GatewayTls;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.Segment;
@@ -15,11 +15,12 @@ import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.archive.Run;
 import io.shardline.lifecycle.config.ShardSettings;
 import io.shardline.lifecycle.shard.Shards;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.TreeMap;
+import java.util.UUID;
 import org.postgresql.Driver;
 
 /** Keeps the coordinator's foreign servers and user mappings what the configuration and the live nodes say. */
@@ -59,48 +60,103 @@ public record ForeignServers(Site site) {
         }
     }
 
+    /** Says how this node's gateway encrypts. Other nodes must know that before they see it listed. */
+    public void declareTls() {
+        site.coordinator().run(this::declareTls);
+    }
+
     /** While no node serves, the last list stays. */
     public void updateGateway() {
         site.coordinator().atomically(sql -> {
-            serialize(sql);
+            ForeignOptions.lock(sql);
+            declareTls(sql);
             Installation installation = Installation.read(sql);
-            List<NodeRow> nodes = NodeRow.live(sql).stream()
-                    .filter(node -> node.gatewayHost() != null)
-                    .toList();
+            List<NodeRow> nodes = gateways(sql);
             if (installation.cutOff() || nodes.isEmpty()) {
                 return;
             }
-            Map<String, String> options = new TreeMap<>(COMMON);
+            List<GatewayTls> tls = GatewayAccess.tlsOf(sql, nodes);
+            Map<String, String> present = ForeignOptions.ofServer(sql, Run.SERVER);
+            // A node of the earlier release may have no TLS, and would undo our options and our password every second.
+            boolean upgrading = tls.contains(GatewayTls.UNDECLARED);
+            Map<String, String> options = new TreeMap<>(upgrading ? present : gatewayOptions(sql, installation, tls));
             options.put("host", nodes.stream().map(NodeRow::gatewayHost).collect(joining(",")));
             options.put(
                     "port",
                     nodes.stream()
                             .map(node -> Integer.toString(node.gatewayPort()))
                             .collect(joining(",")));
-            options.put("dbname", installation.id());
-            options.put("fetch_size", "4000");
-            options.put("gssencmode", "disable");
-            options.put("sslmode", site.settings().gateway().tls() == null ? "disable" : "require");
-            if (version(sql) >= 160000) {
-                options.put("load_balance_hosts", "random");
-            }
             options.putAll(site.settings().gateway().serverOptions());
-            setOptions(sql, Run.SERVER, options);
-            if (!hasLogin(sql, Run.SERVER, GATEWAY_USER, installation.gatewayPassword())) {
-                setLogin(sql, Run.SERVER, GATEWAY_USER, installation.gatewayPassword());
+            if (startsEncrypting(present, options)) {
+                GatewayAccess.noteEncryption(sql);
+            }
+            ForeignOptions.setServer(sql, Run.SERVER, options);
+            if (!upgrading && needsPassword(sql)) {
+                rotate(sql);
             }
         });
     }
 
-    /** The gateway also takes the previous password, so no connection fails meanwhile. */
+    /** The gateway also takes the previous password for a while, so no connection fails meanwhile. */
     public void rotateGatewayPassword() {
         site.coordinator().atomically(sql -> {
-            serialize(sql);
-            setLogin(sql, Run.SERVER, GATEWAY_USER, sql.text("""
-                    UPDATE shardline.installation SET previous_gateway_password = gateway_password, gateway_password = gen_random_uuid()::text
-                    RETURNING gateway_password
-                    """));
+            ForeignOptions.lock(sql);
+            if (GatewayAccess.tlsOf(sql, gateways(sql)).contains(GatewayTls.UNDECLARED)) {
+                throw ShardlineException.Kind.REFUSED.error(
+                        "A node of an earlier release still serves, and would put the old password back",
+                        "Upgrade it; the password then changes by itself");
+            }
+            if (Installation.read(sql).cutOff()) {
+                throw ShardlineException.Kind.WRONG_IDENTITY.error(
+                        "This coordinator is a clone that was cut off from the gateway",
+                        "Point the command at the original");
+            }
+            rotate(sql);
         });
+    }
+
+    private void declareTls(Sql sql) {
+        GatewayAccess.declareTls(sql, site.node(), site.settings().gateway().encryption());
+    }
+
+    private static List<NodeRow> gateways(Sql sql) {
+        return NodeRow.live(sql).stream()
+                .filter(node -> node.gatewayHost() != null)
+                .toList();
+    }
+
+    private Map<String, String> gatewayOptions(Sql sql, Installation installation, List<GatewayTls> tls) {
+        Map<String, String> options = new TreeMap<>(COMMON);
+        options.put("dbname", installation.id());
+        options.put("fetch_size", "4000");
+        options.put("gssencmode", "disable");
+        options.putAll(TlsOptions.forGateways(tls, site.settings().gateway().serverOptions()));
+        if (version(sql) >= 160000) {
+            options.put("load_balance_hosts", "random");
+        }
+        return options;
+    }
+
+    /** Whether logins without TLS may be on their way to gateways that are about to refuse them. */
+    private static boolean startsEncrypting(Map<String, String> present, Map<String, String> wanted) {
+        return "disable".equals(present.get("sslmode"))
+                && !"disable".equals(wanted.get("sslmode"))
+                && Objects.equals(present.get("port"), wanted.get("port"));
+    }
+
+    private static boolean needsPassword(Sql sql) {
+        return GatewayAccess.password(sql)
+                .map(GatewayAccess.exposedPassword(sql)::equals)
+                .orElse(true);
+    }
+
+    private static void rotate(Sql transaction) {
+        GatewayAccess.noteRotation(
+                transaction, GatewayAccess.password(transaction).orElse(null));
+        ForeignOptions.setLogin(
+                transaction,
+                Run.SERVER,
+                Map.of("user", GATEWAY_USER, "password", UUID.randomUUID().toString()));
     }
 
     private void updateShard(Sql session, ShardSettings shard) {
@@ -112,89 +168,46 @@ public record ForeignServers(Site site) {
                     "The url of shard " + shard.name() + " is not valid",
                     "Write it as jdbc:postgresql://host:5432/database");
         }
-        Map<String, String> options = new TreeMap<>(COMMON);
-        Map.of("PGHOST", "host", "PGPORT", "port", "PGDBNAME", "dbname", "sslmode", "sslmode")
-                .forEach((jdbc, libpq) -> options.compute(libpq, (key, none) -> url.getProperty(jdbc)));
-        options.computeIfPresent("host", (key, hosts) -> hosts.replaceAll("[\\[\\]]", ""));
-        options.put("target_session_attrs", url.getProperty("PGHOST", "").contains(",") ? "primary" : "any");
-        options.put("fetch_size", "2000");
-        long version = version(session);
-        options.put("async_capable", Boolean.toString(version % 10000 >= ASYNC_FROM.getOrDefault(version / 10000, 0L)));
+        Map<String, String> options = shardOptions(url, version(session));
         options.putAll(shard.serverOptions());
-        String password = endpoint.password().get();
+        Map<String, String> login = new TreeMap<>(
+                Map.of("user", endpoint.user(), "password", endpoint.password().get()));
+        login.compute("sslpassword", (name, none) -> url.getProperty(name));
+        Map<String, String> present = ForeignOptions.ofServer(session, server);
         // During a rotation, a node that still has the old password must not put it back.
-        boolean newLogin = !hasLogin(session, server, endpoint.user(), password)
-                && (optionsOf(session, server).isEmpty()
-                        || site.shards().whyDown(shard.name()).isEmpty());
-        if (newLogin || !optionsOf(session, server).equals(options)) {
+        boolean newLogin = !ForeignOptions.ofLogin(session, server).entrySet().containsAll(login.entrySet())
+                && (present.isEmpty() || site.shards().whyDown(shard.name()).isEmpty());
+        if (newLogin || !present.equals(withRoom(options, present))) {
             session.transaction(sql -> {
-                serialize(sql);
+                ForeignOptions.lock(sql);
                 sql.execute("CREATE SERVER IF NOT EXISTS " + ident(server) + " FOREIGN DATA WRAPPER postgres_fdw");
-                setOptions(sql, server, options);
+                ForeignOptions.setServer(sql, server, withRoom(options, ForeignOptions.ofServer(sql, server)));
                 if (newLogin) {
-                    setLogin(sql, server, endpoint.user(), password);
+                    ForeignOptions.setLogin(sql, server, login);
                 }
                 return true;
             });
         }
     }
 
-    /** Only what differs, because any change makes every session reconnect and plan again. */
-    private static void setOptions(Sql sql, String server, Map<String, String> wanted) {
-        Map<String, String> present = optionsOf(sql, server);
-        List<String> changes = new ArrayList<>();
-        present.keySet().stream()
-                .filter(name -> !wanted.containsKey(name))
-                .forEach(name -> changes.add("DROP " + ident(name)));
-        wanted.forEach((name, value) -> {
-            if (!value.equals(present.get(name))) {
-                changes.add((present.containsKey(name) ? "SET " : "ADD ") + ident(name) + " " + literal(value));
-            }
-        });
-        if (!changes.isEmpty()) {
-            sql.execute("ALTER SERVER " + ident(server) + " OPTIONS (" + String.join(", ", changes) + ")");
-        }
+    private static Map<String, String> shardOptions(Properties url, long version) {
+        Map<String, String> options = new TreeMap<>(COMMON);
+        Map.of("PGHOST", "host", "PGPORT", "port", "PGDBNAME", "dbname")
+                .forEach((jdbc, libpq) -> options.compute(libpq, (key, none) -> url.getProperty(jdbc)));
+        options.computeIfPresent("host", (key, hosts) -> hosts.replaceAll("[\\[\\]]", ""));
+        options.putAll(TlsOptions.forShard(url, version));
+        options.put("target_session_attrs", url.getProperty("PGHOST", "").contains(",") ? "primary" : "any");
+        options.put("fetch_size", "2000");
+        options.put("async_capable", Boolean.toString(version % 10000 >= ASYNC_FROM.getOrDefault(version / 10000, 0L)));
+        return options;
     }
 
-    private static Map<String, String> optionsOf(Sql sql, String server) {
-        return sql
-                .list(
-                        "SELECT option_name, option_value FROM pg_foreign_server, pg_options_to_table(srvoptions) WHERE srvname = ?",
-                        row -> Map.entry(row.text("option_name"), row.text("option_value")),
-                        server)
-                .stream()
-                .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
-    }
-
-    private static boolean hasLogin(Sql sql, String server, String user, String password) {
-        return sql.texts("SELECT unnest(umoptions) FROM pg_user_mappings WHERE srvname = ? AND umuser = 0", server)
-                .containsAll(List.of("user=" + user, "password=" + password));
-    }
-
-    /** For PUBLIC, so that grants on the root are all that a role needs. The password stays out of the statement's text. */
-    private static void setLogin(Sql transaction, String server, String user, String password) {
-        transaction.execute(
-                "SELECT set_config('shardline.server', ?, true), set_config('shardline.login', ?, true), set_config('shardline.secret', ?, true)",
-                server,
-                user,
-                password);
-        transaction.execute("""
-                DO $$ DECLARE
-                    server text := current_setting('shardline.server');
-                BEGIN
-                    EXECUTE format(CASE WHEN EXISTS (SELECT FROM pg_user_mappings WHERE srvname = server AND umuser = 0)
-                                        THEN 'ALTER USER MAPPING FOR PUBLIC SERVER %I OPTIONS (SET user %L, SET password %L)'
-                                        ELSE 'CREATE USER MAPPING FOR PUBLIC SERVER %I OPTIONS (user %L, password %L)' END,
-                                   server, current_setting('shardline.login'), current_setting('shardline.secret'));
-                EXCEPTION WHEN OTHERS THEN
-                    RAISE '%', SQLERRM USING ERRCODE = SQLSTATE;
-                END $$
-                """);
-    }
-
-    private static void serialize(Sql transaction) {
-        transaction.execute(
-                "SET LOCAL idle_in_transaction_session_timeout = '3s'; SELECT pg_advisory_xact_lock(hashtext('shardline servers'))");
+    /** Keeps what {@link ShardRoom} has set. */
+    private static Map<String, String> withRoom(Map<String, String> options, Map<String, String> present) {
+        Map<String, String> all = new TreeMap<>(present);
+        all.keySet().retainAll(ShardRoom.OPTIONS);
+        all.putAll(options);
+        return all;
     }
 
     private static long version(Sql sql) {

@@ -9,7 +9,7 @@ final class RotateCommand extends ConfiguredCommand {
     int run(Config config) {
         return onLine(config, line -> {
             line.rotateGatewayPassword();
-            out().println("The gateway has a new password. The previous one works until the next rotation.");
+            out().println("The gateway has a new password. The previous one works for ten more minutes.");
             return 0;
         });
     }

@@ -8,7 +8,6 @@ import io.shardline.scheduler.line.Rig;
 import io.shardline.testkit.Answer;
 import io.shardline.testkit.Twin;
 import java.sql.Connection;
-import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
@@ -121,11 +120,7 @@ final class Archived implements AutoCloseable {
 
     /** A session on the gateway itself, with the coordinator's login. */
     Connection gateway(String parameters) throws SQLException {
-        return DriverManager.getConnection(
-                "jdbc:postgresql://127.0.0.1:" + rig.node().gateway().port() + "/any?preferQueryMode=simple"
-                        + parameters,
-                "shardline",
-                rig.db.value("SELECT gateway_password FROM shardline.installation"));
+        return Gateways.connect(rig.node().gateway().port(), Gateways.password(rig.db), parameters);
     }
 
     /** The name under which the gateway knows the first run. */

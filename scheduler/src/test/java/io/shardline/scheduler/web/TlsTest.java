@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.shardline.scheduler.Deployment;
+import io.shardline.scheduler.gateway.Gateways;
 import java.io.IOException;
 import java.net.http.HttpClient;
 import java.nio.file.Files;
@@ -40,7 +41,7 @@ class TlsTest {
             String gateway =
                     "jdbc:postgresql://127.0.0.1:%s/any?preferQueryMode=simple&sslmode=verify-full&sslrootcert=%s"
                             .formatted(gatewayOption(line, "port"), line.file("cert.pem"));
-            String password = line.coordinator.value("SELECT gateway_password FROM shardline.installation");
+            String password = Gateways.password(line.coordinator);
             await().atMost(Duration.ofMinutes(1)).ignoreExceptions().until(() -> {
                 DriverManager.getConnection(gateway, "shardline", password).close();
                 return line.get("actuator/jobs").status() == 200;
