@@ -8,6 +8,7 @@ import io.shardline.lifecycle.Chores;
 import io.shardline.lifecycle.Faults;
 import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.Resources;
+import io.shardline.lifecycle.deadlock.DeadlockDetector;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.Option;
@@ -27,7 +28,7 @@ import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** All that {@code shardline serve} runs: a node, its share of the schedule, the monitor and HTTP. */
+/** All that {@code shardline serve} runs: a node, its share of the schedule, the monitor, the deadlock detector and HTTP. */
 public final class Service implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Service.class);
 
@@ -55,11 +56,13 @@ public final class Service implements AutoCloseable {
             monitor = new Monitor(line, crontab);
             web = resources.add(new WebServer(config.http(), line, timetable, monitor));
             Metrics metrics = new Metrics(web.meters(), monitor, node.gateway());
+            DeadlockDetector deadlocks = resources.add(new DeadlockDetector(line.site()));
             Chores chores = resources.add(new Chores());
             chores.nowAndEvery(Monitor.PERIOD, "monitor", () -> {
                 monitor.check();
                 metrics.update();
             });
+            chores.nowAndEvery(DeadlockDetector.PERIOD, "deadlocks", deadlocks::check);
             chores.nowAndEvery(Duration.ofSeconds(2), "crontab", () -> crontab.poll(timetable::publish));
             chores.nowAndEvery(Duration.ofSeconds(15), "timetable", timetable::repair);
             LOG.info(
