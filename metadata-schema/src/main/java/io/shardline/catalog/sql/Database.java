@@ -167,6 +167,10 @@ public final class Database implements AutoCloseable {
         properties.setProperty("socketTimeout", "10");
         properties.setProperty("tcpKeepAlive", "true");
         properties.setProperty("prepareThreshold", "2");
+        if (endpoint.toString().contains(",")) {
+            // Of several hosts the driver would take the first that answers, which may be a standby.
+            properties.setProperty("targetServerType", "primary");
+        }
         Connection connection = new Driver().connect(endpoint.url(), properties);
         if (connection == null) {
             throw new SQLException("The URL must look like jdbc:postgresql://host:5432/database");
