@@ -17,7 +17,9 @@ import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.core.NestedExceptionUtils;
+import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.MapPropertySource;
+import org.springframework.core.env.StandardEnvironment;
 
 /** The Spring Boot application around a running line: actuator, API and dashboard. */
 public final class WebServer implements AutoCloseable {
@@ -30,6 +32,7 @@ public final class WebServer implements AutoCloseable {
         System.setProperty("org.springframework.boot.logging.LoggingSystem", "none");
         SpringApplication application = new SpringApplication(Application.class);
         application.setRegisterShutdownHook(false);
+        application.setEnvironment(sealedEnvironment());
         // Not application.properties, which Spring would also look for in the working directory.
         application.setDefaultProperties(
                 Map.of("spring.config.location", "classpath:io/shardline/scheduler/web/spring.properties"));
@@ -69,6 +72,21 @@ public final class WebServer implements AutoCloseable {
     @Override
     public void close() {
         context.close();
+    }
+
+    /** A variable such as MANAGEMENT_SERVER_PORT would open a second port, which the token filter does not guard. */
+    private static ConfigurableEnvironment sealedEnvironment() {
+        return new StandardEnvironment() {
+            @Override
+            public Map<String, Object> getSystemEnvironment() {
+                return Map.of();
+            }
+
+            @Override
+            public Map<String, Object> getSystemProperties() {
+                return Map.of();
+            }
+        };
     }
 
     private static Map<String, Object> listener(HttpSettings settings) {
