@@ -20,6 +20,9 @@ public final class S3Server implements AutoCloseable {
     public static final String REGION = "us-east-1";
     public static final String ACCESS_KEY = "shardline";
 
+    /** Under this name, which no DNS knows, the server also takes the bucket from the host name. */
+    public static final String DOMAIN = "store.test";
+
     /** Waits for the end of its input, which also comes when the JVM is killed, and then cleans up. */
     private static final String WATCHDOG = """
             trap '' INT TERM HUP
@@ -47,6 +50,8 @@ public final class S3Server implements AutoCloseable {
                         ACCESS_KEY,
                         "MINIO_ROOT_PASSWORD",
                         secretKey,
+                        "MINIO_DOMAIN",
+                        DOMAIN,
                         "MINIO_UPDATE",
                         "off",
                         "MINIO_BROWSER",

@@ -18,7 +18,8 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** The databases that hold hot partitions, by name. The coordinator is the shard named local. */
 public final class Shards implements AutoCloseable {
-    private static final int CONNECTIONS = 16;
+    /** The size of a node's pool on each shard. */
+    public static final int CONNECTIONS = 16;
 
     /** What must be equal for a shard to sort and compare text as the coordinator does. */
     private static final String LOCALE = """

@@ -192,6 +192,7 @@ final class ConfigReader {
         Section s3 = archive.section(
                 "s3",
                 "endpoint",
+                "path-style",
                 "region",
                 "access-key",
                 "access-key-file",
@@ -215,7 +216,10 @@ final class ConfigReader {
                 accessKey.orElse(null),
                 secretKey.orElse(null),
                 folder(s3, "cache-folder", "cache"),
-                s3.bytes("cache-size", "10GB", "1MB"));
+                s3.bytes("cache-size", "10GB", "1MB"),
+                s3.get("path-style")
+                        .map(value -> value.oneOf(List.of("true", "false")).equals("true"))
+                        .orElse(true));
     }
 
     private static URI webAddress(String text) {

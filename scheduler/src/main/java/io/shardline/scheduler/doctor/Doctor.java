@@ -2,9 +2,9 @@ package io.shardline.scheduler.doctor;
 
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.Migrations;
+import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.ShardlineException;
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Faults;
@@ -19,14 +19,10 @@ import io.shardline.scheduler.cron.Crontab;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.UUID;
 
 /** Examines an installation, or the servers for one that does not exist yet. It leaves no trace. */
 public final class Doctor {
     private static final String NAME = "doctor";
-
-    /** A node's schedule, monitor and copies, besides its two pools. */
-    private static final int FURTHER_CONNECTIONS = 8;
 
     private final Report report = new Report();
     private final Config config;
@@ -71,13 +67,8 @@ public final class Doctor {
     private String servers(Resources resources) {
         Database coordinator = resources.add(new Database("the coordinator", settings.coordinator(), 4));
         Sql sql = resources.add(coordinator.connect());
-        new ServerChecks(report, "the coordinator", sql, clock)
-                .run(2 * settings.node().connections() + settings.gateway().exactConnections() + FURTHER_CONNECTIONS);
-
-        report.check("grants", () -> {
-            Migrations.requireWrapper(sql);
-            return "our role may create schemas and use postgres_fdw";
-        });
+        new ServerChecks(report, "the coordinator", sql, clock).run();
+        new GrantChecks(report, sql).run();
         boolean installed = Migrations.installed(sql);
         String installation = installed ? Installation.read(sql).id() : NAME;
         Site site = resources.add(Site.on(coordinator, settings, clock, Faults.NONE, installation, NAME));
@@ -87,7 +78,14 @@ public final class Doctor {
                 .skip(1)
                 .filter(shard -> report.check("connect", () -> shard(site, sql, shard)))
                 .forEach(up::add);
-        report.check("store", () -> store(site));
+        long nodes = installed
+                ? NodeRow.live(sql).stream()
+                        .filter(node -> node.gatewayHost() != null)
+                        .count()
+                : 0;
+        new ConnectionChecks(report, site, sql, Math.max(1, nodes)).run(up);
+        new HostChecks(report, config, nodes > 0).run();
+        new StoreChecks(report, site).run();
         settings.tables().forEach(table -> report.check("table", () -> table(sql, table)));
         if (installed) {
             new LineChecks(report, site, sql, up).run();
@@ -102,10 +100,7 @@ public final class Doctor {
 
     private String shard(Site site, Sql coordinator, String shard) {
         try (Sql sql = site.shards().get(shard).connect()) {
-            // Each session on the coordinator keeps one connection to each shard that it has used.
-            long sessions =
-                    coordinator.number("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()");
-            new ServerChecks(report, "shard " + shard, sql, clock).run(sessions + FURTHER_CONNECTIONS);
+            new ServerChecks(report, "shard " + shard, sql, clock).run();
             report.check("collation", () -> {
                 site.shards().requireFit(shard, sql);
                 return "shard " + shard + " has the coordinator's encoding and collation, and lets us create schemas";
@@ -121,21 +116,6 @@ public final class Doctor {
             }
         }
         return "";
-    }
-
-    private static String store(Site site) {
-        String key = NAME + "-" + UUID.randomUUID();
-        site.writeToStore(key, key);
-        try {
-            if (!site.readFromStore(key).orElse("").equals(key)) {
-                throw Kind.DAMAGED.error(
-                        "The store did not give back what was written",
-                        "Point archive.store at a plain folder or bucket");
-            }
-        } finally {
-            site.deleteFromStore(key);
-        }
-        return site.store().describe() + " can be written, read and deleted from";
     }
 
     private String table(Sql sql, TablePolicy table) {

@@ -2,6 +2,7 @@ package io.shardline.scheduler.doctor;
 
 import static io.shardline.catalog.sql.Quote.ident;
 
+import io.shardline.archiver.store.Store;
 import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
@@ -20,6 +21,7 @@ import io.shardline.lifecycle.cluster.Identity;
 import io.shardline.lifecycle.layout.Layout;
 import io.shardline.lifecycle.shard.Shards;
 import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.scheduler.watch.ColdFiles;
 import io.shardline.scheduler.watch.Monitor;
 import io.shardline.scheduler.watch.Status;
 import java.util.HashSet;
@@ -50,6 +52,10 @@ record LineChecks(Report report, Site site, Sql sql, List<String> shardsUp) {
         report.check("path", () -> pathToGateway());
         report.check("locks", () -> locks(tables));
         tables.forEach(table -> report.check("drift", () -> drift(table)));
+        report.check("store", () -> {
+            ColdFiles.search(site, sql).ifPresent(problem -> report.fail("store", problem, Store.COLD_REMEDY));
+            return "";
+        });
         report.check("partitions", () -> {
             Monitor.partitions(Status.read(sql, site.settings(), site.clock().instant()))
                     .problems()
@@ -116,8 +122,8 @@ record LineChecks(Report report, Site site, Sql sql, List<String> shardsUp) {
             report.warn(
                     "locks",
                     seen,
-                    "ALTER SYSTEM SET max_locks_per_transaction = %d, and restart it"
-                            .formatted(2 * most * FULL_SCANS / sessions + 1));
+                    ServerChecks.howToSet("max_locks_per_transaction", 2 * most * FULL_SCANS / sessions + 1)
+                            + ", and restart it");
         }
         return seen;
     }

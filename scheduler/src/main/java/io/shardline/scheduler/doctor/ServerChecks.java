@@ -10,12 +10,16 @@ import java.time.Instant;
 record ServerChecks(Report report, String server, Sql sql, Clock clock) {
     private static final Duration SKEW = Duration.ofSeconds(5);
 
-    /** {@code connections} is how many more this server should be able to take. */
-    void run(long connections) {
+    /** Managed services refuse ALTER SYSTEM. */
+    static String howToSet(String setting, Object value) {
+        return "Set %s to %s in the server's parameter group, database flags or postgresql.conf"
+                .formatted(setting, value);
+    }
+
+    void run() {
         report.check("version", this::version);
         report.check("clock", this::skew);
         report.check("durability", this::durability);
-        report.check("connections", () -> connections(connections));
     }
 
     private String version() {
@@ -28,8 +32,7 @@ record ServerChecks(Report report, String server, Sql sql, Clock clock) {
             report.warn("version", seen + ", which this release was not tested with", "Use 15 to 18");
         }
         if (sql.test("SELECT pg_is_in_recovery()")) {
-            throw Kind.REFUSED.error(
-                    server + " is a standby", "Point its url at the primary, or run there: SELECT pg_promote()");
+            throw Kind.REFUSED.error(server + " is a standby", "Point its url at the primary, or promote it");
         }
         return seen;
     }
@@ -54,29 +57,9 @@ record ServerChecks(Report report, String server, Sql sql, Clock clock) {
             report.warn(
                     "durability",
                     server + " has " + setting + " off, so a power cut can lose or damage rows",
-                    "ALTER SYSTEM SET " + setting + " = on; SELECT pg_reload_conf()");
+                    howToSet(setting, "on")
+                            + ", unless your provider keeps it off because its storage makes it needless");
         }
         return server + " syncs its writes";
-    }
-
-    private String connections(long wanted) {
-        long limit = sql.number("SHOW max_connections");
-        long free = limit
-                - sql.number("SHOW superuser_reserved_connections")
-                - sql.number("SELECT count(*) FROM pg_stat_activity WHERE datid IS NOT NULL");
-        if (free < wanted) {
-            report.warn(
-                    "connections",
-                    "%s has %d connections free, and may need %d".formatted(server, free, wanted),
-                    "ALTER SYSTEM SET max_connections = %d, and restart it".formatted(limit + 2 * wanted - free));
-        }
-        long ofRole = sql.number("SELECT rolconnlimit FROM pg_roles WHERE rolname = current_user");
-        if (ofRole >= 0 && ofRole < wanted) {
-            report.warn(
-                    "connections",
-                    "Our role may open %d connections to %s, and may need %d".formatted(ofRole, server, wanted),
-                    sql.text("SELECT format('ALTER ROLE %I CONNECTION LIMIT -1', current_user)"));
-        }
-        return server + " has " + free + " free";
     }
 }

@@ -42,6 +42,7 @@ public final class Monitor {
     private final Site site;
     private final CrontabWatcher crontab;
     private final Backlog backlog = new Backlog();
+    private final ColdFiles coldFiles;
     private volatile Reading reading = without("The first check is under way");
     private @Nullable Status status;
     private long statusGoodUntil;
@@ -50,6 +51,7 @@ public final class Monitor {
         this.line = line;
         this.site = line.site();
         this.crontab = crontab;
+        this.coldFiles = new ColdFiles(site);
     }
 
     public Reading reading() {
@@ -89,12 +91,7 @@ public final class Monitor {
                     Health.of(List.of(
                             Check.of("coordinator", State.UP, List.of()),
                             Check.of("shards", State.DEGRADED, List.copyOf(down.values())),
-                            Check.of(
-                                    "store",
-                                    State.DEGRADED,
-                                    problems(() -> line.identityProblem().stream()
-                                            .map(ShardlineException::getMessage)
-                                            .toList())),
+                            Check.of("store", State.DEGRADED, problems(() -> storeProblems(sql))),
                             Check.of("archive", State.DOWN, unreadable(sql, now)),
                             partitions(now),
                             Check.of(
@@ -138,7 +135,18 @@ public final class Monitor {
         return Check.of("partitions", state, problems);
     }
 
+    private List<String> storeProblems(Sql sql) {
+        Optional<ShardlineException> problem = line.identityProblem();
+        if (problem.isEmpty()) {
+            coldFiles.searchIfDue(sql);
+        }
+        return problem.stream().map(ShardlineException::getMessage).toList();
+    }
+
     private List<String> unreadable(Sql sql, Status status) {
+        if (!coldFiles.problems().isEmpty()) {
+            return coldFiles.problems();
+        }
         sql.execute("SET statement_timeout = '20s'");
         return status.tables().stream()
                 .filter(table -> table.archivedRows() > 0)
