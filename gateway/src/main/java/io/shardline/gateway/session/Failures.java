@@ -14,6 +14,7 @@ import org.slf4j.LoggerFactory;
 /** Turns any failure into an error for the client. PostgreSQL's own errors pass through as they are. */
 final class Failures {
     private static final Logger LOG = LoggerFactory.getLogger(Failures.class);
+    private static final String DEADLOCK = "40P01";
 
     private Failures() {}
 
@@ -42,6 +43,17 @@ final class Failures {
                 failure instanceof OutOfMemoryError ? QueryException.OUT_OF_MEMORY : QueryException.INTERNAL,
                 "the Shardline gateway failed: " + failure,
                 failure);
+    }
+
+    /** A cancel that the client did not ask for is the deadlock detector's. */
+    static QueryException ofUncancelledInsert(DatabaseException failure) {
+        if (!failure.sqlState().equals(QueryException.CANCELED)) {
+            return describe(failure);
+        }
+        return new QueryException(DEADLOCK, "deadlock detected", failure)
+                .detail(
+                        "The insert into archived hours was cancelled on the coordinator, as it is to end a deadlock across servers.")
+                .hint("Run the transaction again.");
     }
 
     private static QueryException ofSql(SQLException failure) {

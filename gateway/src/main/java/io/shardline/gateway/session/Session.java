@@ -1,6 +1,7 @@
 package io.shardline.gateway.session;
 
 import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.gateway.engine.Context;
 import io.shardline.gateway.fast.Source;
 import io.shardline.gateway.parallel.Requests;
@@ -34,10 +35,16 @@ public final class Session implements Backend {
     private @Nullable Transaction transaction;
     private @Nullable Cursor justFetched;
     private boolean failed;
+    private String clientName = "";
 
     public Session(Services services, Cancellation cancellation) {
         this.services = services;
         this.cancellation = cancellation;
+    }
+
+    @Override
+    public void named(String applicationName) {
+        clientName = applicationName;
     }
 
     @Override
@@ -66,17 +73,26 @@ public final class Session implements Backend {
                     Rows.of(List.of(Tuple.of(Estimates.plan(explain.select(), tables(explain.select()))))));
         }
         if (command instanceof Command.Insert insert) {
+            return insert(insert, parameters);
+        }
+        if (command instanceof Command.Modify modify) {
+            return modify(modify, Select.of(modify.matches().node().bind(parameters)));
+        }
+        throw readOnly("TRUNCATE", ((Command.Truncate) command).table());
+    }
+
+    private Result insert(Command.Insert insert, List<@Nullable String> parameters) {
+        try {
             if (insert.table().equals(LateInsert.RECEIPTS)) {
                 return LateInsert.receipts(insert, parameters, active().writer());
             }
             Run.Archived run = archived(insert.table());
             active().log().wrote(run);
             return LateInsert.run(insert, parameters, active().table(run), run.range(), active().writer());
+        } catch (DatabaseException e) {
+            cancellation.check();
+            throw Failures.ofUncancelledInsert(e);
         }
-        if (command instanceof Command.Modify modify) {
-            return modify(modify, Select.of(modify.matches().node().bind(parameters)));
-        }
-        throw readOnly("TRUNCATE", ((Command.Truncate) command).table());
     }
 
     private String control(Verb verb, String name) throws SQLException {
@@ -87,7 +103,8 @@ public final class Session implements Backend {
         switch (verb) {
             case BEGIN -> {
                 if (transaction == null) {
-                    transaction = new Transaction(services, cancellation, name.equals(Command.SERIALIZABLE));
+                    transaction =
+                            new Transaction(services, cancellation, name.equals(Command.SERIALIZABLE), clientName);
                 }
             }
             case COMMIT -> {

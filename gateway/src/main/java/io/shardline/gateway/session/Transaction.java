@@ -44,6 +44,7 @@ final class Transaction implements AutoCloseable {
     private final Services services;
     private final Cancellation cancellation;
     private final boolean serializable;
+    private final String clientName;
     private final StatementLog log = new StatementLog();
     private final List<String> savepoints = new ArrayList<>();
     private final Map<List<Object>, ParquetFile> lateRows = new HashMap<>();
@@ -51,10 +52,11 @@ final class Transaction implements AutoCloseable {
     private @Nullable String snapshot;
     private @Nullable Borrowed mirror;
 
-    Transaction(Services services, Cancellation cancellation, boolean serializable) {
+    Transaction(Services services, Cancellation cancellation, boolean serializable, String clientName) {
         this.services = services;
         this.cancellation = cancellation;
         this.serializable = serializable;
+        this.clientName = clientName;
     }
 
     StatementLog log() {
@@ -148,6 +150,8 @@ final class Transaction implements AutoCloseable {
             } catch (SQLException e) {
                 throw new DatabaseException(e);
             }
+            // The deadlock detector learns from this name whom the mirror works for.
+            mirror.sql().execute("SET LOCAL application_name = " + literal(clientName));
             if (serializable) {
                 mirror.sql().execute("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE");
                 snapshot = mirror.sql().text("SELECT pg_current_snapshot()");
