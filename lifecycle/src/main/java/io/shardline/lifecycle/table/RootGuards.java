@@ -47,6 +47,9 @@ public final class RootGuards {
                 IF pg_catalog.current_setting('shardline.has_scanned', true) IS NULL THEN
                     PERFORM pg_catalog.set_config('shardline.has_scanned', '', true);
                 END IF;
+                IF pg_catalog.current_query() ILIKE '%%tablesample%%' COLLATE "C" THEN
+                    PERFORM shardline.refuse_samples(pg_catalog.current_query());
+                END IF;
                 RETURN shardline.rules_are_tested(%1$d, '%2$d'::pg_catalog.regclass)
                     OR shardline.distrust_rules(%1$d, '%2$d'::pg_catalog.regclass);
             END

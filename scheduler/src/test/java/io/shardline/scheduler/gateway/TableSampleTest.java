@@ -23,10 +23,14 @@ class TableSampleTest {
                         "public.\"t\" AS x (a, b) tablesample system (0) REPEATABLE (1)",
                         "twin JOIN t * x /* few */ TABLESAMPLE SYSTEM (0) USING (id)",
                         "(SELECT FROM twin TABLESAMPLE SYSTEM (1) UNION ALL SELECT FROM t TABLESAMPLE SYSTEM (0)) s")) {
-                    Answer answer = table.answer(count(from));
-                    assertThat(answer.sqlState()).as(from).isEqualTo("0A000");
-                    assertThat(answer.message()).contains("TABLESAMPLE", "public.t", "random()");
+                    for (String sql : List.of(count(from), "SELECT count(*) FROM " + from)) {
+                        Answer answer = table.answer(sql);
+                        assertThat(answer.sqlState()).as(sql).isEqualTo("0A000");
+                        assertThat(answer.message()).contains("TABLESAMPLE", "public.t", "random()");
+                    }
                 }
+                assertThat(table.rows("SELECT count(*) FROM t, twin TABLESAMPLE SYSTEM (0)"))
+                        .containsExactly("0");
                 assertThat(table.rows(count("twin t TABLESAMPLE SYSTEM (0)"))).containsExactly("0");
                 assertThat(table.rows(count("t WHERE 't TABLESAMPLE' <> ''"))).containsExactly("5000");
                 assertThat(Integer.parseInt(
