@@ -2,6 +2,7 @@ package io.shardline.gateway;
 
 import io.shardline.archiver.store.S3Settings;
 import io.shardline.catalog.GatewayAccess;
+import io.shardline.catalog.GatewayTls;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.sql.Database;
 import io.shardline.gateway.engine.Engine;
@@ -123,6 +124,10 @@ public final class Gateway implements AutoCloseable {
     }
 
     private static WireServer serve(GatewaySettings settings, Services services) throws IOException {
+        if (settings.encryption() == GatewayTls.SELF_SIGNED) {
+            // The certificate is made now, so that the first login does not wait for it.
+            var unused = SelfSignedCertificate.context();
+        }
         return new WireServer(
                 new WireServer.Options(
                         new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),

@@ -135,7 +135,11 @@ public final class Engine {
             // No row has been sent, so PostgreSQL can still give its answer, or its error.
             context.cancellation().check();
             if (!guarded) {
-                LOG.warn("DuckDB failed on {}: {}", source.table().name(), e.getMessage());
+                // The rest of the message may quote rows.
+                LOG.warn(
+                        "DuckDB failed on {}: {}",
+                        source.table().name(),
+                        String.valueOf(e.getMessage()).split(":", 2)[0]);
             }
             decline = guarded
                     ? Decline.Reason.VALUE.because("an unusual value")

@@ -1,6 +1,5 @@
 package io.shardline.gateway.wire;
 
-import io.shardline.gateway.rows.Background;
 import io.shardline.gateway.rows.Cancellation;
 import io.shardline.gateway.rows.Rows;
 import io.shardline.gateway.sql.Command;
@@ -13,7 +12,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The simple and the extended query protocol, as far as libpq uses them: text values, and one portal. */
@@ -24,17 +22,17 @@ final class Conversation implements AutoCloseable {
     private final Wire wire;
     private final Backend backend;
     private final Cancellation cancellation;
+    private final WorkAhead workAhead;
     private final Map<String, Command> statements = new HashMap<>();
     private @Nullable Result portal;
     private boolean skippingToSync;
     private boolean ready = true;
-    private boolean fetched;
-    private CompletableFuture<Void> workAhead = CompletableFuture.completedFuture(null);
 
     Conversation(Wire wire, Backend backend, Cancellation cancellation) {
         this.wire = wire;
         this.backend = backend;
         this.cancellation = cancellation;
+        workAhead = new WorkAhead(backend, cancellation);
     }
 
     /** Whether the connection could end now without cutting off any work. */
@@ -55,8 +53,7 @@ final class Conversation implements AutoCloseable {
         if (type == 'X') {
             return false;
         }
-        // postgres_fdw sends no cancel before this, since it does not know that we are busy.
-        awaitWorkAhead(type == 'Q' && body.startsWith("ABORT"));
+        workAhead.finishBefore(type, body);
         if (type == 'S') {
             skippingToSync = false;
         } else if (!skippingToSync) {
@@ -80,17 +77,9 @@ final class Conversation implements AutoCloseable {
         wire.reply('Z').int8(backend.status()).send();
         wire.flush();
         ready = true;
-        if (fetched && !wire.hasInput()) {
-            workAhead = CompletableFuture.runAsync(backend::idle, Background.THREADS);
+        if (!wire.hasInput()) {
+            workAhead.start();
         }
-        fetched = false;
-    }
-
-    private void awaitWorkAhead(boolean needless) {
-        if (needless && !workAhead.isDone()) {
-            cancellation.request();
-        }
-        workAhead.join();
     }
 
     private void dispatch(char type, Wire.Body body) throws IOException, SQLException {
@@ -176,7 +165,7 @@ final class Conversation implements AutoCloseable {
                     .keySet()
                     .removeIf(name -> control.name().isEmpty() || control.name().equals(name));
         }
-        fetched = command instanceof Command.Fetch;
+        workAhead.note(command);
         portal = backend.execute(command, parameters);
         return portal;
     }
@@ -225,7 +214,7 @@ final class Conversation implements AutoCloseable {
 
     @Override
     public void close() {
-        awaitWorkAhead(true);
+        workAhead.stop();
         closePortal();
     }
 

@@ -128,6 +128,8 @@ public record ForeignServers(Site site) {
     private Map<String, String> gatewayOptions(Sql sql, Installation installation, List<GatewayTls> tls) {
         Map<String, String> options = new TreeMap<>(COMMON);
         options.put("dbname", installation.id());
+        // The first TLS login of a busy node can take seconds.
+        options.put("connect_timeout", "5");
         options.put("fetch_size", "4000");
         options.put("gssencmode", "disable");
         options.putAll(TlsOptions.forGateways(tls, site.settings().gateway().serverOptions()));

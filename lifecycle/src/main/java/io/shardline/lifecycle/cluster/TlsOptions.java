@@ -13,6 +13,7 @@ import org.postgresql.util.PSQLException;
 /** The libpq options that secure the coordinator's connections to gateways and shards. */
 final class TlsOptions {
     private static final String DEFAULT_FACTORY = "org.postgresql.ssl.LibPQFactory";
+    private static final String SYSTEM_FACTORY = "org.postgresql.ssl.DefaultJavaSSLFactory";
     private static final String TRUSTING_FACTORY = "org.postgresql.ssl.NonValidatingFactory";
 
     private TlsOptions() {}
@@ -44,6 +45,11 @@ final class TlsOptions {
         // Under "require", pgjdbc ignores the file and libpq would not.
         if (mode.verifyCertificate()) {
             copy(url, "sslrootcert", options);
+        }
+        if (mode.verifyPeerName()
+                && SYSTEM_FACTORY.equals(url.getProperty("sslfactory"))
+                && coordinatorVersion >= 160000) {
+            options.put("sslrootcert", "system");
         }
         // libpq cannot read a PKCS #12 store.
         if (!url.getProperty("sslkey", "").matches(".*\\.(p12|pfx)")) {

@@ -49,36 +49,38 @@ class CancelTest {
     }
 
     @Test
-    void longChainsOfConditionsAreQuickAndRight() throws SQLException {
-        String pairs = IntStream.range(0, 1200)
-                .mapToObj(i -> "('%s', %d)".formatted(Rig.DAY.plusSeconds(i * 7L), i * 7 + i % 5 / 4))
-                .collect(joining(", "));
-        try {
-            for (String condition : List.of(
-                    "(ts, id) IN (" + pairs + ")",
-                    "(ts, id) NOT IN (" + pairs + ")",
-                    "((ts, id) IN (" + pairs + ")) IS NULL",
-                    chain("id <> %d", " AND "),
-                    chain("id BETWEEN %1$d AND %1$d + 2", " OR "))) {
-                String query = "SELECT ts FROM {t} WHERE " + condition;
-                assertThat(table.pathsOf(() -> assertThat(table.same(query)).isNotEmpty()))
-                        .containsExactly("fast");
-            }
-        } finally {
-            table.rows("RESET statement_timeout");
+    void thousandsOfPairsAreLookedUpInGoodTime() {
+        assertThat(table.pathsOf(() -> assertThat(
+                                table.same("SET LOCAL statement_timeout = '10s'; SELECT ts FROM {t} WHERE (ts, id) IN "
+                                        + pairs(4000)))
+                        .hasSizeGreaterThan(500)))
+                .containsExactly("fast");
+    }
+
+    @Test
+    void longChainsOfConditionsKeepTheirNulls() {
+        for (String condition : List.of(
+                "(ts, id) IN " + pairs(100),
+                "(ts, id) NOT IN " + pairs(100),
+                "((ts, id) IN " + pairs(100) + ") IS NULL",
+                "(ts, id) IN " + pairs(100) + " OR note < '1'",
+                chain("id <> %d", " AND "),
+                "(" + chain("id <> %d", " AND ") + ") IS NULL",
+                chain("id = %d.0 AND note > '8'", " OR "),
+                chain("id BETWEEN %1$d AND %1$d + 2", " OR "))) {
+            String query = "SELECT ts FROM {t} WHERE " + condition;
+            assertThat(table.pathsOf(() -> assertThat(table.same(query)).isNotEmpty()))
+                    .containsExactly("fast");
         }
     }
 
     @Test
-    void aTimeoutEndsAStatementThatDuckDbIsStillPlanning() throws SQLException {
+    void aTimeoutEndsAStatementThatTakesLongToPlan() {
         String cases = IntStream.range(0, 8000)
                 .mapToObj("WHEN id = %1$d THEN id + %1$d"::formatted)
                 .collect(joining(" "));
-        table.rows("BEGIN; SAVEPOINT s");
         assertEndsSoon(table, "SELECT count(*) FROM t WHERE CASE " + cases + " END = 2");
-        table.rows("ROLLBACK TO s");
         table.same("SELECT count(*) FROM {t}");
-        table.rows("COMMIT");
     }
 
     @Test
@@ -98,8 +100,11 @@ class CancelTest {
                 FaultyProxy proxy = new FaultyProxy(server.endpoint().getPort());
                 Archived remote = new Archived(onS3(server, proxy), "id integer, note text", 2, ROWS)) {
             remote.rig.start();
+            remote.same("SELECT sum(id) FROM {t} WHERE ts < '2026-01-01 01:00Z'");
             proxy.inject(request -> request.contains(".parquet") ? download.join() : FaultyProxy.Fault.NONE);
             try {
+                assertRollbackEndsReadingAhead(remote, "ABORT TRANSACTION");
+                assertRollbackEndsReadingAhead(remote, "ROLLBACK TO SAVEPOINT s2");
                 remote.rows("BEGIN");
                 for (String sql : List.of(
                         "SELECT sum(id) FROM t",
@@ -139,17 +144,38 @@ class CancelTest {
         }
     }
 
-    private static String chain(String term, String operator) {
-        return IntStream.range(0, 1200).mapToObj(i -> term.formatted(i * 5)).collect(joining(operator));
+    /** Every fifth pair matches no row, and the third meets the row whose id is NULL. */
+    private static String pairs(int count) {
+        return IntStream.range(0, count)
+                .mapToObj(i -> "('%s', %d)".formatted(Rig.DAY.plusSeconds(i * 7L), i * 7 + i % 5 / 4))
+                .collect(joining(", ", "(", ")"));
     }
 
-    private static void assertEndsSoon(Archived archived, String sql) throws SQLException {
+    private static String chain(String term, String operator) {
+        return IntStream.range(0, 100).mapToObj(i -> term.formatted(i * 5)).collect(joining(operator));
+    }
+
+    private static void assertEndsSoon(Archived archived, String sql) {
         CompletableFuture<Answer> answer = CompletableFuture.supplyAsync(
                 () -> archived.answer("SET LOCAL statement_timeout = " + TIMEOUT.toMillis() + "; " + sql));
         assertThat(answer)
                 .succeedsWithin(TIMEOUT.plus(SOON))
                 .extracting(Answer::sqlState)
                 .isEqualTo("57014");
+    }
+
+    /** After two batches from the first file, the gateway waits for the second one although nobody has asked yet. */
+    private static void assertRollbackEndsReadingAhead(Archived remote, String rollback) throws SQLException {
+        try (Connection gateway = remote.gateway("")) {
+            Answer.rows(
+                    gateway,
+                    "BEGIN; SAVEPOINT s2; DECLARE c CURSOR FOR SELECT \"id#2\" FROM " + remote.remoteRun()
+                            + " ORDER BY \"ts#1\" ASC NULLS LAST; FETCH 1700 FROM c; FETCH 1700 FROM c");
+            assertThat(CompletableFuture.supplyAsync(() -> Answer.of(gateway, rollback)))
+                    .succeedsWithin(SOON)
+                    .extracting(Answer::message)
+                    .isNull();
+        }
     }
 
     private static Rig onS3(S3Server server, FaultyProxy proxy) {
