@@ -44,6 +44,7 @@ public final class Pass {
     private final Map<String, Long> counts = Collections.synchronizedMap(new LinkedHashMap<>());
     private final Set<String> notes = new CopyOnWriteArraySet<>();
     private final Map<String, Object> remembered = new HashMap<>();
+    private final Set<Integer> planned = ConcurrentHashMap.newKeySet();
     private final Set<String> settled = ConcurrentHashMap.newKeySet();
     private volatile boolean cancelled;
 
@@ -167,6 +168,11 @@ public final class Pass {
     /** Adds to a figure of the summary. */
     public void count(String what, long howMany) {
         counts.merge(what, howMany, Long::sum);
+    }
+
+    /** True only for the first call about this table. */
+    public boolean isFirstPlanFor(ManagedTable table) {
+        return planned.add(table.id());
     }
 
     /** Adds a sentence to the summary, once. */

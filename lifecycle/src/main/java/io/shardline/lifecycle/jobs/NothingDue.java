@@ -19,9 +19,7 @@ record NothingDue(Pass pass, ManagedTable table) {
 
     /** Whether this is the job's first plan and it is empty. A later one is empty because the work is done. */
     boolean isSo(List<?> work) {
-        String key = "planned " + table.id();
-        Object thisPlan = new Object();
-        return thisPlan.equals(pass.remember(key, () -> thisPlan)) && work.isEmpty();
+        return pass.isFirstPlanFor(table) && work.isEmpty();
     }
 
     /** If the request has a range and there is no work, notes the reason for each partition in it. */

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.slf4j.LoggerFactory;
 
@@ -108,8 +109,9 @@ class ErasureTest {
         }
     }
 
-    @Test
-    void filesThatWereSupersededBeforeARecoveryAreErasedAndExpiredToo() {
+    @ParameterizedTest
+    @EnumSource(names = {"ERASE", "RETAIN"})
+    void filesThatWereSupersededBeforeARecoveryAreRemovedToo(Job remover) {
         try (Rig lost = Rig.withShards(0);
                 Rig rig = Rig.withShards(0)) {
             Twin old = lost.events();
@@ -122,20 +124,27 @@ class ErasureTest {
             lost.stop();
 
             rig.store = lost.store;
-            rig.deleteFilesAfter = Duration.ofDays(7);
+            rig.deleteFilesAfter = Duration.ofDays(remover == Job.ERASE ? 7 : 0);
             rig.events();
             rig.start().backfill(Rig.hour(1), Rig.hour(2));
             assertThat(rig.run(Job.RECOVER).summary()).contains("superseded files: 1", "2 files", "left alone");
-            rig.run(Job.RETAIN);
-            assertThat(rig.files()).as("a superseded file has its grace").isEqualTo(stored);
+            assertThat(rig.files()).isEqualTo(stored);
 
-            erase(rig, "tenant = 3");
+            if (remover == Job.RETAIN) {
+                rig.policies.get(0).retain = Duration.ofDays(8);
+                rig.start().run(Job.RETAIN);
+            } else {
+                assertThat(rig.run(Job.RETAIN).steps())
+                        .as("a superseded file has its grace")
+                        .isEmpty();
+                erase(rig, "tenant = 3");
+            }
 
             assertThat(rig.files())
                     .as("the files of the hour that was not recovered may be the only copy of its rows")
                     .filteredOn(stored::contains)
                     .isEqualTo(stored.subList(2, 4));
-            assertThat(rig.db.number("SELECT count(*) FROM events")).isEqualTo(13);
+            assertThat(rig.db.number("SELECT count(*) FROM events")).isEqualTo(remover == Job.ERASE ? 13 : 0);
         }
     }
 

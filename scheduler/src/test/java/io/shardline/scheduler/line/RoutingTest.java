@@ -212,7 +212,7 @@ class RoutingTest {
 
             for (String time : List.of("2026-01-11 13:10Z", "2026-01-11 14:10Z", "2026-01-01 00:10Z")) {
                 assertThatThrownBy(() -> rig.db.execute("UPDATE events SET ts = '" + time + "' WHERE id = 100"))
-                        .hasMessageContaining("shardline_range");
+                        .hasMessageContaining("cannot move a row out of its partition");
             }
             assertThatThrownBy(() -> rig.db.execute("UPDATE events SET ts = '2026-01-11 12:10Z' WHERE id = 1"))
                     .hasMessageContaining("restore");
