@@ -13,6 +13,7 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.archive.ArchiveReader;
 import io.shardline.lifecycle.archive.ArchivedFile;
+import io.shardline.lifecycle.cluster.Identity;
 import io.shardline.lifecycle.config.TablePolicy;
 import io.shardline.lifecycle.table.Column;
 import io.shardline.lifecycle.table.ManagedTable;
@@ -41,6 +42,8 @@ record Export(
 
     /** {@code erase} is a condition on rows to leave out of an archived partition. */
     Result run(@Nullable String erase) {
+        // A file must not land in the empty mount point of a store that has gone.
+        new Identity(site).require();
         Path scratch = site.inStore(Store::scratch);
         try {
             Result result = site.faults()
@@ -52,6 +55,7 @@ record Export(
                                 store.put(file.name(), scratch);
                                 return true;
                             }));
+            new Identity(site).require();
             WrittenFile written = result.written();
             archive.verify(new ArchivedFile(
                     file.id(), file.name(), written.bytes(), written.crc(), written.info(), List.of()));

@@ -10,6 +10,7 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Locks;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.archive.ArchiveReader;
+import io.shardline.lifecycle.cluster.Identity;
 import io.shardline.lifecycle.shard.ShardTables;
 import io.shardline.lifecycle.shard.Watch;
 import io.shardline.lifecycle.table.ManagedTable;
@@ -19,7 +20,11 @@ import java.util.List;
 public record Sweep(Site site, ArchiveReader archive) {
     /** A segment that is unused never comes into use again, so this is safe however long ago the caller looked. */
     public void remove(ManagedTable table, Segment segment) {
-        if (!site.coordinator().get(sql -> Segments.condemn(sql, segment.id()))) {
+        if (segment.isFile()) {
+            // An empty mount point would report the file as deleted.
+            new Identity(site).require();
+        }
+        if (!site.coordinator().get(sql -> condemn(sql, segment))) {
             return;
         }
         List<Partition> heirs = site.coordinator().get(sql -> Partitions.overlapping(sql, table.id(), segment.range()));
@@ -43,6 +48,12 @@ public record Sweep(Site site, ArchiveReader archive) {
                             () -> site.locks().change(site.shards().get(segment.onShard()), sql -> drop(sql, segment)));
         }
         site.faults().run("forget segment", () -> site.coordinator().run(sql -> Segments.forget(sql, segment.id())));
+    }
+
+    /** In one session, since a copy of the coordinator may call a segment unused that the original uses. */
+    private static boolean condemn(Sql session, Segment segment) {
+        Identity.requireSameDatabase(session);
+        return Segments.condemn(session, segment.id());
     }
 
     /** What replaced a segment must still be there when that goes. */
