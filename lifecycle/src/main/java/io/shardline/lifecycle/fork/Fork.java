@@ -24,6 +24,7 @@ import io.shardline.lifecycle.job.Progress;
 import io.shardline.lifecycle.step.Taken;
 import io.shardline.lifecycle.table.Enrolment;
 import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Refusals;
 import io.shardline.lifecycle.table.RootGuards;
 import java.time.Clock;
 import java.util.List;
@@ -39,6 +40,9 @@ import java.util.Optional;
  * @param range the times whose rows are taken
  */
 public record Fork(Settings settings, Settings source, TimeRange range, Clock clock, Faults faults) {
+    /** The kinds of refusal under which a table still takes any partition. */
+    private static final List<String> HARMLESS_REFUSALS = List.of("publication", "security");
+
     /** False if an earlier run had finished, and there was nothing to do. */
     public boolean run(Progress progress) {
         if (range.isEmpty()) {
@@ -92,7 +96,11 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
             }
         }
         for (ManagedTable table : tables(session)) {
-            Enrolment.check(session, policyOf(session, table));
+            Enrolment.checkSettings(session, table.row().root(), policyOf(session, table));
+            Refusals refusals = Refusals.find(session, table.row().root(), table.name());
+            if (!refusals.found().stream().allMatch(refusal -> HARMLESS_REFUSALS.contains(refusal.kind()))) {
+                refusals.requireNone();
+            }
             ManagedTable theirs = production.counterpartOf(table);
             session.rehearse(sql -> {
                 SchemaMatch match = new SchemaMatch(new CopyCleanup(sql, production).recordShape(table), theirs);

@@ -4,6 +4,7 @@ import io.shardline.archiver.store.LocalFile;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Lineage;
 import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.ShardlineException;
@@ -178,10 +179,10 @@ record PartitionCopier(
     }
 
     private boolean hasMovedOn(ManagedTable source, Partition partition) {
-        return inProduction(partition.range())
-                        .filter(now -> now.segment().id() == partition.segment().id())
-                        .isEmpty()
-                || !production.site().coordinator().get(source::isCurrent);
+        return production
+                .site()
+                .coordinator()
+                .get(sql -> Partitions.hasMovedOn(sql, partition) || !source.isCurrent(sql));
     }
 
     private ShardlineException keepsChanging(TimeRange range) {

@@ -18,6 +18,7 @@ import io.shardline.lifecycle.layout.Layout;
 import io.shardline.lifecycle.plan.Placement;
 import io.shardline.lifecycle.step.Throttle;
 import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.table.Refusals;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -59,7 +60,13 @@ final class TableCopier {
         this.wanted = wanted;
         this.progress = progress;
         throttle = new Throttle(production.site().settings().archive().bytesPerSecond());
-        Placement placement = new Placement(policy, staging.settings().shards(), Map.of(), Map.of());
+        // What a refused table has gained works only on local partitions.
+        boolean refused = staging.coordinator()
+                .get(sql -> Refusals.find(sql, table.row().root(), table.name()))
+                .any();
+        Placement placement = refused
+                ? Placement.local(policy)
+                : new Placement(policy, staging.settings().shards(), Map.of(), Map.of());
         copier = new PartitionCopier(staging, production, table, wanted, placement, lease, this::onBytes);
     }
 

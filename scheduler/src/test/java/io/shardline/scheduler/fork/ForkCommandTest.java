@@ -58,11 +58,11 @@ class ForkCommandTest {
                             server.admin().password(),
                             "port=" + server.port(),
                             "port " + server.port(),
-                            "/" + production.coordinator.name() + "<",
-                            "<holder>",
-                            "<gateway_port>",
-                            "<requested_by>",
-                            "<trigger_name>");
+                            "/" + production.coordinator.name() + "\"",
+                            "\"holder\":",
+                            "\"gateway_port\":",
+                            "\"requested_by\":",
+                            "\"trigger_name\":");
             staging.serve();
             staging.succeed("run", "precreate");
             staging.succeed("doctor");
@@ -79,7 +79,7 @@ class ForkCommandTest {
     private static String everythingAboutServers(TestDatabase coordinator) {
         return String.join("\n", coordinator.rows("""
                 SELECT srvoptions::text FROM pg_foreign_server UNION ALL SELECT umoptions::text FROM pg_user_mappings
-                UNION ALL SELECT table_to_xml(oid, false, true, '')::text FROM pg_class
+                UNION ALL SELECT query_to_xml(format('SELECT to_json(t) FROM %s t', oid::regclass), false, true, '')::text FROM pg_class
                 WHERE relnamespace = 'shardline'::regnamespace AND relkind = 'r'
                 """));
     }

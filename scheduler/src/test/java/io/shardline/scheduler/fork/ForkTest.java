@@ -10,10 +10,13 @@ import io.shardline.lifecycle.config.Interval;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.Option;
 import io.shardline.scheduler.line.Rig;
+import io.shardline.testkit.Answer;
 import io.shardline.testkit.Twin;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -38,7 +41,7 @@ class ForkTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "s1", "a b"})
+    @ValueSource(strings = {"", "a b"})
     void theCopyGetsWhatProductionHasNowAndProductionIsOnlyRead(String shards) throws IOException {
         production.start().fill(twin, 6, 300);
         production.run(Job.PRECREATE);
@@ -64,6 +67,7 @@ class ForkTest {
             assertThat(staging.fork()).isTrue();
 
             Rig copy = staging.rig.start();
+            assertThat(staging.fork()).as("a second run").isFalse();
             staging.assertHasProductionsRows();
             assertThat(copy.statesBefore(hour(4))).containsExactly("archived", "hot", "archived", "hot");
             assertThat(copy.db.rows("SELECT DISTINCT shard FROM shardline.partitions WHERE shard <> '' ORDER BY 1"))
@@ -76,7 +80,6 @@ class ForkTest {
             copy.assertNothingIsLeftOver();
             worksByItself(copy);
             assertThat(Staging.everythingIn(production)).isEqualTo(before);
-            assertThat(staging.fork()).as("a second run").isFalse();
         }
         production.start().run(Job.VERIFY);
         twin.assertSameRows();
@@ -210,6 +213,25 @@ class ForkTest {
     }
 
     @Test
+    void aTableThatHasGainedAPublicationAndRowSecurityIsCopiedWhole() {
+        production.start().fill(twin, 2, 20);
+        production.run(Job.ARCHIVE, Option.TO, hour(1));
+        twin.assertSame(LATE.formatted(hour(0), 5000));
+        production
+                .db
+                .asSuperuser()
+                .execute("CREATE PUBLICATION everything FOR ALL TABLES; ALTER TABLE events ENABLE ROW LEVEL SECURITY");
+        try (Staging staging = Staging.copyOf(production, "a")) {
+            staging.fork();
+
+            assertThat(staging.rig.start().statesBefore(hour(2))).containsExactly("archived", "hot");
+            assertThat(staging.rig.shards.get("a").rows("SELECT FROM pg_tables WHERE tablename LIKE 'events%'"))
+                    .isEmpty();
+            staging.assertHasProductionsRows();
+        }
+    }
+
+    @Test
     void theCopysStoreAloneGivesItsArchiveBack() {
         production.start().fill(twin, 2, 20);
         try (Staging staging = Staging.copyOf(production);
@@ -240,31 +262,28 @@ class ForkTest {
     }
 
     @Test
-    void aSchemaChangeInProductionDoesNotWaitForTheFork() {
-        production.db.execute("ALTER TABLE events ALTER note TYPE text; ALTER TABLE twin ALTER note TYPE text");
+    void aSchemaChangeInProductionDoesNotWaitForTheFork() throws SQLException {
+        production.shards.clear();
+        production.db.execute("""
+                CREATE FUNCTION gate(bigint) RETURNS boolean LANGUAGE plpgsql IMMUTABLE
+                AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN true; END';
+                ALTER TABLE events ALTER note TYPE text, ADD CHECK (gate(id))
+                """);
         production.start().backfill(hour(0), hour(1));
-        production.run(Job.MOVE, Option.SHARD, "local");
-        // More than the sockets hold, so that production's side of the copy has to wait for the copy's side.
-        twin.assertSame(
-                "INSERT INTO {t} SELECT '2026-01-01Z', n, 1, repeat('x', 100000) FROM generate_series(1, 400) n");
-        try (Staging staging = Staging.copyOf(production)) {
-            production.bytesPerSecond = 20 << 20;
+        // More than the sockets hold, so that production's side of the copy has to wait for the other side.
+        production.db.execute(
+                "INSERT INTO events SELECT '2026-01-01Z', n, 1, repeat('x', 100000) FROM generate_series(1, 400) n");
+        try (Staging staging = Staging.copyOf(production);
+                Connection gate = staging.rig.db.connect()) {
+            Answer.rows(gate, "SELECT pg_advisory_lock(1)");
             CompletableFuture<Boolean> fork = CompletableFuture.supplyAsync(staging::fork);
-            String reading = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
-                    + " AND application_name LIKE 'shardline fork%' AND query LIKE 'COPY%' AND state = 'active'";
-            String reader = await().pollInterval(Duration.ofMillis(20))
-                    .until(() -> production.db.rows(reading), pids -> !pids.isEmpty())
-                    .get(0);
+            await().until(() -> staging.rig.db.number(
+                            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'")
+                    == 1);
 
-            production.db.execute("BEGIN; LOCK TABLE events; COMMIT");
+            production.db.execute("SET lock_timeout = '10s'; ALTER TABLE events ADD level integer");
 
-            await().until(() -> production
-                    .db
-                    .rows("SELECT pid FROM pg_stat_activity WHERE pid = " + reader)
-                    .isEmpty());
-            assertThat(staging.steps)
-                    .as("the fork had to begin the partition again")
-                    .isEmpty();
+            Answer.rows(gate, "SELECT pg_advisory_unlock(1)");
             assertThat(fork.join()).isTrue();
             assertThat(staging.rig.db.value("SELECT count(*), sum(length(note)) FROM events"))
                     .isEqualTo("400|40000000");

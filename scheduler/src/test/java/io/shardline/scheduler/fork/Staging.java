@@ -76,7 +76,7 @@ final class Staging implements AutoCloseable {
                 Stream.concat(Stream.of(rig.db), rig.shards.values().stream()).toList()) {
             all.addAll(database.rows("""
                     SELECT oid::regclass, xmin, CASE WHEN relkind IN ('r', 'S') THEN query_to_xml(
-                        format('SELECT xmin, * FROM %s ORDER BY ctid', oid::regclass), true, true, '') END
+                        format('SELECT xmin, ROW(t.*)::text FROM %s t ORDER BY ctid', oid::regclass), true, true, '') END
                     FROM pg_class WHERE relnamespace::regnamespace::text ~ '^(shardline|public)' ORDER BY oid
                     """));
         }

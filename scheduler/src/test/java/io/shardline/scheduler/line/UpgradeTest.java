@@ -128,7 +128,7 @@ class UpgradeTest {
         assertThat(runs)
                 .hasSize(23)
                 .extracting(run -> Json.read(run.request(), JobRequest.class))
-                .contains(Rig.request(Job.ERASE, Option.TABLE, EVENTS, Option.WHERE, "note = '...'"));
+                .contains(Rig.request(Job.ERASE, Option.TABLE, EVENTS, Option.WHERE, "..."));
         assertThat(rig.line()
                         .run(JobRequest.of(Job.RETAIN, JobRequest.SCHEDULE), Progress.NONE)
                         .summary())
