@@ -1,4 +1,4 @@
-"""Writes the samples in this folder with pandas' defaults and with pyarrow. SamplesTest holds their rows as SQL."""
+"""Writes the pandas and pyarrow samples in this folder. SamplesTest holds their rows as SQL."""
 import datetime as dt
 from decimal import Decimal
 

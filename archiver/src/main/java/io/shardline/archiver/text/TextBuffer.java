@@ -187,6 +187,25 @@ public final class TextBuffer {
         length = at;
     }
 
+    /** The same for a string. Most are ASCII with nothing to escape, and are copied without being encoded first. */
+    public void copyEscaped(String text) {
+        int count = text.length();
+        reserve(count);
+        byte[] target = bytes;
+        int at = length;
+        for (int i = 0; i < count; i++) {
+            char c = text.charAt(i);
+            if (c < ' ' || c > '~' || c == '\\') {
+                byte[] encoded = text.getBytes(UTF_8);
+                length = at + i;
+                copyEscaped(encoded, i, encoded.length - i);
+                return;
+            }
+            target[at + i] = (byte) c;
+        }
+        length = at + count;
+    }
+
     private void hex(byte[] source, int from, int count) {
         reserve(2 * count);
         for (int i = from; i < from + count; i++) {

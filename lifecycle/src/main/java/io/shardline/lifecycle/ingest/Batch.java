@@ -1,7 +1,5 @@
 package io.shardline.lifecycle.ingest;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.shardline.archiver.text.TextBuffer;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.ingest.read.InputRow;
@@ -30,10 +28,10 @@ final class Batch {
         for (int field = 0; field < fields; field++) {
             String value = row.value(field);
             if (value == null) {
-                text.text("\\N");
+                text.ascii('\\');
+                text.ascii('N');
             } else {
-                byte[] bytes = value.getBytes(UTF_8);
-                text.copyEscaped(bytes, 0, bytes.length);
+                text.copyEscaped(value);
             }
             text.ascii(field == fields - 1 ? '\n' : '\t');
         }

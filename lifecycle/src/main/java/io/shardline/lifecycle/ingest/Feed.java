@@ -65,7 +65,7 @@ final class Feed implements Closeable {
                 continue;
             }
             Target.Input input = inputs.get(field);
-            if (!isText(value)) {
+            if (!reader.isText(value)) {
                 throw InputRow.error(
                         row.position(),
                         input.column().name(),
@@ -91,15 +91,5 @@ final class Feed implements Closeable {
                 && Character.isDigit(value.charAt(0))
                 && Character.isDigit(value.charAt(1))
                 && Character.isDigit(value.charAt(2));
-    }
-
-    /** Half of a surrogate pair would be sent as a question mark. */
-    private static boolean isText(String value) {
-        for (int i = 0; i < value.length(); i++) {
-            if (Character.isSurrogate(value.charAt(i))) {
-                return value.codePoints().noneMatch(point -> Character.getType(point) == Character.SURROGATE);
-            }
-        }
-        return true;
     }
 }

@@ -36,6 +36,7 @@ record Target(ManagedTable table, List<Input> inputs, boolean direct) {
     private static final String COLUMNS = """
             SELECT attname, t.typcategory = 'A' AS is_array,
                    format_type(coalesce(nullif(coalesce(e.typbasetype, t.typbasetype), 0), e.oid, t.oid), NULL) AS base_type,
+                   strpos(1.5::money::text, '1.5') > 0 AS money_has_point,
                    coalesce(e.typcategory, t.typcategory) = 'D' OR coalesce(e.typname, t.typname) ~ '^(ts|tstz|date)(multi)?range$' AS temporal,
                    'CAST(' || CASE WHEN attidentity <> ''
                                    THEN format('nextval(%L)', pg_get_serial_sequence(attrelid::regclass::text, attname))
@@ -83,7 +84,10 @@ record Target(ManagedTable table, List<Input> inputs, boolean direct) {
                     Column column = table.shape().named(found.text("attname")).orElseThrow(table::changed);
                     return new Input(
                             column,
-                            new Field(column.name(), typeOf(found.text("base_type")), found.flag("is_array")),
+                            new Field(
+                                    column.name(),
+                                    typeOf(found.text("base_type"), found.flag("money_has_point")),
+                                    found.flag("is_array")),
                             found.textOrNull("fallback"),
                             found.flag("temporal"));
                 },
@@ -93,10 +97,12 @@ record Target(ManagedTable table, List<Input> inputs, boolean direct) {
         return new Target(table, inputs, builtin && !sql.test(HAS_INSERT_TRIGGER, row.root()));
     }
 
-    private static Field.Type typeOf(String baseType) {
+    private static Field.Type typeOf(String baseType, boolean moneyHasPoint) {
         return switch (baseType) {
             case "smallint", "integer", "bigint" -> Field.Type.INTEGER;
             case "numeric", "real", "double precision" -> Field.Type.FRACTIONAL;
+            // Where money has a decimal point, PostgreSQL drops its commas, and would read 12,50 as 1250.
+            case "money" -> moneyHasPoint ? Field.Type.FRACTIONAL : Field.Type.OTHER;
             case "date" -> Field.Type.DATE;
             case "timestamp with time zone", "timestamp without time zone" -> Field.Type.TIMESTAMP;
             case "interval" -> Field.Type.INTERVAL;

@@ -22,6 +22,9 @@ class NumbersTest extends WideTableCase {
             ts;count;note~2026-01-01;3,00;1,5         | ``            | 3 1,5
             ts,count,amount~2026-01-01,-3.0,3.0       | ``            | -3 3.0
             ts,amount~2026-01-01,1.5,~2026-01-01,1.5, | ``            | 1.5
+            ts;count;amount~2026-01-01;1,2340E+03;−1,5 | ``           | 1234 -1.5
+            ts;price~2026-01-01;12,50                 | ``            | 12.50
+            ts,day~2026-01-01,2026.032                | ``            | 2026-02-01
             ts,amount,~2026-01-01,1.5                 | ``            | 1.5
             ts,day,local~1767225600000,20260102,1767225600001 | ``    | 2026-01-02 2026-01-01 00:00:00.001
             ts,day,local~1767225600,-86400,0.5        | epoch=seconds | 1969-12-31 1970-01-01 00:00:00.5
@@ -34,7 +37,7 @@ class NumbersTest extends WideTableCase {
         load(body.replace('~', '\n'), options);
 
         assertThat(rig.db.rows("""
-                SELECT DISTINCT concat_ws(' ', count, amount, ratio, note, day, local, span, numbers)
+                SELECT DISTINCT concat_ws(' ', count, amount, ratio, note, day, local, span, numbers, price::numeric)
                 FROM t WHERE ts = '2026-01-01 00:00Z'""")).containsExactly(values);
     }
 

@@ -10,7 +10,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Files that pandas and pyarrow wrote (see make_samples.py beside them), and JSON arrays. */
+/** Files that pandas and pyarrow wrote (see make_samples.py beside them), files from Spark, and JSON arrays. */
 class SamplesTest extends WideTableCase {
     static byte[] sample(String name) throws IOException {
         try (InputStream in = SamplesTest.class.getResourceAsStream("/ingest/" + name)) {
@@ -52,6 +52,20 @@ class SamplesTest extends WideTableCase {
 
         load(sample("pyarrow-types.parquet"), "");
         load(sample("pandas-timedelta.parquet"), "");
+
+        twin.assertSameRows();
+    }
+
+    /** Spark 4.1 wrote these, the second with spark.sql.parquet.writeLegacyFormat, which has the older forms of lists. */
+    @ParameterizedTest
+    @ValueSource(strings = {"spark.parquet", "spark-legacy.parquet"})
+    void sparkTimesAreInstantsInAnyZone(String name) throws IOException {
+        rig.db.execute("""
+                INSERT INTO twin (ts, id, amount, day, local, tags, numbers, docs, doc) VALUES
+                    ('2026-01-01 00:10:00.123456Z', 1, -12.345, '2026-02-01', '1960-01-01 01:02:03.5', '{a,b}', '{1,NULL}',
+                     ARRAY['{"k": 1}'::jsonb], '{"m": {"x": [[1.5]]}, "n": null}')""");
+
+        load(sample(name), "time-zone=Asia/Tokyo");
 
         twin.assertSameRows();
     }

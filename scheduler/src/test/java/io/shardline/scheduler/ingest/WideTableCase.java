@@ -24,7 +24,7 @@ abstract class WideTableCase {
         rig.db.execute("""
                 CREATE TABLE t (ts timestamptz NOT NULL, id int, count bigint, amount numeric, ratio float8, ok boolean,
                                 note text, day date, local timestamp, clock time, span interval, uid uuid, bytes bytea,
-                                doc jsonb, tags text[], numbers int[], docs jsonb[]) PARTITION BY RANGE (ts)""");
+                                doc jsonb, tags text[], numbers int[], docs jsonb[], price money) PARTITION BY RANGE (ts)""");
         rig.manage("public.t");
         twin = Twin.create(rig.db, "t", "twin");
         rig.start().backfill(Rig.DAY, Rig.hour(4));

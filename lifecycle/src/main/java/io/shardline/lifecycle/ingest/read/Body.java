@@ -13,7 +13,7 @@ import java.nio.charset.CodingErrorAction;
 /** The text of an input. No record can grow past a limit, so memory is bounded. */
 final class Body extends Reader {
     /** Stands for bytes that cannot be decoded. It is no character, so it is refused later, with its line and column. */
-    private static final String UNDECODABLE = "\uDFFF";
+    static final char UNDECODABLE = '\uDFFF';
 
     private static final int BUFFER = 1 << 13;
     private static final int LOOK_AHEAD = 1 << 16;
@@ -35,7 +35,7 @@ final class Body extends Reader {
                                 .newDecoder()
                                 .onMalformedInput(CodingErrorAction.REPLACE)
                                 .onUnmappableCharacter(CodingErrorAction.REPLACE)
-                                .replaceWith(UNDECODABLE)),
+                                .replaceWith(String.valueOf(UNDECODABLE))),
                 BUFFER);
         text.mark(1);
         if (text.read() != '\ufeff') {

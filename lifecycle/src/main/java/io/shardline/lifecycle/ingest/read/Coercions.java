@@ -13,13 +13,17 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Rewrites the numbers that PostgreSQL would refuse or misread: 1.0 as an integer, and a count since 1970 as a time. */
 final class Coercions {
     private static final Set<Type> COERCED = EnumSet.of(Type.INTEGER, Type.DATE, Type.TIMESTAMP, Type.INTERVAL);
-    private static final String NAME_THE_UNIT = "Set the option epoch to seconds or milliseconds";
+    private static final Pattern WITH_EXPONENT = Pattern.compile("-?\\d\\.\\d{1,30}[eE]\\+?\\d\\d?");
+
+    /** PostgreSQL reads 20260102, 260102 and 2026.002 as dates. */
+    private static final Pattern COMPACT_DATE = Pattern.compile("\\d{8}|\\d{6}|\\d{4}\\.\\d{3}");
 
     /** The years 1 to 9999, in seconds since 1970. */
     private static final BigDecimal FIRST_SECOND = BigDecimal.valueOf(-62_135_596_800L);
@@ -49,16 +53,21 @@ final class Coercions {
     void apply(InputRow row) {
         for (int field : coerced) {
             String value = row.value(field);
-            if (value != null) {
+            if (value != null && mayChange(value, fields.get(field))) {
                 row.set(field, text(value, fields.get(field), row.position()));
             }
         }
     }
 
+    /** A quick look, which lets plain integers and ISO dates pass. */
+    private static boolean mayChange(String value, Field field) {
+        return field.type() == Type.INTEGER ? value.indexOf('.') >= 0 : value.length() < 10 || value.charAt(7) != '-';
+    }
+
     /** The text for a value of this field, or for an element if the field is an array. */
     String text(String value, Field field, long position) {
         return switch (field.type()) {
-            case INTEGER -> withoutZeroFraction(value);
+            case INTEGER -> integer(value);
             case DATE, TIMESTAMP -> isCount(value.strip()) ? time(value.strip(), field, position) : value;
             case INTERVAL -> isCount(value.strip()) ? interval(value.strip(), field, position) : value;
             default -> value;
@@ -87,6 +96,17 @@ final class Coercions {
         }
     }
 
+    /** An exponent counts only if every digit is written. A spreadsheet's 1.23457E+11 has lost some, and is refused. */
+    private static String integer(String value) {
+        String number = value.strip();
+        if ((number.indexOf('E') > 0 || number.indexOf('e') > 0)
+                && WITH_EXPONENT.matcher(number).matches()) {
+            BigDecimal exact = new BigDecimal(number);
+            return exact.scale() < 0 ? value : withoutZeroFraction(exact.toPlainString());
+        }
+        return withoutZeroFraction(number);
+    }
+
     private static String withoutZeroFraction(String value) {
         int end = value.length();
         while (end > 0 && value.charAt(end - 1) == '0') {
@@ -112,12 +132,8 @@ final class Coercions {
 
     private String time(String count, Field field, long position) {
         if (epoch == null) {
-            String whole = withoutZeroFraction(count);
-            if (isCompactDate(whole)) {
-                return whole;
-            }
             if (!canOnlyBeMilliseconds(count)) {
-                throw noUnit(count, field, position);
+                return compactDate(count, field, position);
             }
             sawMilliseconds = true;
             requireOneUnit();
@@ -136,9 +152,12 @@ final class Coercions {
         return field.type() == Type.DATE ? day(time, field, position) : ValueText.of(time);
     }
 
-    /** PostgreSQL reads these as 20260102 and 260102. */
-    private static boolean isCompactDate(String count) {
-        return (count.length() == 8 || count.length() == 6) && count.indexOf('.') < 0 && !count.startsWith("-");
+    private static String compactDate(String count, Field field, long position) {
+        String date = withoutZeroFraction(count);
+        if (!COMPACT_DATE.matcher(date).matches()) {
+            throw noUnit(count, field, position);
+        }
+        return date;
     }
 
     /** As seconds, 12 or 13 digits are thousands of years away. But 202601021200 may be a date and a time of day. */
@@ -170,6 +189,6 @@ final class Coercions {
                 position,
                 field.name(),
                 InputRow.excerpt(count) + " does not say what it counts",
-                NAME_THE_UNIT + ", or write the time out");
+                "If it counts seconds or milliseconds, name that unit with the option epoch. Otherwise write the time out");
     }
 }

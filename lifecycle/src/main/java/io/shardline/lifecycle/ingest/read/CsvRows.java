@@ -116,7 +116,7 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
         } else if (header.hasRoomFor(index)) {
             boolean isNull = (!quoted && cell.equals(nullText)) || (emptyIsNull && cell.isEmpty());
             int field = header.fieldAt(index);
-            if (!isNull && field >= 0) {
+            if (!isNull && field >= 0 && ExportSigns.isWorthALook(cell, quoted)) {
                 signs.inspect(cell, quoted, getStartingLineNumber(), fields.get(field));
             }
             cells.add(isNull ? null : cell);

@@ -9,7 +9,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Rewrites the numbers of a delimited file with a decimal point and no thousands separators. A file has one decimal mark.
+ * Rewrites the numbers of a delimited file with a decimal point, a plain minus and no thousands separators.
+ * A file has one decimal mark.
  * Unless an option names it, the first number that fits only one mark shows it. Until then a point is assumed.
  */
 final class DecimalMarks {
@@ -17,7 +18,7 @@ final class DecimalMarks {
 
     /** Thousands may also be set off by a space or an apostrophe, and the Indian way, as in 1,23,456. */
     private static final String NUMBER =
-            "[+-]?(?:\\d*|[1-9]\\d{0,2}(?:%1$s\\d{3}){1,40}|[1-9]\\d?(?:%1$s\\d\\d){1,40}%1$s\\d{3})(?:%2$s\\d*)?(?:[eE][+-]?\\d+)?";
+            "[+\u2212-]?(?:\\d*|[1-9]\\d{0,2}(?:%1$s\\d{3}){1,40}|[1-9]\\d?(?:%1$s\\d\\d){1,40}%1$s\\d{3})(?:%2$s\\d*)?(?:[eE][+-]?\\d+)?";
 
     private static final String SPACES = " \u00a0\u202f'\u2019";
     private static final Pattern WITH_POINT = Pattern.compile(NUMBER.formatted("[," + SPACES + "]", "\\."));
@@ -86,7 +87,7 @@ final class DecimalMarks {
     private String rewritten(String value, InputRow row, int field) {
         if (mark == null && isAmbiguous(value)) {
             assumePoint(value, row, fields.get(field));
-            return value.replace(",", "");
+            return withPoint(value.strip(), '.');
         }
         boolean comma = mark == Decimal.COMMA;
         if (fits(value, comma ? Decimal.COMMA : Decimal.POINT)) {
@@ -121,7 +122,7 @@ final class DecimalMarks {
     /** Like 1.234 or 12,500: one to three digits with no zero in front, a point or a comma, and three digits. */
     private static boolean isAmbiguous(String value) {
         String number = value.strip();
-        int first = number.startsWith("-") || number.startsWith("+") ? 1 : 0;
+        int first = !number.isEmpty() && "+-\u2212".indexOf(number.charAt(0)) >= 0 ? 1 : 0;
         int at = number.length() - 4;
         if (at <= first || at > first + 3 || number.charAt(first) == '0' || ".,".indexOf(number.charAt(at)) < 0) {
             return false;
@@ -171,7 +172,7 @@ final class DecimalMarks {
             if (c == mark) {
                 plain.append('.');
             } else if (c != '.' && c != ',' && SPACES.indexOf(c) < 0) {
-                plain.append(c);
+                plain.append(c == '\u2212' ? '-' : c);
             }
         }
         return plain.toString();

@@ -39,7 +39,8 @@ final class EscapedRows implements RowSource {
     /** MySQL may enclose values under a header that was added by hand, while PostgreSQL's quotes are data. */
     private @Nullable ShardlineException bareQuotes;
 
-    private boolean sawPostgresEscape;
+    /** An export that encloses its values has no escapes for control characters or for the separator. */
+    private boolean sawBareEscape;
 
     EscapedRows(Body body, List<Field> fields, Names names, Notation notation) {
         this.body = body;
@@ -78,7 +79,7 @@ final class EscapedRows implements RowSource {
     @Override
     public Optional<ShardlineException> doubt() {
         return Optional.ofNullable(sawNullMark ? null : nullWord)
-                .or(() -> Optional.ofNullable(sawPostgresEscape ? null : bareQuotes));
+                .or(() -> Optional.ofNullable(sawBareEscape ? null : bareQuotes));
     }
 
     private int readCells() throws IOException {
@@ -174,8 +175,8 @@ final class EscapedRows implements RowSource {
     /** The two databases read other letters and digits in different ways, and neither writes them. */
     private char meaning(char escaped, int index) {
         int known = "bfnrtv".indexOf(escaped);
+        sawBareEscape |= known >= 0 || escaped == separator;
         if (known >= 0) {
-            sawPostgresEscape = true;
             return "\b\f\n\r\t\u000b".charAt(known);
         }
         if (escaped == '0') {

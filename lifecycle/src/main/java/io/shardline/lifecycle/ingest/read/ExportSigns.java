@@ -33,6 +33,11 @@ final class ExportSigns {
         return isCsv ? Optional.empty() : Optional.ofNullable(doubt);
     }
 
+    /** Most cells can neither be a sign nor disprove one. */
+    static boolean isWorthALook(String cell, boolean quoted) {
+        return quoted || cell.indexOf('\\') >= 0 || cell.equals("NULL");
+    }
+
     void inspect(String cell, boolean quoted, long line, Field field) {
         if (!nullIsKnown && !quoted && (cell.equals("\\N") || cell.equals("NULL"))) {
             throw InputRow.error(
@@ -42,7 +47,7 @@ final class ExportSigns {
                     "If it is NULL, set the option null to " + cell + ". Set the option format to text for a file with"
                             + " backslash escapes, as from PostgreSQL or MySQL, or to csv to keep all text as it is");
         }
-        if (isCsv || (!quoted && cell.indexOf('\\') < 0)) {
+        if (isCsv) {
             return;
         }
         isCsv = !couldBeExported(cell, quoted);

@@ -39,6 +39,7 @@ public final class InputReader implements Closeable {
     private @Nullable Spool spool;
     private @Nullable ParquetRecords parquet;
     private @Nullable RowSource source;
+    private boolean json;
     private boolean ended;
 
     public InputReader(
@@ -80,6 +81,22 @@ public final class InputReader implements Closeable {
         return Optional.ofNullable(source).flatMap(RowSource::doubt);
     }
 
+    /**
+     * False for half of a surrogate pair, which would be sent as a question mark. Only JSON's escapes can give another
+     * half than the one that stands for undecodable bytes, so other formats need just a quick search.
+     */
+    public boolean isText(String value) {
+        if (!json && value.indexOf(Body.UNDECODABLE) < 0) {
+            return true;
+        }
+        for (int i = 0; i < value.length(); i++) {
+            if (Character.isSurrogate(value.charAt(i))) {
+                return value.codePoints().noneMatch(point -> Character.getType(point) == Character.SURROGATE);
+            }
+        }
+        return true;
+    }
+
     private RowSource open() throws IOException {
         bytes = new BufferedInputStream(upload.bytes());
         boolean gzip = startsWith(bytes, GZIP_START);
@@ -99,6 +116,7 @@ public final class InputReader implements Closeable {
         }
         if (start.startsWith("{") || start.startsWith("[")) {
             requireNoTextOptions("JSON");
+            json = true;
             JsonObjects objects = new JsonObjects(fields, names, coercions);
             return start.startsWith("{") ? new JsonLines(body, objects) : new JsonArrayRows(body, objects);
         }

@@ -2,6 +2,7 @@ package io.shardline.lifecycle.ingest.read;
 
 import io.shardline.lifecycle.ingest.read.Field.Type;
 import java.util.List;
+import java.util.Set;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
@@ -15,6 +16,8 @@ import tools.jackson.core.json.JsonFactory;
 final class JsonObjects {
     static final String REMEDY =
             "Give an array of objects, or one whole object on each line. In pandas, use to_json(orient=\"records\")";
+
+    private static final Set<Type> TAKE_NESTED = Set.of(Type.JSON, Type.BYTEA, Type.OTHER);
 
     private static final JsonFactory JSON = JsonFactory.builder()
             .streamReadConstraints(StreamReadConstraints.builder()
@@ -64,7 +67,7 @@ final class JsonObjects {
             if (row.isGiven(index)) {
                 throw InputRow.error(position, field.name(), "it is given twice", "Remove one");
             }
-            if (token.isStructStart() && !field.array() && field.type() != Type.JSON && field.type() != Type.OTHER) {
+            if (token.isStructStart() && !field.array() && !TAKE_NESTED.contains(field.type())) {
                 throw InputRow.error(position, field.name(), "this is a whole column, or another nested value", REMEDY);
             }
             row.set(
