@@ -24,11 +24,13 @@ final class Lane implements AutoCloseable {
 
     private final Sql sql;
     private final IngestOptions options;
+    private final String label;
     private final boolean root;
     private final Deque<CompletableFuture<Void>> queue = new ArrayDeque<>();
     private CompletableFuture<Void> last = CompletableFuture.completedFuture(null);
 
-    Lane(Database database, IngestOptions options, boolean root) {
+    Lane(Database database, IngestOptions options, String label, boolean root) {
+        this.label = label;
         this.options = options;
         this.root = root;
         sql = database.borrow();
@@ -46,9 +48,11 @@ final class Lane implements AutoCloseable {
             return true;
         });
         sql.execute(Sql.onBehalf(options.timeZone(), "ISO, " + Objects.requireNonNullElse(options.dateOrder(), "MDY")));
+        sql.execute(label);
         if (root) {
             // For the user's triggers and defaults.
             sql.useRolePath();
+            sql.execute("SET LOCAL row_security = on");
         }
     }
 

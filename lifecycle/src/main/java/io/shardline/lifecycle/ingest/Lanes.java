@@ -2,6 +2,7 @@ package io.shardline.lifecycle.ingest;
 
 import io.shardline.catalog.Segment;
 import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.deadlock.DeadlockDetector;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.TreeMap;
@@ -14,6 +15,7 @@ final class Lanes implements AutoCloseable {
 
     private final Site site;
     private final IngestOptions options;
+    private final String label = DeadlockDetector.newRequestLabel();
     private final Map<String, Lane> open = new TreeMap<>(ORDER);
 
     Lanes(Site site, IngestOptions options) {
@@ -27,7 +29,7 @@ final class Lanes implements AutoCloseable {
 
     Lane to(String shard) {
         return open.computeIfAbsent(
-                shard, name -> new Lane(site.shards().get(name), options, name.equals(Segment.LOCAL)));
+                shard, name -> new Lane(site.shards().get(name), options, label, name.equals(Segment.LOCAL)));
     }
 
     Map<String, Lane> all() {
