@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
 
+import io.shardline.catalog.Redaction;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.ShardlineException.Kind;
@@ -69,7 +70,7 @@ record Commit(Site site, Target target, Lanes lanes, List<Route> routes) {
         try {
             site.faults().run("finish ingest", () -> site.coordinator().run(request::markDone));
         } catch (ShardlineException e) {
-            LOG.info("A retry of {} will go by its receipts: {}", key, e.getMessage());
+            LOG.info("A retry of {} will go by its receipts: {}", key, Redaction.messageOf(e));
         }
     }
 

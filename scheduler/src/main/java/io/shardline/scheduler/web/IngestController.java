@@ -3,6 +3,7 @@ package io.shardline.scheduler.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.micrometer.core.instrument.MeterRegistry;
+import io.shardline.catalog.Redaction;
 import io.shardline.catalog.ShardlineException;
 import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.ingest.Ingest;
@@ -85,7 +86,7 @@ class IngestController {
 
     @ExceptionHandler
     ResponseEntity<Object> partial(PartialCommit failure) {
-        LOG.warn("{}", failure.getMessage());
+        LOG.warn("{}", Redaction.messageOf(failure));
         Map<String, Object> body = new HashMap<>(error(failure.getMessage(), failure.kind()));
         body.put("partial", failure.outcome());
         return ResponseEntity.status(failure.kind().httpStatus)
