@@ -23,6 +23,11 @@ public final class CatalogObjects {
         for (String script : sql.texts("SELECT script FROM shardline.schema_history WHERE type = 'SQL'")) {
             CREATED.matcher(text(script)).results().forEach(created -> names.add(created.group(1)));
         }
+        // Ingest makes its foreign tables for receipts when it first needs them.
+        names.addAll(sql.texts("""
+                SELECT relname FROM pg_class WHERE relnamespace = 'shardline'::regnamespace AND relkind = 'f'
+                AND (relname = 'late_receipt' OR starts_with(relname, 'receipt_on_'))
+                """));
         return names;
     }
 
