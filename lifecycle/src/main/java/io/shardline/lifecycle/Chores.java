@@ -1,5 +1,6 @@
 package io.shardline.lifecycle;
 
+import io.shardline.catalog.Redaction;
 import io.shardline.catalog.ShardlineException;
 import java.time.Duration;
 import java.util.List;
@@ -49,8 +50,8 @@ public final class Chores implements AutoCloseable {
             if (!closed
                     && failure.kind() != ShardlineException.Kind.BUSY
                     && !failure.getMessage().equals(lastFailures.put(key, failure.getMessage()))) {
-                LOG.warn("{}: {}", subject, failure.getMessage());
-                LOG.debug("The cause", failure);
+                LOG.warn("{}: {}", subject, Redaction.messageOf(failure));
+                LOG.debug("The cause", Redaction.traceOf(failure));
             }
         }
     }

@@ -7,6 +7,7 @@ import io.shardline.lifecycle.Site;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 
 /**
  * A question left in the store: does any node still serve another coordinator? Such a node writes its objection over it.
@@ -19,8 +20,8 @@ record Challenge(Site site) {
     private static final Duration WAIT = POLL.multipliedBy(5);
     private static final String OBJECTION = "objection to ";
 
-    /** Asks, and waits. Only one node of a coordinator may do so at a time. */
-    boolean goesUnanswered(Standing candidate) {
+    /** Asks, and waits while anyone is left who could object. Only one node of a coordinator may do so at a time. */
+    boolean goesUnanswered(Standing candidate, BooleanSupplier nobodyIsLeft) {
         String question = candidate.incarnation() + "\n" + UUID.randomUUID();
         site.writeToStore(key(), question);
         long deadline = System.nanoTime() + WAIT.toNanos();
@@ -28,7 +29,7 @@ record Challenge(Site site) {
         do {
             Locks.backOff(4);
             found = site.readFromStore(key()).orElse("");
-        } while (found.equals(question) && System.nanoTime() < deadline);
+        } while (found.equals(question) && System.nanoTime() < deadline && !nobodyIsLeft.getAsBoolean());
         if (!found.equals(question) && !found.equals(OBJECTION + question)) {
             throw Kind.BUSY.error("Another coordinator asks too", "Try again");
         }

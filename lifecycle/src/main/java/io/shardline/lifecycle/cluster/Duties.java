@@ -38,8 +38,8 @@ public final class Duties implements AutoCloseable {
     /** For a node that serves. */
     public void startServing(Presence presence, Jobs jobs) {
         Succession succession = new Succession(site, presence);
-        chores.logged("succession", succession::attend);
-        chores.every(OFTEN.dividedBy(2), "succession", succession::attend);
+        succession.noteUrl();
+        chores.nowAndEvery(OFTEN.dividedBy(2), "succession", succession::attend);
         chores.every(Challenge.POLL, "challenges", succession::defend);
         chores.every(OFTEN.multipliedBy(2), "store", presence::showInStore);
         chores.every(OFTEN, "help", () -> {

@@ -12,7 +12,6 @@ import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.step.Taken;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -28,15 +27,11 @@ final class Succession {
     /** An old primary may outlive a promotion by this much. What has stood beside it for longer is a copy for good. */
     private static final Duration OVERLAP = Duration.ofSeconds(20);
 
-    /** How long the other nodes get to reach a candidate, which spares the wait for a challenge. */
-    private static final Duration GATHERING = Duration.ofSeconds(1);
-
     private final Site site;
     private final Presence presence;
     private final Identity identity;
     private final Challenge challenge;
     private String incarnation = "";
-    private long reachedAt;
     private @Nullable Instant contestedSince;
 
     Succession(Site site, Presence presence) {
@@ -49,21 +44,32 @@ final class Succession {
     /** Does what the coordinator's standing calls for. Throws the reason if it cannot be confirmed yet. */
     synchronized void attend() {
         Standing ours = site.coordinator().get(Standing::read);
-        String url = site.coordinator().endpoint().toString();
         if (!ours.incarnation().equals(incarnation)) {
             // A successor may have missed this node's latest entry.
             presence.publishAgain();
             incarnation = ours.incarnation();
-            reachedAt = System.nanoTime();
             contestedSince = null;
         }
         if (ours.confirmed()) {
-            if (!ours.urls().contains(url)) {
-                site.coordinator().run(sql -> ours.addUrl(sql, url));
-            }
-        } else if (ours.candidate() && (!ours.doubted() || ours.urls().contains(url))) {
+            noteUrl(ours);
+        } else if (ours.candidate() && (!ours.doubted() || ours.urls().contains(url()))) {
             consider(ours);
         }
+    }
+
+    /** Records that this node's URL leads to the original, if it does. */
+    void noteUrl() {
+        noteUrl(site.coordinator().get(Standing::read));
+    }
+
+    private void noteUrl(Standing ours) {
+        if (ours.confirmed() && !ours.urls().contains(url())) {
+            site.coordinator().run(sql -> ours.addUrl(sql, url()));
+        }
+    }
+
+    private String url() {
+        return site.coordinator().endpoint().toString();
     }
 
     /** Objects to another database that wants to take over from this one. */
@@ -93,13 +99,9 @@ final class Succession {
     }
 
     private void consider(Standing ours) {
-        List<String> gathered = site.coordinator().get(sql -> ours.reachedBy(sql, site.node()));
-        boolean allHere = presence.areAllInStore(gathered);
-        if (!allHere && System.nanoTime() - reachedAt < GATHERING.toNanos()) {
-            return;
-        }
+        site.coordinator().run(sql -> ours.reachedBy(sql, site.node()));
         try (Lease lease = Taken.orElse(site.leases().take("succession of " + ours.incarnation()))) {
-            Optional<String> rival = findRival(ours, allHere);
+            Optional<String> rival = findRival(ours);
             if (rival.isPresent()) {
                 yieldTo(rival.get(), ours);
             } else if (lease.seemsHeld()) {
@@ -112,12 +114,16 @@ final class Succession {
         }
     }
 
-    private Optional<String> findRival(Standing ours, boolean allNodesAreHere) {
+    private Optional<String> findRival(Standing ours) {
         Optional<String> rival = new Rivals(site).find(ours);
-        if (rival.isPresent() || allNodesAreHere || challenge.goesUnanswered(ours)) {
+        if (rival.isPresent() || allNodesReach(ours) || challenge.goesUnanswered(ours, () -> allNodesReach(ours))) {
             return rival;
         }
         return Optional.of("This coordinator is a copy: a node still serves the original");
+    }
+
+    private boolean allNodesReach(Standing ours) {
+        return presence.areAllInStore(site.coordinator().get(sql -> ours.reachedBy(sql, site.node())));
     }
 
     private void yieldTo(String rival, Standing ours) {
