@@ -98,6 +98,21 @@ public final class EmbeddedServer extends PostgresServer {
         });
     }
 
+    /** Starts a primary on a new timeline from a base backup, as a point-in-time recovery does. It never streams. */
+    public EmbeddedServer startPromotedCopy() {
+        return startCopy(options.set("restore_command", "false"), data -> {
+                    backUpTo(data);
+                    Files.createFile(data.resolve("recovery.signal"));
+                })
+                .awaitPrimary();
+    }
+
+    private EmbeddedServer awaitPrimary() {
+        admin().execute(
+                        "SET statement_timeout = '60s'; DO $$ BEGIN WHILE pg_is_in_recovery() LOOP PERFORM pg_sleep(0.01); END LOOP; END $$");
+        return this;
+    }
+
     /** Starts what a snapshot of this server's disk would: a primary with the same identifier and timeline. */
     public EmbeddedServer startSnapshot() {
         return startCopy(options, this::backUpTo);
@@ -172,11 +187,12 @@ public final class EmbeddedServer extends PostgresServer {
         }
     }
 
-    /** Waits until this standby has replayed all that the primary has written by now. */
+    /** Waits until this standby has replayed all that the primary has written by now, or is promoted. */
     public void catchUpWith(PostgresServer primary) {
         String position = primary.admin().value("SELECT pg_current_wal_lsn()");
-        admin().execute("SET statement_timeout = '60s'; DO $$ BEGIN WHILE pg_last_wal_replay_lsn() < '" + position
-                + "' LOOP PERFORM pg_sleep(0.01); END LOOP; END $$");
+        admin().execute(
+                        "SET statement_timeout = '60s'; DO $$ BEGIN WHILE pg_is_in_recovery() AND pg_last_wal_replay_lsn() < '"
+                                + position + "' LOOP PERFORM pg_sleep(0.01); END LOOP; END $$");
     }
 
     public void promote() {

@@ -23,7 +23,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** A running line whose coordinator has a server of its own, behind a floating address. Hour 0 is archived, 1 and 2 are hot. */
-final class Production implements AutoCloseable {
+public final class Production implements AutoCloseable {
     static final Duration PROMISED = Duration.ofSeconds(30);
 
     private static final List<String> WRITES = List.of(
@@ -65,19 +65,20 @@ final class Production implements AutoCloseable {
 
     /** A node with production's settings but for the coordinator's URL. The caller closes it. */
     Node nodeAt(String url) {
-        Settings usual = rig.settings();
-        return Node.start(
-                new Settings(
-                        Endpoint.of(url, rig.db.user(), rig.db.password()),
-                        usual.shards(),
-                        usual.archive(),
-                        usual.gateway(),
-                        usual.node(),
-                        usual.lockTimeout(),
-                        usual.maxLockTimeout(),
-                        usual.tables()),
-                rig.clock,
-                Faults.NONE);
+        return Node.start(withCoordinator(rig.settings(), url), rig.clock, Faults.NONE);
+    }
+
+    public static Settings withCoordinator(Settings usual, String url) {
+        return new Settings(
+                new Endpoint(
+                        url, usual.coordinator().user(), usual.coordinator().password()),
+                usual.shards(),
+                usual.archive(),
+                usual.gateway(),
+                usual.node(),
+                usual.lockTimeout(),
+                usual.maxLockTimeout(),
+                usual.tables());
     }
 
     /** Returns when a write to a shard has been taken there. */

@@ -1,6 +1,7 @@
 package io.shardline.scheduler.failover;
 
 import static io.shardline.scheduler.failover.Production.PROMISED;
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -11,12 +12,15 @@ import io.shardline.lifecycle.job.Option;
 import io.shardline.scheduler.line.Rig;
 import io.shardline.testkit.Twin;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.util.FileSystemUtils;
 
 class StoreOutageTest {
@@ -66,6 +70,37 @@ class StoreOutageTest {
         Files.delete(rig.store);
         Files.move(aside, rig.store);
         assertArchivingGoesOn();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"before watch", "after swap"})
+    void aStoreThatIsUnmountedDuringAJobGetsNoFileAndLosesNone(String moment) throws IOException {
+        Path real = rig.store;
+        Path empty = Files.createDirectory(rig.home.resolve("mount point"));
+        rig.store = Files.createSymbolicLink(rig.home.resolve("mount"), real);
+        rig.start();
+        twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01 00:30Z', 100)");
+        rig.faults = point -> {
+            if (point.equals(moment)) {
+                mount(empty);
+            }
+        };
+
+        assertThat(rig.failure(Job.ARCHIVE)).contains("not mounted");
+
+        assertThat(rig.files()).isEmpty();
+        rig.faults = Faults.NONE;
+        mount(real);
+        assertArchivingGoesOn();
+        rig.assertNothingIsLeftOver();
+    }
+
+    private synchronized void mount(Path folder) {
+        try {
+            Files.move(Files.createSymbolicLink(rig.home.resolve("next"), folder), rig.store, ATOMIC_MOVE);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     @Test

@@ -6,7 +6,9 @@ import io.shardline.archiver.store.FolderStore;
 import io.shardline.archiver.store.S3Store;
 import io.shardline.archiver.store.Store;
 import io.shardline.lifecycle.config.ArchiveSettings;
+import io.shardline.lifecycle.config.Settings;
 import io.shardline.scheduler.config.Config;
+import io.shardline.scheduler.failover.Production;
 import io.shardline.testkit.EmbeddedServer;
 import io.shardline.testkit.FaultyProxy;
 import io.shardline.testkit.S3Server;
@@ -48,8 +50,9 @@ final class Cluster implements AutoCloseable {
             server: {port: "${HTTP_PORT}"}
             """;
 
-    final List<EmbeddedServer> servers = new ArrayList<>();
-    final List<TestDatabase> databases = new ArrayList<>();
+    final Coordinator pair = new Coordinator();
+    final List<EmbeddedServer> shards = new ArrayList<>();
+    final List<TestDatabase> databases = new ArrayList<>(List.of(pair.database()));
     final List<ServiceProcess> nodes = new ArrayList<>();
 
     /** Null without S3. */
@@ -60,9 +63,9 @@ final class Cluster implements AutoCloseable {
 
     /** @param disk where nodes write: the store or its cache, and temporary files */
     Cluster(Path home, Path disk, int nodeCount, Duration lease) throws IOException {
-        for (int server = 0; server < 3; server++) {
-            servers.add(EmbeddedServer.launch(ServerOptions.defaults().fsync(true)));
-            databases.add(servers.get(server).createDatabase());
+        for (int server = 0; server < 2; server++) {
+            shards.add(EmbeddedServer.launch(ServerOptions.defaults().fsync(true)));
+            databases.add(shards.get(server).createDatabase());
         }
         coordinator().execute("""
                 CREATE TABLE events (ts timestamptz NOT NULL, batch integer NOT NULL, line integer NOT NULL,
@@ -126,7 +129,8 @@ final class Cluster implements AutoCloseable {
                 .toList();
     }
 
-    private List<String> files() throws IOException {
+    /** The nodes' settings, with this as the coordinator. */
+    Settings settingsFor(TestDatabase coordinator) {
         Map<String, String> variables = Map.of(
                 "GATEWAY_PORT",
                 "0",
@@ -136,7 +140,11 @@ final class Cluster implements AutoCloseable {
                 "test",
                 "TOKEN",
                 UUID.randomUUID().toString());
-        ArchiveSettings archive = Config.read(config, variables).settings().archive();
+        return Production.withCoordinator(Config.read(config, variables).settings(), coordinator.url());
+    }
+
+    private List<String> files() throws IOException {
+        ArchiveSettings archive = settingsFor(coordinator()).archive();
         try (Store store = s3 == null ? new FolderStore(archive.folder()) : new S3Store(archive.s3())) {
             return store.list("").stream()
                     .filter(key -> key.endsWith(".parquet"))
@@ -165,7 +173,8 @@ final class Cluster implements AutoCloseable {
     @Override
     public void close() throws IOException {
         nodes.forEach(ServiceProcess::close);
-        servers.forEach(EmbeddedServer::close);
+        pair.close();
+        shards.forEach(EmbeddedServer::close);
         if (s3 != null) {
             s3Proxy.close();
             s3.close();

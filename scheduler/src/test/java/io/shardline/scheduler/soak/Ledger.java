@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 
 /** What clients were told about each batch of rows, and so what a query may say about it. */
@@ -54,8 +55,8 @@ final class Ledger {
         return List.copyOf(batches);
     }
 
-    /** Checks the answer to {@link #QUERY}, which began after the snapshot was taken and has just ended. */
-    void check(String how, List<Batch> before, List<String> rows) {
+    /** Checks the answer to {@link #QUERY}, which began after the snapshot was taken and has just ended. Of a batch that is not judged, it asks only that it is known and not gone. */
+    void check(String how, List<Batch> before, List<String> rows, IntPredicate judged) {
         List<Batch> after = snapshot();
         Map<Integer, int[]> found = new HashMap<>();
         for (String row : rows) {
@@ -63,13 +64,15 @@ final class Ledger {
                     Stream.of(row.split("\\|", -1)).mapToInt(Integer::parseInt).toArray();
             if (found.put(values[0], values) != null
                     || values[0] >= after.size()
-                    || values[1] != values[2]
-                    || values[1] > LINES) {
+                    || (judged.test(values[0]) && (values[1] != values[2] || values[1] > LINES))) {
                 violation(how + " gave doubled or unknown rows: " + row);
             }
         }
         for (int number = 0; number < before.size(); number++) {
             Batch batch = before.get(number);
+            if (!judged.test(number) && batch.state() != State.GONE) {
+                continue;
+            }
             int[] values = found.getOrDefault(number, new int[4]);
             boolean whole = values[1] == LINES;
             boolean kept = after.get(number).state().compareTo(State.ERASING) < 0;

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -18,6 +19,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.Stream;
 
 /** Brings on one fault after another, each for a random time. Every kind comes up once before any comes again. */
 final class Saboteur {
@@ -26,8 +28,11 @@ final class Saboteur {
     enum Fault {
         KILL_NODE,
         PAUSE_NODE,
+        FREEZE_NODE,
         CRASH_SHARD,
         CRASH_COORDINATOR,
+        FAILOVER,
+        COPY_WRITES,
         CUT_CONNECTIONS,
         S3_ERRORS,
         FULL_DISK
@@ -52,7 +57,7 @@ final class Saboteur {
     }
 
     /** On return the fault is over, but a killed node may still be starting. */
-    void strike() throws IOException, InterruptedException {
+    void strike() throws IOException, InterruptedException, SQLException {
         Fault fault = draw();
         int victim = random.nextInt(3);
         long millis = 200L + random.nextInt(1500);
@@ -61,11 +66,13 @@ final class Saboteur {
         switch (fault) {
             case KILL_NODE -> kill(cluster.nodes.get(victim));
             case PAUSE_NODE -> pause(cluster.nodes.get(victim), millis + (random.nextBoolean() ? lease.toMillis() : 0));
-            case CRASH_SHARD -> crash(cluster.servers.get(1 + victim % 2), millis);
-            case CRASH_COORDINATOR -> crash(cluster.servers.get(0), millis);
+            case FREEZE_NODE -> freeze(cluster.nodes.get(victim));
+            case CRASH_SHARD -> crash(cluster.shards.get(victim % 2), millis);
+            case CRASH_COORDINATOR -> crash(cluster.pair.primary(), millis);
+            case FAILOVER -> failOver(victim, random.nextInt(4) == 0);
+            case COPY_WRITES -> new Drills(cluster).writeToCopy(random.nextBoolean());
             case CUT_CONNECTIONS ->
-                cluster.servers
-                        .get(victim)
+                (victim == 0 ? cluster.pair.primary() : cluster.shards.get(victim - 1))
                         .admin()
                         .execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = '"
                                 + PostgresServer.OWNER + "'");
@@ -87,11 +94,17 @@ final class Saboteur {
         cluster.nodes.forEach(ServiceProcess::revive);
     }
 
+    /** Those that this machine allows. */
+    List<Fault> kinds() {
+        return Stream.of(Fault.values())
+                .filter(fault -> fault != Fault.S3_ERRORS || cluster.s3Proxy != null)
+                .filter(fault -> fault != Fault.FULL_DISK || smallDisk != null)
+                .toList();
+    }
+
     private Fault draw() {
         if (deck.isEmpty()) {
-            deck.addAll(List.of(Fault.values()));
-            deck.removeIf(fault -> (fault == Fault.S3_ERRORS && cluster.s3Proxy == null)
-                    || (fault == Fault.FULL_DISK && smallDisk == null));
+            deck.addAll(kinds());
             Collections.shuffle(deck, random);
         }
         return deck.remove(0);
@@ -100,6 +113,20 @@ final class Saboteur {
     private void kill(ServiceProcess node) {
         awaitNodes();
         node.kill();
+    }
+
+    private void freeze(ServiceProcess node) {
+        awaitNodes();
+        new Drills(cluster).freeze(node);
+    }
+
+    /** A node that shares the primary's fate cannot say that it has left it. */
+    private void failOver(int victim, boolean nodeDiesToo) {
+        awaitNodes();
+        if (nodeDiesToo) {
+            cluster.nodes.get(victim).kill();
+        }
+        new Drills(cluster).failOver(cluster.nodes.get((victim + 1) % cluster.nodes.size()));
     }
 
     private static void pause(ServiceProcess node, long millis) throws InterruptedException {

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Three nodes under faults and traffic lose no row, double none, answer rightly, and catch up unaided. The seed fixes
- * the faults and each user's choices, but not their timing. For a long run, with a small file system to fill:
+ * the faults and each user's choices, but not their timing. By default each kind of fault comes once. For a long run, with a small file system to fill:
  *
  * <pre>
  * mvn verify -pl scheduler -am -Dtest=none -Dsurefire.failIfNoSpecifiedTests=false -Dit.test=SoakIT \
@@ -26,7 +26,6 @@ import org.junit.jupiter.api.io.TempDir;
  * </pre>
  */
 class SoakIT {
-    private static final int FAULTS = Integer.getInteger("soak.faults", 6);
     private static final long SEED = Long.getLong("soak.seed", 1);
     private static final Duration LEASE = Duration.ofSeconds(Integer.getInteger("soak.lease", 3));
     private static final Duration PATIENCE = Duration.ofMinutes(Integer.getInteger("soak.patience", 3));
@@ -49,8 +48,10 @@ class SoakIT {
             for (int hour = 0; hour < Cluster.HOURS; hour++) {
                 users.insertOld(hour);
             }
+            cluster.pair.addStandby();
             users.start(new SplittableRandom(SEED));
-            for (int fault = 0; fault < FAULTS && ledger.violations().isEmpty(); fault++) {
+            int faults = Integer.getInteger("soak.faults", saboteur.kinds().size());
+            for (int fault = 0; fault < faults && ledger.violations().isEmpty(); fault++) {
                 saboteur.strike();
                 awaitProgress(users, saboteur);
             }
@@ -65,10 +66,12 @@ class SoakIT {
                     .untilAsserted(cluster::assertAtRest);
             users.check(false);
             users.check(true);
+            users.checkStandby(true);
             assertThat(ledger.violations()).isEmpty();
             HttpResponse<String> verified = cluster.nodes.get(0).job("verify", Map.of());
             assertThat(verified.statusCode()).as(verified.body()).isEqualTo(200);
-            assertThat(List.of("live insert", "late insert", "ingest")).allMatch(what -> users.succeeded(what) > 0);
+            assertThat(List.of("live insert", "late insert", "ingest", "standby query"))
+                    .allMatch(what -> users.succeeded(what) > 0);
         }
     }
 

@@ -4,6 +4,7 @@ import io.shardline.scheduler.soak.Ledger.Batch;
 import io.shardline.scheduler.soak.Ledger.State;
 import io.shardline.testkit.Answer;
 import io.shardline.testkit.ServiceProcess;
+import io.shardline.testkit.TestDatabase.SqlFailure;
 import java.io.UncheckedIOException;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
@@ -14,6 +15,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -34,6 +36,7 @@ final class Users implements AutoCloseable {
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final List<Future<?>> running = new ArrayList<>();
     private final Map<String, Integer> counts = new ConcurrentHashMap<>();
+    private final Set<Integer> liveBatches = ConcurrentHashMap.newKeySet();
     private final AtomicInteger versions = new AtomicInteger();
     private volatile boolean stopping;
 
@@ -47,7 +50,7 @@ final class Users implements AutoCloseable {
     }
 
     void start(SplittableRandom random) {
-        repeat(random.split(), 300, own -> insert("live insert", "now()"));
+        repeat(random.split(), 300, own -> liveBatches.add(insert("live insert", "now()")));
         repeat(random.split(), 300, own -> insertOld(own.nextInt(Cluster.HOURS)));
         repeat(random.split(), 200, this::update);
         repeat(random.split(), 1000, this::rollBack);
@@ -55,6 +58,7 @@ final class Users implements AutoCloseable {
         repeat(random.split(), 200, own -> check(own.nextBoolean()));
         repeat(random.split(), 500, this::relocate);
         repeat(random.split(), 5000, this::erase);
+        repeat(random.split(), 500, own -> checkStandby(false));
     }
 
     void insertOld(int hour) throws SQLException {
@@ -64,19 +68,36 @@ final class Users implements AutoCloseable {
     void check(boolean parallel) throws SQLException {
         List<Batch> before = ledger.snapshot();
         String how = parallel ? "parallel query" : "query";
-        ledger.check(how, before, sql(parallel ? Ledger.PARALLEL_QUERY : Ledger.QUERY));
+        ledger.check(how, before, sql(parallel ? Ledger.PARALLEL_QUERY : Ledger.QUERY), batch -> true);
         count(how);
+    }
+
+    /** A standby can miss late rows while they are folded in, so the old hours are judged only once all is at rest. */
+    void checkStandby(boolean atRest) throws SQLException {
+        List<Batch> before = ledger.snapshot();
+        Set<Integer> live = Set.copyOf(liveBatches);
+        try (Connection session = cluster.pair.standbyDatabase().connect()) {
+            ledger.check(
+                    "standby query",
+                    before,
+                    Answer.rows(session, Ledger.QUERY),
+                    batch -> atRest || live.contains(batch));
+        } catch (SqlFailure e) {
+            throw new SQLException(e.getMessage(), e.sqlState(), e);
+        }
+        count("standby query");
     }
 
     int succeeded(String what) {
         return counts.getOrDefault(what, 0);
     }
 
-    private void insert(String what, String time) throws SQLException {
+    private int insert(String what, String time) throws SQLException {
         int batch = ledger.open(true, State.IN_DOUBT);
         sql(insertion(time, batch));
         ledger.advance(batch, State.STORED);
         count(what);
+        return batch;
     }
 
     private void rollBack(SplittableRandom random) throws SQLException {
