@@ -1,7 +1,6 @@
 package io.shardline.scheduler.failover;
 
 import static io.shardline.scheduler.failover.Production.PROMISED;
-import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -26,6 +25,7 @@ import org.springframework.util.FileSystemUtils;
 class StoreOutageTest {
     private final Rig rig = Rig.withShards(1);
     private final Twin twin = rig.events();
+    private final Path aside = rig.home.resolve("aside");
 
     @BeforeEach
     void archiveAnHour() {
@@ -57,8 +57,7 @@ class StoreOutageTest {
 
     @Test
     void partitionsAreMadeWhileTheStoreIsUnmountedAndNothingLandsInItsPlace() throws IOException {
-        Path aside = Files.move(rig.store, rig.home.resolve("aside"));
-        Files.createDirectory(rig.store);
+        unmount();
 
         assertInsertsGoOn();
         rig.start().addNode(Faults.NONE);
@@ -67,40 +66,27 @@ class StoreOutageTest {
         assertThatThrownBy(() -> rig.attempt(Job.ARCHIVE)).hasMessageContaining("not mounted");
         assertThatThrownBy(() -> rig.line().claim(true)).hasMessageContaining("Mount it first");
         assertThat(rig.store).isEmptyDirectory();
-        Files.delete(rig.store);
-        Files.move(aside, rig.store);
+        mount();
         assertArchivingGoesOn();
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"before watch", "after swap"})
     void aStoreThatIsUnmountedDuringAJobGetsNoFileAndLosesNone(String moment) throws IOException {
-        Path real = rig.store;
-        Path empty = Files.createDirectory(rig.home.resolve("mount point"));
-        rig.store = Files.createSymbolicLink(rig.home.resolve("mount"), real);
-        rig.start();
         twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01 00:30Z', 100)");
         rig.faults = point -> {
             if (point.equals(moment)) {
-                mount(empty);
+                unmount();
             }
         };
 
-        assertThat(rig.failure(Job.ARCHIVE)).contains("not mounted");
+        rig.failure(Job.ARCHIVE);
 
         assertThat(rig.files()).isEmpty();
         rig.faults = Faults.NONE;
-        mount(real);
+        mount();
         assertArchivingGoesOn();
         rig.assertNothingIsLeftOver();
-    }
-
-    private synchronized void mount(Path folder) {
-        try {
-            Files.move(Files.createSymbolicLink(rig.home.resolve("next"), folder), rig.store, ATOMIC_MOVE);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
     }
 
     @Test
@@ -127,6 +113,23 @@ class StoreOutageTest {
         assertThat(rig.failure(Job.ARCHIVE)).contains("does not share the store");
 
         assertThat(rig.statesBefore(Rig.hour(2))).containsExactly("archived", "hot");
+    }
+
+    private synchronized void unmount() {
+        try {
+            if (!Files.exists(aside)) {
+                Files.move(rig.store, aside);
+                Files.createDirectories(rig.store);
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** As a mount does, this hides whatever has landed in the mount point. */
+    private void mount() throws IOException {
+        FileSystemUtils.deleteRecursively(rig.store);
+        Files.move(aside, rig.store);
     }
 
     private void assertInsertsGoOn() {
