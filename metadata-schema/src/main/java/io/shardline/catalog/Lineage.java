@@ -26,9 +26,9 @@ public final class Lineage {
     /** Why the database may not be the original, in a catalog of any version. */
     public static Optional<String> doubt(Sql sql) {
         String query = sql.test("SELECT to_regproc('shardline.doubt') IS NOT NULL")
-                ? "SELECT shardline.doubt() AS doubt"
+                ? "SELECT doubt FROM shardline.doubt() WHERE doubt IS NOT NULL"
                 : "SELECT 'It is a copy' AS doubt FROM shardline.installation WHERE cut_off OR identity <> shardline.identity()";
-        return sql.first(query, row -> row.textOrNull("doubt"));
+        return sql.first(query, row -> row.text("doubt"));
     }
 
     /** The texts that shards and files may hold for a column of the user's own type, such as an enum's labels. */

@@ -20,7 +20,6 @@ import io.shardline.lifecycle.schema.TableNote;
 import io.shardline.lifecycle.step.Create;
 import io.shardline.lifecycle.step.RowImport;
 import io.shardline.lifecycle.step.Rows;
-import io.shardline.lifecycle.step.Sweep;
 import io.shardline.lifecycle.table.ManagedTable;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -64,12 +63,17 @@ record PartitionCopier(
         }
     }
 
-    /** Removes a segment that was never attached, with the late rows that came along. */
+    /** Removes a segment that was never attached, with its late rows. A sweep refuses a coordinator that is cut off. */
     void discard(Segment segment) {
         staging.coordinator()
                 .run(sql -> sql.execute(
                         "DELETE FROM " + table.lateTable() + " WHERE " + table.withinRemote(segment.range())));
-        new Sweep(staging, new ArchiveReader(staging)).remove(table, segment);
+        if (segment.isFile()) {
+            staging.deleteFromStore(segment.name());
+        } else {
+            staging.shards().get(segment.onShard()).run(sql -> sql.execute("DROP TABLE IF EXISTS " + segment.name()));
+        }
+        staging.faults().run("forget copy", () -> staging.coordinator().run(sql -> Segments.forget(sql, segment.id())));
     }
 
     private Optional<Copied> attempt(TimeRange range) {

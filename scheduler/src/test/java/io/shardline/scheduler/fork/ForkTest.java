@@ -145,7 +145,7 @@ class ForkTest {
             }
 
             assertThat(reached)
-                    .contains("inside clear copy", "after fork partition", "after fork block", "after drop table");
+                    .contains("inside clear copy", "after fork partition", "after fork block", "after forget copy");
             staging.rig.start().assertNothingIsLeftOver();
             staging.assertHasProductionsRows();
         }
