@@ -109,7 +109,7 @@ class NodeLossTest {
 
     @Test
     void aTransactionWhoseNodeIsKilledStoresNothing() throws SQLException {
-        Connection reader = session("BEGIN; " + insertHot(3) + "; " + READ);
+        Connection reader = session("BEGIN; " + READ + "; " + insertHot(3));
 
         node.kill();
 
