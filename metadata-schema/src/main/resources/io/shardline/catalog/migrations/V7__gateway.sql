@@ -4,9 +4,9 @@ ALTER TABLE shardline.node ADD COLUMN gateway_tls text;
 -- The gateway's password is now in its user mapping alone, and previous_gateway_password holds only SCRAM keys. Nodes of
 -- the earlier release still copy gateway_password into the mapping, so the password is changed when the last has left.
 ALTER TABLE shardline.installation
-    ADD COLUMN rotated_at   timestamptz NOT NULL DEFAULT '-infinity',
+    ADD COLUMN rotated_at   timestamptz NOT NULL DEFAULT '2000-01-01Z',
     -- When the coordinator was last told to use TLS with gateways that it already reached without.
-    ADD COLUMN encrypted_at timestamptz NOT NULL DEFAULT '-infinity';
+    ADD COLUMN encrypted_at timestamptz NOT NULL DEFAULT '2000-01-01Z';
 
 -- Cancel requests that reached another node than the one with the statement. Anyone who can reach a gateway can send
 -- one, so they overwrite each other in a fixed number of slots.
