@@ -119,7 +119,7 @@ final class ConnectionChecks {
     }
 
     private Demand onShard(String shard) {
-        long perNode = Shards.CONNECTIONS + site.settings().archive().workers() + LOOSE_ON_SHARD;
+        long perNode = (long) Shards.CONNECTIONS + site.settings().archive().workers() + LOOSE_ON_SHARD;
         return new Demand(
                 nodes * perNode + sessions,
                 "On shard %s: up to %d for each node (%d now), and one for each of the coordinator's %d sessions"
