@@ -8,6 +8,7 @@ import io.shardline.lifecycle.ingest.read.Spool;
 import io.shardline.scheduler.config.Config;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -123,7 +124,9 @@ final class LoadCommand extends ConfiguredCommand {
         try (Spool spool = new Spool();
                 InputStream pipe = data.equals(STANDARD_INPUT) ? System.in : Files.newInputStream(data)) {
             Path copy = spool.fresh();
-            Files.copy(pipe, copy);
+            try (OutputStream out = Files.newOutputStream(copy)) {
+                pipe.transferTo(out);
+            }
             return load(config, parsed, copy);
         }
     }

@@ -30,10 +30,10 @@ public final class Spool implements AutoCloseable {
         return file;
     }
 
-    /** A path where no file is yet. */
+    /** An empty file that only our user can read. */
     public Path fresh() {
         try {
-            return workspace.fresh();
+            return Files.createTempFile(workspace.fresh().getParent(), null, null);
         } catch (IOException e) {
             throw unwritable(e);
         }
