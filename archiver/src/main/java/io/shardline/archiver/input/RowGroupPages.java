@@ -76,6 +76,7 @@ final class RowGroupPages implements PageReadStore {
         return Encoding.valueOf(stored.name());
     }
 
+    @SuppressWarnings("ArrayRecordComponent") // pages are never compared
     private record Page(PageHeader header, byte[] stored) {}
 
     /** A page's header does not say how long it is, so the place of the next page follows from what was read. */
