@@ -1,7 +1,6 @@
 package io.shardline.lifecycle.ingest.read;
 
 import io.shardline.catalog.ShardlineException;
-import io.shardline.lifecycle.ingest.read.Field.Type;
 import io.shardline.lifecycle.ingest.read.Notation.Epoch;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -19,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Rewrites the numbers that PostgreSQL would refuse or misread: 1.0 as an integer, and a count since 1970 as a time. */
 final class Coercions {
-    private static final Set<Type> COERCED = EnumSet.of(Type.INTEGER, Type.DATE, Type.TIMESTAMP, Type.INTERVAL);
+    private static final Set<Field.Type> COERCED =
+            EnumSet.of(Field.Type.INTEGER, Field.Type.DATE, Field.Type.TIMESTAMP, Field.Type.INTERVAL);
     private static final Pattern WITH_EXPONENT = Pattern.compile("-?\\d\\.\\d{1,30}[eE]\\+?\\d\\d?");
 
     /** PostgreSQL reads 20260102, 260102 and 2026.002 as dates. */
@@ -61,7 +61,9 @@ final class Coercions {
 
     /** A quick look, which lets plain integers and ISO dates pass. */
     private static boolean mayChange(String value, Field field) {
-        return field.type() == Type.INTEGER ? value.indexOf('.') >= 0 : value.length() < 10 || value.charAt(7) != '-';
+        return field.type() == Field.Type.INTEGER
+                ? value.indexOf('.') >= 0
+                : value.length() < 10 || value.charAt(7) != '-';
     }
 
     /** The text for a value of this field, or for an element if the field is an array. */
@@ -149,7 +151,7 @@ final class Coercions {
         BigDecimal whole = seconds.setScale(0, RoundingMode.FLOOR);
         Instant time = Instant.ofEpochSecond(
                 whole.longValue(), seconds.subtract(whole).movePointRight(9).longValue());
-        return field.type() == Type.DATE ? day(time, field, position) : ValueText.of(time);
+        return field.type() == Field.Type.DATE ? day(time, field, position) : ValueText.of(time);
     }
 
     private static String compactDate(String count, Field field, long position) {

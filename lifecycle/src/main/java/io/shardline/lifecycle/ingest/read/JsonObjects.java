@@ -1,6 +1,5 @@
 package io.shardline.lifecycle.ingest.read;
 
-import io.shardline.lifecycle.ingest.read.Field.Type;
 import java.util.List;
 import java.util.Set;
 import java.util.StringJoiner;
@@ -17,7 +16,7 @@ final class JsonObjects {
     static final String REMEDY =
             "Give an array of objects, or one whole object on each line. In pandas, use to_json(orient=\"records\")";
 
-    private static final Set<Type> TAKE_NESTED = Set.of(Type.JSON, Type.BYTEA, Type.OTHER);
+    private static final Set<Field.Type> TAKE_NESTED = Set.of(Field.Type.JSON, Field.Type.BYTEA, Field.Type.OTHER);
 
     private static final JsonFactory JSON = JsonFactory.builder()
             .streamReadConstraints(StreamReadConstraints.builder()
@@ -74,7 +73,7 @@ final class JsonObjects {
                     index,
                     field.array() && token == JsonToken.START_ARRAY
                             ? arrayLiteral(json, text, field, position)
-                            : value(json, text, !field.array() && field.type() == Type.JSON));
+                            : value(json, text, !field.array() && field.type() == Field.Type.JSON));
         }
         return row;
     }
@@ -93,7 +92,7 @@ final class JsonObjects {
     }
 
     private String arrayLiteral(JsonParser json, String text, Field field, long position) {
-        boolean ofJson = field.type() == Type.JSON;
+        boolean ofJson = field.type() == Field.Type.JSON;
         StringJoiner elements = new StringJoiner(",", "{", "}");
         for (JsonToken token = json.nextToken(); token != JsonToken.END_ARRAY; token = json.nextToken()) {
             if (token == JsonToken.START_ARRAY && !ofJson) {

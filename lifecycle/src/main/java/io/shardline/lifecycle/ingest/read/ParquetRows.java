@@ -7,7 +7,6 @@ import io.shardline.archiver.input.ParquetRecords;
 import io.shardline.archiver.input.RecordTooLarge;
 import io.shardline.archiver.input.UnreadableParquet;
 import io.shardline.catalog.ShardlineException;
-import io.shardline.lifecycle.ingest.read.Field.Type;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
@@ -102,7 +101,7 @@ final class ParquetRows implements RowSource {
     private String arrayLiteral(List<?> list, Field field) {
         StringJoiner elements = new StringJoiner(",", "{", "}");
         for (Object element : list) {
-            if (element instanceof List<?> inner && field.type() != Type.JSON) {
+            if (element instanceof List<?> inner && field.type() != Field.Type.JSON) {
                 elements.add(arrayLiteral(inner, field));
             } else {
                 elements.add(ValueText.element(
@@ -117,16 +116,16 @@ final class ParquetRows implements RowSource {
         if (value instanceof String text) {
             return text;
         }
-        if (value instanceof byte[] bytes && field.type() != Type.BYTEA) {
+        if (value instanceof byte[] bytes && field.type() != Field.Type.BYTEA) {
             return decoded(bytes, field);
         }
-        if (field.type() == Type.JSON || value instanceof List || value instanceof Map) {
+        if (field.type() == Field.Type.JSON || value instanceof List || value instanceof Map) {
             return json(value, new StringBuilder()).toString();
         }
-        if (value instanceof Instant time && field.type() == Type.DATE) {
+        if (value instanceof Instant time && field.type() == Field.Type.DATE) {
             return coercions.day(time, field, position);
         }
-        if (value instanceof Number && field.type() == Type.INTERVAL) {
+        if (value instanceof Number && field.type() == Field.Type.INTERVAL) {
             coercions.requireUnit(value, field, position);
         }
         return ValueText.of(value);
