@@ -133,13 +133,13 @@ class FaultPointsTest {
         twin.assertSameRows();
     }
 
-    /** Adoption and ingest have tests of their own. */
+    /** Adoption, fork and ingest have tests of their own. */
     private static Set<String> pointsInTheSource() throws IOException {
         Set<String> points = new TreeSet<>();
         try (Stream<Path> files =
                 Files.walk(Path.of(System.getProperty("shardline.root"), "lifecycle/src/main/java"))) {
             for (Path file : files.filter(Files::isRegularFile)
-                    .filter(path -> !Set.of("adopt", "ingest")
+                    .filter(path -> !Set.of("adopt", "fork", "ingest")
                             .contains(path.getParent().getFileName().toString()))
                     .toList()) {
                 Pattern.compile("faults\\(\\)\\s*\\.(?:run|around)\\(\\s*\"([^\"]+)\"")
