@@ -13,16 +13,6 @@ public final class Lineage {
         return sql.text("SELECT id FROM shardline.installation");
     }
 
-    /** The catalog's last migration. */
-    public static long version(Sql sql) {
-        return Migrations.version(sql);
-    }
-
-    /** Whether the catalog lacks some of this release's migrations. */
-    public static boolean isOutdated(Sql sql) {
-        return version(sql) < Migrations.VERSION;
-    }
-
     /** Why the database may not be the original, in a catalog of any version. */
     public static Optional<String> doubt(Sql sql) {
         String query = sql.test("SELECT to_regproc('shardline.doubt') IS NOT NULL")

@@ -8,7 +8,7 @@ import org.flywaydb.core.Flyway;
 /** Creates and upgrades the catalog. Any number of nodes may do so at once. */
 public final class Migrations {
     /** The last migration. A catalog that has it is not shown to Flyway, which takes a second to start. */
-    static final int VERSION = 6;
+    static final int VERSION = 13;
 
     /** The first migration once called functions that some managed services refuse. Older catalogs hold that checksum. */
     private static final String AMEND_FIRST_CHECKSUM =
@@ -27,7 +27,7 @@ public final class Migrations {
 
     private static void migrate(Database coordinator) {
         try (Sql sql = coordinator.connect()) {
-            if (installed(sql) && version(sql) == VERSION) {
+            if (installed(sql) && isCurrent(sql)) {
                 return;
             }
             // Flyway's own lock does not cover the creation of its schema.
@@ -50,6 +50,11 @@ public final class Migrations {
                     .load()
                     .migrate();
         }
+    }
+
+    /** Whether the catalog is of this release. */
+    public static boolean isCurrent(Sql sql) {
+        return version(sql) == VERSION;
     }
 
     static long version(Sql sql) {

@@ -6,7 +6,6 @@ import io.shardline.catalog.ForkRow;
 import io.shardline.catalog.ForkRow.Stage;
 import io.shardline.catalog.Hold;
 import io.shardline.catalog.Leases.Lease;
-import io.shardline.catalog.Lineage;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TableRow;
@@ -60,7 +59,6 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
             separation.requireOwnStore(settings.archive());
             Separation.requireAlone(session);
             try (Site staging = Site.open(settings, clock, faults, Migrations::apply)) {
-                production.requireVersion(Lineage.version(session));
                 separation.requireNoAliases(staging);
             }
             if (earlier.isEmpty()) {

@@ -138,25 +138,15 @@ record Production(Site site, ArchiveReader archive) implements AutoCloseable {
         }
     }
 
-    /** A newer catalog may keep rows in places that this release does not know. */
-    void requireVersion(long version) {
-        if (site.coordinator().get(Lineage::version) != version) {
-            throw ofAnotherRelease();
-        }
-    }
-
-    private static ShardlineException ofAnotherRelease() {
-        return Kind.REFUSED.error(
-                "Production's catalog is of another release", "Fork with the release that production runs");
-    }
-
     private static String requireOriginal(Sql sql) {
         if (!Migrations.installed(sql)) {
             throw Kind.BAD_INPUT.error(
                     "The coordinator in --source has no Shardline catalog", "Give production's configuration there");
         }
-        if (Lineage.isOutdated(sql)) {
-            throw ofAnotherRelease();
+        // A newer catalog may keep rows in places that this release does not know.
+        if (!Migrations.isCurrent(sql)) {
+            throw Kind.REFUSED.error(
+                    "Production's catalog is of another release", "Fork with the release that production runs");
         }
         Optional<String> doubt = Lineage.doubt(sql);
         if (doubt.isPresent()) {

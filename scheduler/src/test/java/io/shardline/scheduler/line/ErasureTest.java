@@ -203,7 +203,7 @@ class ErasureTest {
     void theUpgradeRemovesValuesFromEarlierRecords() throws IOException {
         try (Rig rig = Rig.withShards(0);
                 InputStream migration =
-                        getClass().getResourceAsStream("/io/shardline/catalog/migrations/V10__redact_records.sql")) {
+                        getClass().getResourceAsStream("/io/shardline/catalog/migrations/V9__redact_records.sql")) {
             rig.start().db.execute("""
                     INSERT INTO shardline.job_run (job, request, requested_by, node, state, message) VALUES
                     ('erase', '{"job":"ERASE","options":{"TABLE":"events","WHERE":"note = $$secret$$"},"requestedBy":"me"}',
