@@ -26,9 +26,13 @@
     <module>testkit</module>
     <module>metadata-schema</module>
     <module>archiver</module>
+    <module>table</module>
+    <module>query</module>
     <module>lifecycle</module>
+    <module>ingest</module>
     <module>gateway</module>
     <module>scheduler</module>
+    <module>integration-tests</module>
     <module>bench</module>
   </modules>
 
@@ -60,7 +64,22 @@
       </dependency>
       <dependency>
         <groupId>io.shardline</groupId>
+        <artifactId>table</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.shardline</groupId>
+        <artifactId>query</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.shardline</groupId>
         <artifactId>lifecycle</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.shardline</groupId>
+        <artifactId>ingest</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

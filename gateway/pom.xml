@@ -9,20 +9,16 @@
   </parent>
 
   <artifactId>gateway</artifactId>
-  <description>Answers postgres_fdw from Parquet</description>
+  <description>The PostgreSQL protocol, and the sessions of postgres_fdw</description>
 
   <dependencies>
     <dependency>
       <groupId>io.shardline</groupId>
-      <artifactId>lifecycle</artifactId>
+      <artifactId>query</artifactId>
     </dependency>
     <dependency>
-      <groupId>org.duckdb</groupId>
-      <artifactId>duckdb_jdbc</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>com.github.ben-manes.caffeine</groupId>
-      <artifactId>caffeine</artifactId>
+      <groupId>io.shardline</groupId>
+      <artifactId>ingest</artifactId>
     </dependency>
   </dependencies>
 </project>

@@ -9,21 +9,12 @@
   </parent>
 
   <artifactId>lifecycle</artifactId>
-  <description>The planner and the steps of the line</description>
+  <description>The policy, the job engine and the jobs</description>
 
   <dependencies>
     <dependency>
       <groupId>io.shardline</groupId>
-      <artifactId>metadata-schema</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.shardline</groupId>
-      <artifactId>archiver</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>de.siegmar</groupId>
-      <artifactId>fastcsv</artifactId>
-      <version>4.4.0</version>
+      <artifactId>table</artifactId>
     </dependency>
   </dependencies>
 </project>

@@ -30,6 +30,10 @@
       <scope>runtime</scope>
     </dependency>
     <dependency>
+      <groupId>tools.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.shardline</groupId>
       <artifactId>testkit</artifactId>
       <scope>test</scope>

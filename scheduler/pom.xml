@@ -56,17 +56,6 @@
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>com.tngtech.archunit</groupId>
-      <artifactId>archunit</artifactId>
-      <version>1.5.1</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.seleniumhq.selenium</groupId>
-      <artifactId>selenium-chrome-driver</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
       <scope>test</scope>
@@ -88,7 +77,7 @@
       </resource>
     </resources>
     <plugins>
-      <!-- The plain jar, which bench compiles against, stays apart from the runnable one. -->
+      <!-- The plain jar, which other modules compile against, stays apart from the runnable one. -->
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <configuration>
@@ -102,9 +91,6 @@
           <mainClass>io.shardline.scheduler.cli.Main</mainClass>
           <attach>false</attach>
         </configuration>
-      </plugin>
-      <plugin>
-        <artifactId>maven-failsafe-plugin</artifactId>
       </plugin>
     </plugins>
   </build>

@@ -1,6 +1,6 @@
 package io.shardline.archiver;
 
-import io.shardline.archiver.type.Wire;
+import io.shardline.archiver.type.BinaryIntegers;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -35,7 +35,7 @@ public final class BinaryCopy implements AutoCloseable {
             throw new IOException("COPY ended without its trailer");
         }
         byte[] row = rows == 0 ? Arrays.copyOfRange(message, HEADER_BYTES, message.length) : message;
-        if (Wire.int16(row, 0) != TRAILER) {
+        if (BinaryIntegers.int16(row, 0) != TRAILER) {
             rows++;
             return row;
         }

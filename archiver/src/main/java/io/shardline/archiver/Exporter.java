@@ -57,7 +57,7 @@ public final class Exporter {
             throws IOException, SQLException {
         try (GroupWriter writer = new GroupWriter(target, fields(), positions(request.sortBy()));
                 BinaryCopy copy = new BinaryCopy(connection, query())) {
-            BitSet unfit = new Filler(writer, mappings, onBytes).addAll(copy);
+            BitSet unfit = new RowGroupFiller(writer, mappings, onBytes).addAll(copy);
             if (!unfit.isEmpty()) {
                 unfit.stream().forEach(column -> mappings[column] = ColumnMapping.TEXT);
 

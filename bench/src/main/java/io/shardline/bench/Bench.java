@@ -7,11 +7,11 @@ import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Size;
 import io.shardline.bench.peer.Citus;
 import io.shardline.bench.peer.Timescale;
-import io.shardline.bench.scenario.Adoption;
+import io.shardline.bench.scenario.AdoptionPause;
 import io.shardline.bench.scenario.ArchiveRate;
 import io.shardline.bench.scenario.ArchivedQueries;
 import io.shardline.bench.scenario.HotQueries;
-import io.shardline.bench.scenario.Ingest;
+import io.shardline.bench.scenario.IngestRate;
 import io.shardline.bench.scenario.LateRows;
 import io.shardline.bench.scenario.LiveTraffic;
 import io.shardline.bench.scenario.LongHistory;
@@ -46,13 +46,13 @@ public final class Bench implements Callable<Integer> {
             new HotQueries(),
             new ArchiveRate(),
             new ArchivedQueries(),
-            new Ingest(),
+            new IngestRate(),
             new Relocation(),
             new LateRows(),
             new OneId(),
             new SingleWrites(),
             new LiveTraffic(),
-            new Adoption(),
+            new AdoptionPause(),
             new SmallPartitions(),
             new ManyNodes(),
             new LongHistory(),

@@ -3,32 +3,32 @@ package io.shardline.gateway;
 import io.shardline.archiver.store.S3Settings;
 import io.shardline.catalog.GatewayAccess;
 import io.shardline.catalog.GatewayTls;
-import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.sql.Database;
-import io.shardline.gateway.engine.Engine;
-import io.shardline.gateway.engine.ExactPath;
-import io.shardline.gateway.engine.FastPath;
-import io.shardline.gateway.engine.Route;
-import io.shardline.gateway.engine.Routes;
-import io.shardline.gateway.fast.DuckDb;
-import io.shardline.gateway.parallel.FirstStages;
-import io.shardline.gateway.parallel.Requests;
-import io.shardline.gateway.postgres.Builtins;
-import io.shardline.gateway.postgres.Collations;
-import io.shardline.gateway.postgres.Zones;
+import io.shardline.gateway.fdw.FdwSession;
+import io.shardline.gateway.fdw.SessionServices;
 import io.shardline.gateway.relay.Relay;
-import io.shardline.gateway.rows.Scratch;
-import io.shardline.gateway.session.Services;
-import io.shardline.gateway.session.Session;
-import io.shardline.gateway.sql.QueryException;
 import io.shardline.gateway.wire.SelfSignedCertificate;
 import io.shardline.gateway.wire.WireServer;
-import io.shardline.lifecycle.Line;
-import io.shardline.lifecycle.Resources;
 import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.config.ArchiveSettings;
 import io.shardline.lifecycle.config.GatewaySettings;
 import io.shardline.lifecycle.config.Settings;
+import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.query.duckdb.DuckDb;
+import io.shardline.query.engine.ExactPath;
+import io.shardline.query.engine.FastPath;
+import io.shardline.query.engine.QueryEngine;
+import io.shardline.query.engine.QueryPath;
+import io.shardline.query.engine.QueryPathCounter;
+import io.shardline.query.postgres.BuiltinFunctions;
+import io.shardline.query.postgres.CollationCache;
+import io.shardline.query.postgres.TimeZoneCache;
+import io.shardline.query.rows.ResultSpool;
+import io.shardline.query.split.FirstStageRunner;
+import io.shardline.query.split.QueryRequests;
+import io.shardline.query.sql.QueryException;
+import io.shardline.support.Resources;
+import io.shardline.support.ShardlineException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -50,22 +50,22 @@ public final class Gateway implements AutoCloseable {
 
     private final WireServer server;
     private final Relay relay;
-    private final Routes routes;
+    private final QueryPathCounter routes;
     private final Resources parts;
 
-    private Gateway(WireServer server, Relay relay, Routes routes, Resources parts) {
+    private Gateway(WireServer server, Relay relay, QueryPathCounter routes, Resources parts) {
         this.server = server;
         this.relay = relay;
         this.routes = routes;
         this.parts = parts;
     }
 
-    /** Starts to listen. The coordinator learns of it from {@link Line#serve}. */
-    public static Gateway start(Line line, GatewaySettings settings) {
+    /** Starts to listen. The coordinator learns of it from {@link LifecycleNode#serve}. */
+    public static Gateway start(LifecycleNode line, GatewaySettings settings) {
         Resources parts = new Resources();
         try {
-            Routes routes = new Routes();
-            Services services = services(line, settings, routes, parts);
+            QueryPathCounter routes = new QueryPathCounter();
+            SessionServices services = services(line, settings, routes, parts);
             WireServer server = parts.add(serve(settings, services));
             Relay relay = parts.add(listen(settings, server, services.scratch()));
             // These close first, so that the relay lasts for as long as the server drains.
@@ -87,7 +87,7 @@ public final class Gateway implements AutoCloseable {
     }
 
     /** How many queries have taken each route since the start. */
-    public Map<Route, Long> routes() {
+    public Map<QueryPath, Long> routes() {
         return routes.counts();
     }
 
@@ -97,7 +97,8 @@ public final class Gateway implements AutoCloseable {
         parts.close();
     }
 
-    private static Services services(Line line, GatewaySettings settings, Routes routes, Resources parts)
+    private static SessionServices services(
+            LifecycleNode line, GatewaySettings settings, QueryPathCounter routes, Resources parts)
             throws IOException, SQLException {
         Settings all = line.site().settings();
         Database catalog = parts.add(Database.forLookUps(
@@ -106,7 +107,7 @@ public final class Gateway implements AutoCloseable {
                 parts.add(Database.forLookUps("coordinator (gateway)", catalog.endpoint(), settings.maxConnections()));
         Database exactPool =
                 parts.add(new Database("coordinator (exact path)", catalog.endpoint(), settings.exactConnections()));
-        Scratch scratch = parts.add(new Scratch(settings.temporaryFolder(), settings.temporaryBytes()));
+        ResultSpool scratch = parts.add(new ResultSpool(settings.temporaryFolder(), settings.temporaryBytes()));
         List<Path> readable =
                 List.of(settings.temporaryFolder().toAbsolutePath().normalize(), storeFolder(all.archive()));
         DuckDb duckDb =
@@ -114,16 +115,24 @@ public final class Gateway implements AutoCloseable {
         ExecutorService threads = Executors.newCachedThreadPool(WireServer.threads("gateway-stage"));
         parts.add(threads::shutdown);
 
-        Builtins builtins = catalog.get(Builtins::new);
-        FastPath fast =
-                new FastPath(duckDb, settings.memoryBytes(), builtins, new Collations(held), new Zones(held), scratch);
-        Engine engine = new Engine(fast, new ExactPath(exactPool, settings, builtins, fast, scratch), builtins, routes);
-        Requests requests = new Requests(
-                catalog, builtins, new FirstStages(line, held, builtins, engine, scratch, threads), routes);
-        return new Services(catalog, held, line.archive(), engine, requests, scratch);
+        BuiltinFunctions builtins = catalog.get(BuiltinFunctions::new);
+        FastPath fast = new FastPath(
+                duckDb, settings.memoryBytes(), builtins, new CollationCache(held), new TimeZoneCache(held), scratch);
+        QueryEngine engine = new QueryEngine(
+                fast,
+                new ExactPath(
+                        exactPool, settings.exactConnections(), settings.temporaryBytes(), builtins, fast, scratch),
+                builtins,
+                routes);
+        QueryRequests requests = new QueryRequests(
+                catalog,
+                builtins,
+                new FirstStageRunner(line.site().shards(), line.archive(), held, builtins, engine, scratch, threads),
+                routes);
+        return new SessionServices(catalog, held, line.archive(), engine, requests, scratch);
     }
 
-    private static WireServer serve(GatewaySettings settings, Services services) throws IOException {
+    private static WireServer serve(GatewaySettings settings, SessionServices services) throws IOException {
         if (settings.encryption() == GatewayTls.SELF_SIGNED) {
             // The certificate is made now, so that the first login does not wait for it.
             var unused = SelfSignedCertificate.context();
@@ -136,11 +145,11 @@ public final class Gateway implements AutoCloseable {
                         settings.maxConnections(),
                         settings.maxMessageBytes(),
                         DRAIN,
-                        cancellation -> new Session(services, cancellation)),
+                        cancellation -> new FdwSession(services, cancellation)),
                 new CatalogPeers(services.catalog(), services.writers(), settings.encryption()));
     }
 
-    private static Relay listen(GatewaySettings settings, WireServer server, Scratch scratch) {
+    private static Relay listen(GatewaySettings settings, WireServer server, ResultSpool scratch) {
         try {
             return new Relay(
                     new InetSocketAddress(InetAddress.getByName(settings.bind()), settings.port()),

@@ -2,6 +2,7 @@ package io.shardline.catalog;
 
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.support.ShardlineException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Optional;

@@ -1,8 +1,8 @@
 package io.shardline.catalog;
 
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.support.ShardlineException.Kind;
 import org.flywaydb.core.Flyway;
 
 /** Creates and upgrades the catalog. Any number of nodes may do so at once. */

@@ -1,7 +1,7 @@
 package io.shardline.catalog;
 
-import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.support.DatabaseException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.MatchResult;

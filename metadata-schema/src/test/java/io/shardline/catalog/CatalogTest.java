@@ -54,14 +54,14 @@ class CatalogTest {
         try (TestDatabase empty = PostgresServer.shared().createDatabase();
                 Database database = open(empty)) {
             empty.asSuperuser().execute("REVOKE ALL ON FUNCTION " + SIGNS + " FROM PUBLIC");
-            assertThat(database.get(Standing::hiddenSigns)).containsExactly(SIGNS.split(", ", -1));
+            assertThat(database.get(CoordinatorStatus::hiddenSigns)).containsExactly(SIGNS.split(", ", -1));
 
             Migrations.apply(database);
 
-            assertThat(database.get(Standing::doubt)).isEmpty();
+            assertThat(database.get(CoordinatorStatus::doubt)).isEmpty();
             empty.asSuperuser().execute("GRANT EXECUTE ON FUNCTION " + SIGNS + " TO PUBLIC");
-            assertThat(database.get(Standing::hiddenSigns)).isEmpty();
-            assertThat(database.get(Standing::doubt)).isEmpty();
+            assertThat(database.get(CoordinatorStatus::hiddenSigns)).isEmpty();
+            assertThat(database.get(CoordinatorStatus::doubt)).isEmpty();
         }
     }
 

@@ -10,7 +10,7 @@ import ch.qos.logback.classic.spi.ThrowableProxyUtil;
 import ch.qos.logback.core.ConsoleAppender;
 import ch.qos.logback.core.encoder.Encoder;
 import ch.qos.logback.core.encoder.EncoderBase;
-import io.shardline.lifecycle.Json;
+import io.shardline.support.Json;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

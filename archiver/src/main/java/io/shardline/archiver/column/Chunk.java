@@ -14,22 +14,22 @@ public final class Chunk {
     public static final int DEFINITION_MASK = 3;
     public static final int CONTINUES = 4;
 
-    private final Layout layout;
-    private final Values values;
+    private final ColumnLayout layout;
+    private final ValueBuffer values;
     private byte[] slots;
     private int slotCount;
 
-    public Chunk(Layout layout, int expectedSlots, int expectedBytes) {
+    public Chunk(ColumnLayout layout, int expectedSlots, int expectedBytes) {
         this.layout = layout;
-        values = new Values(layout.isBinary(), expectedSlots, expectedBytes);
+        values = new ValueBuffer(layout.isBinary(), expectedSlots, expectedBytes);
         slots = new byte[expectedSlots];
     }
 
-    public Layout layout() {
+    public ColumnLayout layout() {
         return layout;
     }
 
-    public Values values() {
+    public ValueBuffer values() {
         return values;
     }
 
@@ -39,14 +39,14 @@ public final class Chunk {
 
     public void addSlot(int slot) {
         if (slotCount == slots.length) {
-            slots = Arrays.copyOf(slots, Values.grown(slotCount));
+            slots = Arrays.copyOf(slots, ValueBuffer.grown(slotCount));
         }
         slots[slotCount++] = (byte) slot;
     }
 
     public void addSlots(int slot, int count) {
         if (count > slots.length - slotCount) {
-            slots = Arrays.copyOf(slots, Values.grown(slotCount + count));
+            slots = Arrays.copyOf(slots, ValueBuffer.grown(slotCount + count));
         }
         Arrays.fill(slots, slotCount, slotCount + count, (byte) slot);
         slotCount += count;

@@ -10,7 +10,7 @@ public final class ChunkCursor {
         this.chunk = chunk;
     }
 
-    public Values values() {
+    public ValueBuffer values() {
         return chunk.values();
     }
 

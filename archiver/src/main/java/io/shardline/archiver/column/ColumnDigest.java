@@ -7,25 +7,25 @@ import org.jspecify.annotations.Nullable;
  *
  * @param range the least and the greatest value other than NaN, or nothing
  */
-public record ColumnDigest(Layout layout, long hash, long nulls, Values range, boolean nan) {
+public record ColumnDigest(ColumnLayout layout, long hash, long nulls, ValueBuffer range, boolean nan) {
 
-    public static ColumnDigest empty(Layout layout) {
-        return new ColumnDigest(layout, 0, 0, new Values(layout.isBinary(), 0, 0), false);
+    public static ColumnDigest empty(ColumnLayout layout) {
+        return new ColumnDigest(layout, 0, 0, new ValueBuffer(layout.isBinary(), 0, 0), false);
     }
 
     public static ColumnDigest of(Chunk chunk) {
-        Layout layout = chunk.layout();
-        Values values = chunk.values();
+        ColumnLayout layout = chunk.layout();
+        ValueBuffer values = chunk.values();
         long hash = chunk.slotCount();
         long nulls = 0;
         if (!chunk.isDense()) {
             for (int i = 0; i < chunk.slotCount(); i++) {
-                hash = Values.mix(hash, chunk.slot(i));
+                hash = ValueBuffer.mix(hash, chunk.slot(i));
                 nulls += chunk.slot(i) == Chunk.NULL ? 1 : 0;
             }
         }
         for (int i = 0; i < values.size(); i++) {
-            hash = Values.mix(hash, values.hash(i));
+            hash = ValueBuffer.mix(hash, values.hash(i));
         }
         boolean nan = false;
         for (int i = layout.isFloating() ? values.size() - 1 : -1; i >= 0 && !nan; i--) {
@@ -36,7 +36,7 @@ public record ColumnDigest(Layout layout, long hash, long nulls, Values range, b
     }
 
     /** The least and the greatest value other than NaN, or nothing if there is none. */
-    public static Values rangeOf(Layout layout, Values values) {
+    public static ValueBuffer rangeOf(ColumnLayout layout, ValueBuffer values) {
         if (!layout.isBinary() && !layout.isFloating() && values.size() > 0) {
             return integerRange(values);
         }
@@ -58,14 +58,14 @@ public record ColumnDigest(Layout layout, long hash, long nulls, Values range, b
         return min < 0 ? values.select() : values.select(min, max);
     }
 
-    private static Values integerRange(Values values) {
+    private static ValueBuffer integerRange(ValueBuffer values) {
         long min = Long.MAX_VALUE;
         long max = Long.MIN_VALUE;
         for (int i = 0; i < values.size(); i++) {
             min = Math.min(min, values.number(i));
             max = Math.max(max, values.number(i));
         }
-        Values range = new Values(false, 2, 0);
+        ValueBuffer range = new ValueBuffer(false, 2, 0);
         range.add(min);
         range.add(max);
         return range;
@@ -73,19 +73,19 @@ public record ColumnDigest(Layout layout, long hash, long nulls, Values range, b
 
     /** The digest of these rows followed by those of the next row group. */
     public ColumnDigest then(ColumnDigest next) {
-        Values bounds = range.size() == 0 ? range.select() : range.select(0, 1);
+        ValueBuffer bounds = range.size() == 0 ? range.select() : range.select(0, 1);
         for (int i = 0; i < next.range.size(); i++) {
             bounds.add(next.range, i);
         }
         return new ColumnDigest(
-                layout, Values.mix(hash, next.hash), nulls + next.nulls, rangeOf(layout, bounds), nan || next.nan);
+                layout, ValueBuffer.mix(hash, next.hash), nulls + next.nulls, rangeOf(layout, bounds), nan || next.nan);
     }
 
-    public @Nullable Values min() {
+    public @Nullable ValueBuffer min() {
         return range.size() == 0 ? null : range.select(0);
     }
 
-    public @Nullable Values max() {
+    public @Nullable ValueBuffer max() {
         return range.size() == 0 ? null : range.select(1);
     }
 }

@@ -15,7 +15,7 @@ public final class RowGroup {
         this.chunks = chunks;
     }
 
-    public static RowGroup of(List<Layout> layouts) {
+    public static RowGroup of(List<ColumnLayout> layouts) {
         return new RowGroup(
                 layouts.stream().map(layout -> new Chunk(layout, 0, 0)).toArray(Chunk[]::new));
     }

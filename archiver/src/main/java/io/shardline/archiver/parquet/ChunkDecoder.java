@@ -2,8 +2,8 @@ package io.shardline.archiver.parquet;
 
 import com.github.luben.zstd.Zstd;
 import io.shardline.archiver.column.Chunk;
-import io.shardline.archiver.column.Layout;
-import io.shardline.archiver.column.Values;
+import io.shardline.archiver.column.ColumnLayout;
+import io.shardline.archiver.column.ValueBuffer;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -23,17 +23,17 @@ final class ChunkDecoder {
     /** A damaged count must not decide how much is allocated. */
     private static final int MAX_EXPECTED_SLOTS = 1 << 20;
 
-    private final Layout layout;
+    private final ColumnLayout layout;
     private final Chunk chunk;
-    private final Values dictionary;
+    private final ValueBuffer dictionary;
 
-    private ChunkDecoder(Layout layout, int slots) {
+    private ChunkDecoder(ColumnLayout layout, int slots) {
         this.layout = layout;
         chunk = new Chunk(layout, Math.min(slots, MAX_EXPECTED_SLOTS), 0);
-        dictionary = new Values(layout.isBinary(), 0, 0);
+        dictionary = new ValueBuffer(layout.isBinary(), 0, 0);
     }
 
-    static Chunk decode(byte[] pages, Layout layout, int slots) throws IOException {
+    static Chunk decode(byte[] pages, ColumnLayout layout, int slots) throws IOException {
         ChunkDecoder decoder = new ChunkDecoder(layout, slots);
         ByteArrayInputStream in = new ByteArrayInputStream(pages);
         while (in.available() > 0) {
@@ -110,7 +110,8 @@ final class ChunkDecoder {
         chunk.values().addAll(dictionary, ids);
     }
 
-    private void readValues(Encoding encoding, int count, ByteBufferInputStream page, Values into) throws IOException {
+    private void readValues(Encoding encoding, int count, ByteBufferInputStream page, ValueBuffer into)
+            throws IOException {
         into.reserve(page.available());
         var column = new ColumnDescriptor(new String[] {"value"}, layout.leaf("value"), 0, 1);
         ValuesReader reader = encoding.getValuesReader(column, ValuesType.VALUES);

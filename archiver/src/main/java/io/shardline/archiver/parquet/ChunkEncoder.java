@@ -1,8 +1,8 @@
 package io.shardline.archiver.parquet;
 
 import io.shardline.archiver.column.Chunk;
-import io.shardline.archiver.column.Layout;
-import io.shardline.archiver.column.Values;
+import io.shardline.archiver.column.ColumnLayout;
+import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.parquet.ZstdPages.Compressed;
 import io.shardline.archiver.parquet.ZstdPages.Content;
 import java.io.IOException;
@@ -26,12 +26,12 @@ final class ChunkEncoder {
     private static final double WORTHWHILE = 0.97;
 
     private final Chunk chunk;
-    private final Layout layout;
-    private final Values values;
+    private final ColumnLayout layout;
+    private final ValueBuffer values;
 
     private final @Nullable Dictionary dictionary;
     private @Nullable Compressed dictionaryPage;
-    private final Scheme scheme;
+    private final EncodingScheme scheme;
 
     record Page(Compressed data, int slots, int rows) {}
 
@@ -39,7 +39,7 @@ final class ChunkEncoder {
     private record Stretch(int firstSlot, int endSlot, int firstValue, int endValue, int rows) {}
 
     /** Follows {@code earlier}, the choice for a previous row group, where it can. */
-    ChunkEncoder(Chunk chunk, @Nullable Scheme earlier) throws IOException {
+    ChunkEncoder(Chunk chunk, @Nullable EncodingScheme earlier) throws IOException {
         this.chunk = chunk;
 
         layout = chunk.layout();
@@ -48,7 +48,7 @@ final class ChunkEncoder {
                 layout.physical() != PrimitiveTypeName.BOOLEAN && (earlier == null || earlier.usesDictionary());
         dictionary = tryDictionary ? Dictionary.of(values).orElse(null) : null;
         if (values.size() == 0) {
-            scheme = Scheme.PLAIN;
+            scheme = EncodingScheme.PLAIN;
         } else if (earlier != null && earlier.usesDictionary() == (dictionary != null)) {
             scheme = earlier;
         } else {
@@ -56,31 +56,31 @@ final class ChunkEncoder {
         }
     }
 
-    Scheme scheme() {
+    EncodingScheme scheme() {
         return scheme;
     }
 
     /** Every value at least once. */
-    Values distinct() {
+    ValueBuffer distinct() {
         return dictionary == null ? values : dictionary.entries();
     }
 
-    private Scheme choose() throws IOException {
-        List<Scheme> candidates = new ArrayList<>();
+    private EncodingScheme choose() throws IOException {
+        List<EncodingScheme> candidates = new ArrayList<>();
         if (dictionary != null) {
-            candidates.addAll(List.of(Scheme.DICTIONARY, Scheme.ALIGNED_DICTIONARY));
+            candidates.addAll(List.of(EncodingScheme.DICTIONARY, EncodingScheme.ALIGNED_DICTIONARY));
         }
         // A sample of strings says little about the repeats among all of them, which the dictionary has counted.
         if (dictionary == null || !layout.isBinary()) {
-            candidates.addAll(Scheme.direct(layout));
+            candidates.addAll(EncodingScheme.direct(layout));
         }
-        Scheme best = candidates.get(0);
+        EncodingScheme best = candidates.get(0);
         if (candidates.size() == 1 || values.size() < SAMPLE) {
             return best;
         }
         int from = (values.size() - SAMPLE) / 2;
         double least = Double.MAX_VALUE;
-        for (Scheme candidate : candidates) {
+        for (EncodingScheme candidate : candidates) {
             Compressed sample = ZstdPages.compress(encode(candidate, from, from + SAMPLE), content(candidate));
             double size = (double) sample.bytes().size() * values.size() / SAMPLE;
             if (candidate.usesDictionary() && !layout.isBinary()) {
@@ -96,9 +96,9 @@ final class ChunkEncoder {
 
     Compressed dictionaryPage() throws IOException {
         if (dictionaryPage == null) {
-            Values entries = distinct();
-            dictionaryPage =
-                    ZstdPages.compress(Encoders.plain(layout, entries, 0, entries.size()), content(Scheme.PLAIN));
+            ValueBuffer entries = distinct();
+            dictionaryPage = ZstdPages.compress(
+                    Encoders.plain(layout, entries, 0, entries.size()), content(EncodingScheme.PLAIN));
         }
         return dictionaryPage;
     }
@@ -146,11 +146,11 @@ final class ChunkEncoder {
         }
     }
 
-    private Content content(Scheme candidate) {
+    private Content content(EncodingScheme candidate) {
         return layout.isBinary() && !candidate.usesDictionary() ? Content.STRINGS : Content.NUMBERS;
     }
 
-    private List<ByteBuffer> encode(Scheme candidate, int from, int to) throws IOException {
+    private List<ByteBuffer> encode(EncodingScheme candidate, int from, int to) throws IOException {
         return switch (candidate) {
             case PLAIN -> Encoders.plain(layout, values, from, to);
             case DELTA -> Encoders.delta(layout, values, from, to);
@@ -158,7 +158,7 @@ final class ChunkEncoder {
             case DELTA_LENGTH -> Encoders.deltaLength(values, from, to);
             case DICTIONARY, ALIGNED_DICTIONARY -> {
                 Dictionary ids = Objects.requireNonNull(dictionary);
-                boolean pad = candidate == Scheme.ALIGNED_DICTIONARY && ids.width() <= 16;
+                boolean pad = candidate == EncodingScheme.ALIGNED_DICTIONARY && ids.width() <= 16;
                 yield Encoders.dictionaryIds(
                         ids, pad ? Integer.highestOneBit(2 * ids.width() - 1) : ids.width(), from, to);
             }

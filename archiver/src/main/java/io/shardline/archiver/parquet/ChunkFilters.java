@@ -2,8 +2,8 @@ package io.shardline.archiver.parquet;
 
 import io.shardline.archiver.column.Chunk;
 import io.shardline.archiver.column.ColumnDigest;
-import io.shardline.archiver.column.Layout;
-import io.shardline.archiver.column.Values;
+import io.shardline.archiver.column.ColumnLayout;
+import io.shardline.archiver.column.ValueBuffer;
 import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
 import org.apache.parquet.column.values.bloomfilter.BloomFilter;
@@ -19,21 +19,21 @@ final class ChunkFilters {
 
     private ChunkFilters() {}
 
-    static boolean applyTo(Layout layout) {
+    static boolean applyTo(ColumnLayout layout) {
         return !layout.isFloating()
                 && !layout.list()
                 && layout.physical() != PrimitiveTypeName.BOOLEAN
                 && !(layout.logical() instanceof JsonLogicalTypeAnnotation);
     }
 
-    static Statistics<?> statistics(PrimitiveType type, Chunk chunk, ColumnDigest digest, Values distinct) {
-        Layout layout = chunk.layout();
+    static Statistics<?> statistics(PrimitiveType type, Chunk chunk, ColumnDigest digest, ValueBuffer distinct) {
+        ColumnLayout layout = chunk.layout();
         Statistics<?> statistics = Statistics.createStats(type);
         statistics.setNumNulls(chunk.slotCount() - chunk.values().size());
         if (!applyTo(layout) || distinct.byteCount() > (long) distinct.size() * MAX_BOUND_BYTES) {
             return statistics;
         }
-        Values range = layout.hasRange() ? digest.range() : ColumnDigest.rangeOf(layout, distinct);
+        ValueBuffer range = layout.hasRange() ? digest.range() : ColumnDigest.rangeOf(layout, distinct);
         for (int i = 0; i < range.size() && range.byteCount() <= 2 * MAX_BOUND_BYTES; i++) {
             if (layout.isBinary()) {
                 statistics.updateStats(binary(range, i));
@@ -46,7 +46,7 @@ final class ChunkFilters {
         return statistics;
     }
 
-    static BloomFilter bloom(Layout layout, Values distinct) {
+    static BloomFilter bloom(ColumnLayout layout, ValueBuffer distinct) {
         int bits = BlockSplitBloomFilter.optimalNumOfBits(Math.max(1, distinct.size()), FALSE_POSITIVES);
         BloomFilter filter = new BlockSplitBloomFilter(bits / Byte.SIZE);
         for (int i = 0; i < distinct.size(); i++) {
@@ -61,7 +61,7 @@ final class ChunkFilters {
         return filter;
     }
 
-    private static Binary binary(Values values, int index) {
+    private static Binary binary(ValueBuffer values, int index) {
         return Binary.fromConstantByteArray(values.bytes(), values.start(index), values.length(index));
     }
 }

@@ -1,7 +1,7 @@
 package io.shardline.archiver.parquet;
 
 import io.shardline.archiver.column.Chunk;
-import io.shardline.archiver.column.Layout;
+import io.shardline.archiver.column.ColumnLayout;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -78,7 +78,7 @@ public final class ChunkReader {
         return chunk.getTotal_compressed_size() + 2 * chunk.getTotal_uncompressed_size() + 16 * chunk.getNum_values();
     }
 
-    public Chunk read(int group, int column, Layout layout) throws IOException {
+    public Chunk read(int group, int column, ColumnLayout layout) throws IOException {
         ColumnMetaData meta = chunk(group, column);
         long start = meta.isSetDictionary_page_offset() ? meta.getDictionary_page_offset() : meta.getData_page_offset();
         int slots = Math.toIntExact(meta.getNum_values());

@@ -2,7 +2,7 @@ package io.shardline.archiver.parquet;
 
 import io.shardline.archiver.column.Chunk;
 import io.shardline.archiver.column.ColumnDigest;
-import io.shardline.archiver.column.Layout;
+import io.shardline.archiver.column.ColumnLayout;
 import io.shardline.archiver.parquet.ChunkEncoder.Page;
 import io.shardline.archiver.parquet.ZstdPages.Compressed;
 import java.io.IOException;
@@ -26,7 +26,7 @@ final class ColumnWriter {
     private final ColumnDescriptor descriptor;
     private final boolean wantsBloom;
     private ColumnDigest digest;
-    private @Nullable Scheme scheme;
+    private @Nullable EncodingScheme scheme;
     private int groups;
 
     record Encoded(
@@ -36,7 +36,7 @@ final class ColumnWriter {
             Statistics<?> statistics,
             @Nullable BloomFilter bloom) {}
 
-    ColumnWriter(ColumnDescriptor descriptor, Layout layout, boolean bloom) {
+    ColumnWriter(ColumnDescriptor descriptor, ColumnLayout layout, boolean bloom) {
         this.descriptor = descriptor;
         wantsBloom = bloom && ChunkFilters.applyTo(layout);
         digest = ColumnDigest.empty(layout);

@@ -1,6 +1,6 @@
 package io.shardline.archiver.parquet;
 
-import io.shardline.archiver.column.Values;
+import io.shardline.archiver.column.ValueBuffer;
 import java.util.Arrays;
 import java.util.Optional;
 
@@ -12,16 +12,16 @@ final class Dictionary {
     /** Linear probing can be made slow by chosen values; a chunk of those does without a dictionary. */
     private static final int MAX_PROBES = 256;
 
-    private final Values entries;
+    private final ValueBuffer entries;
     private final int[] ids;
 
-    private Dictionary(Values entries, int[] ids) {
+    private Dictionary(ValueBuffer entries, int[] ids) {
         this.entries = entries;
         this.ids = ids;
     }
 
     /** Gives up when few values repeat. */
-    static Optional<Dictionary> of(Values values) {
+    static Optional<Dictionary> of(ValueBuffer values) {
         int limit = values.size() - values.size() / 4;
         int[] ids = new int[values.size()];
         Table table = new Table(values);
@@ -42,7 +42,7 @@ final class Dictionary {
         return ids.length == 0 ? Optional.empty() : Optional.of(byFrequency(values, ids, table));
     }
 
-    private static Dictionary byFrequency(Values values, int[] ids, Table table) {
+    private static Dictionary byFrequency(ValueBuffer values, int[] ids, Table table) {
         long[] ranked = new long[table.size];
         Arrays.setAll(ranked, id -> id);
         for (int id : ids) {
@@ -61,7 +61,7 @@ final class Dictionary {
         return new Dictionary(values.select(firsts), ids);
     }
 
-    Values entries() {
+    ValueBuffer entries() {
         return entries;
     }
 
@@ -76,13 +76,13 @@ final class Dictionary {
 
     /** Numbers values in the order in which they first appear. */
     private static final class Table {
-        private final Values values;
+        private final ValueBuffer values;
         private int[] slots = new int[256]; // id + 1
         private int[] firsts = new int[128];
         private long[] hashes = new long[128];
         private int size;
 
-        Table(Values values) {
+        Table(ValueBuffer values) {
             this.values = values;
         }
 
@@ -108,7 +108,7 @@ final class Dictionary {
         }
 
         private int home(long hash) {
-            return (int) (Values.mix(0, hash) >>> Long.numberOfLeadingZeros(slots.length - 1));
+            return (int) (ValueBuffer.mix(0, hash) >>> Long.numberOfLeadingZeros(slots.length - 1));
         }
 
         private void grow() {

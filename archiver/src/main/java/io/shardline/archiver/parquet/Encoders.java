@@ -1,8 +1,8 @@
 package io.shardline.archiver.parquet;
 
 import io.shardline.archiver.column.Chunk;
-import io.shardline.archiver.column.Layout;
-import io.shardline.archiver.column.Values;
+import io.shardline.archiver.column.ColumnLayout;
+import io.shardline.archiver.column.ValueBuffer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -32,7 +32,7 @@ final class Encoders {
 
     private Encoders() {}
 
-    static List<ByteBuffer> plain(Layout layout, Values values, int from, int to) throws IOException {
+    static List<ByteBuffer> plain(ColumnLayout layout, ValueBuffer values, int from, int to) throws IOException {
         if (layout.physical() == PrimitiveTypeName.BOOLEAN) {
             ValuesWriter writer = new BooleanPlainValuesWriter();
             for (int i = from; i < to; i++) {
@@ -58,7 +58,7 @@ final class Encoders {
         return List.of(out.flip());
     }
 
-    static List<ByteBuffer> delta(Layout layout, Values values, int from, int to) throws IOException {
+    static List<ByteBuffer> delta(ColumnLayout layout, ValueBuffer values, int from, int to) throws IOException {
         if (layout.width() == Long.BYTES) {
             var writer = new DeltaBinaryPackingValuesWriterForLong(DELTA_BLOCK, DELTA_MINIBLOCKS, SLAB, PAGE, HEAP);
             for (int i = from; i < to; i++) {
@@ -74,7 +74,7 @@ final class Encoders {
     }
 
     /** The strings are not copied, which matters when one has 50 MB. */
-    static List<ByteBuffer> deltaLength(Values values, int from, int to) throws IOException {
+    static List<ByteBuffer> deltaLength(ValueBuffer values, int from, int to) throws IOException {
         var lengths = new DeltaBinaryPackingValuesWriterForInteger(SLAB, PAGE, HEAP);
         for (int i = from; i < to; i++) {
             lengths.writeInteger(values.length(i));
@@ -82,7 +82,7 @@ final class Encoders {
         return List.of(buffer(lengths.getBytes()), slice(values, from, to));
     }
 
-    static List<ByteBuffer> byteStreamSplit(Layout layout, Values values, int from, int to) {
+    static List<ByteBuffer> byteStreamSplit(ColumnLayout layout, ValueBuffer values, int from, int to) {
         List<ByteBuffer> streams = new ArrayList<>();
         for (int shift = 0; shift < layout.width() * Byte.SIZE; shift += Byte.SIZE) {
             byte[] stream = new byte[to - from];
@@ -129,7 +129,7 @@ final class Encoders {
         return buffer(BytesInput.concat(BytesInput.fromInt((int) bytes.size()), bytes));
     }
 
-    private static ByteBuffer slice(Values values, int from, int to) {
+    private static ByteBuffer slice(ValueBuffer values, int from, int to) {
         return ByteBuffer.wrap(values.bytes(), values.start(from), values.start(to) - values.start(from));
     }
 

@@ -1,7 +1,7 @@
 package io.shardline.archiver.parquet;
 
 import io.shardline.archiver.column.ColumnDigest;
-import io.shardline.archiver.column.Layout;
+import io.shardline.archiver.column.ColumnLayout;
 import io.shardline.archiver.column.RowGroup;
 import io.shardline.archiver.parquet.ColumnWriter.Encoded;
 import java.io.Closeable;
@@ -23,7 +23,7 @@ public final class GroupWriter implements Closeable {
     /** Bloom filters stay in memory until the footer. Row groups past this much of them go without. */
     private static final long BLOOM_BYTES = Runtime.getRuntime().maxMemory() / 16;
 
-    private final List<Layout> layouts;
+    private final List<ColumnLayout> layouts;
     private final int[] sortBy;
     private final List<ColumnWriter> columns = new ArrayList<>();
     private final ChecksummedFile out;
@@ -31,7 +31,7 @@ public final class GroupWriter implements Closeable {
     private CompletableFuture<Void> background = CompletableFuture.completedFuture(null);
     private long bloomBytes;
 
-    public record Field(int id, String name, Layout layout, boolean bloom) {}
+    public record Field(int id, String name, ColumnLayout layout, boolean bloom) {}
 
     public GroupWriter(Path path, List<Field> fields, int[] sortBy) throws IOException {
         this.sortBy = sortBy;

@@ -142,6 +142,6 @@ public final class FolderStore implements Store {
     }
 
     private Path path(String key) {
-        return root.resolve(Keys.checked(key));
+        return root.resolve(StoreKeys.checked(key));
     }
 }

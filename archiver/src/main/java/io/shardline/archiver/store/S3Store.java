@@ -245,7 +245,7 @@ public final class S3Store implements Store {
     }
 
     private String remote(String key) {
-        return prefix + Keys.checked(key);
+        return prefix + StoreKeys.checked(key);
     }
 
     /** S3 denies the read of a missing key to all who may not list the whole bucket, so then a listing decides. */

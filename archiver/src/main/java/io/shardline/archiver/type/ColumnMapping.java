@@ -2,8 +2,8 @@ package io.shardline.archiver.type;
 
 import io.shardline.archiver.column.Chunk;
 import io.shardline.archiver.column.ChunkCursor;
-import io.shardline.archiver.column.Layout;
-import io.shardline.archiver.column.Values;
+import io.shardline.archiver.column.ColumnLayout;
+import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.text.CopyTextWriter;
 import io.shardline.archiver.text.TextBuffer;
 import java.io.IOException;
@@ -30,7 +30,7 @@ public final class ColumnMapping {
                 .map(scalar -> new ColumnMapping(scalar, array));
     }
 
-    public Layout layout() {
+    public ColumnLayout layout() {
         return array ? type.layout().asList() : type.layout();
     }
 
@@ -53,17 +53,17 @@ public final class ColumnMapping {
 
     /** Dimensions, a flag and the element type; a size and a lower bound for each dimension; then the elements. */
     private boolean readArray(byte[] wire, int start, Chunk into) {
-        int dimensions = Wire.int32(wire, start);
+        int dimensions = BinaryIntegers.int32(wire, start);
         if (dimensions == 0) {
             into.addSlot(Chunk.EMPTY_LIST);
             return true;
         }
-        if (dimensions != 1 || Wire.int32(wire, start + 16) != 1) {
+        if (dimensions != 1 || BinaryIntegers.int32(wire, start + 16) != 1) {
             return false;
         }
         int at = start + 20;
-        for (int i = 0, count = Wire.int32(wire, start + 12); i < count; i++) {
-            int length = Wire.int32(wire, at);
+        for (int i = 0, count = BinaryIntegers.int32(wire, start + 12); i < count; i++) {
+            int length = BinaryIntegers.int32(wire, at);
             at += Integer.BYTES;
             into.addSlot((length < 0 ? Chunk.NULL_ELEMENT : Chunk.ELEMENT) | (i == 0 ? 0 : Chunk.CONTINUES));
             if (length >= 0 && !type.reader().read(wire, at, length, into.values())) {
@@ -77,7 +77,7 @@ public final class ColumnMapping {
     /** Writes the cursor's next row as one field. */
     public void writeNext(ChunkCursor cursor, CopyTextWriter out) throws IOException {
         int level = cursor.nextLevel();
-        Values values = cursor.values();
+        ValueBuffer values = cursor.values();
         if (level == Chunk.NULL) {
             out.nullField();
         } else if (array) {
@@ -117,7 +117,7 @@ public final class ColumnMapping {
     }
 
     /** The input text of a least or greatest value. */
-    public @Nullable String boundText(@Nullable Values bound) {
+    public @Nullable String boundText(@Nullable ValueBuffer bound) {
         if (bound == null) {
             return null;
         }

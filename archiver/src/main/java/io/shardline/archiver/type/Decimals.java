@@ -4,8 +4,8 @@ import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.FIXED_LE
 import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.INT32;
 import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.INT64;
 
-import io.shardline.archiver.column.Layout;
-import io.shardline.archiver.column.Values;
+import io.shardline.archiver.column.ColumnLayout;
+import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.text.TextBuffer;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -48,15 +48,15 @@ record Decimals(int precision, int scale) {
 
     /** False for NaN and the infinities, and for anything that the declared type would not have let in. */
     private boolean fits(byte[] wire, int at) {
-        int sign = Wire.int16(wire, at + 4);
-        if ((sign != 0 && sign != NEGATIVE) || Wire.int16(wire, at + 6) != scale) {
+        int sign = BinaryIntegers.int16(wire, at + 4);
+        if ((sign != 0 && sign != NEGATIVE) || BinaryIntegers.int16(wire, at + 6) != scale) {
             return false;
         }
         int room = precision - exponent(wire, at, 0);
-        return Wire.int16(wire, at) == 0 || room >= 4 || (room > 0 && digit(wire, at, 0) < POWERS[room]);
+        return BinaryIntegers.int16(wire, at) == 0 || room >= 4 || (room > 0 && digit(wire, at, 0) < POWERS[room]);
     }
 
-    private boolean read(byte[] wire, int at, int length, Values into) {
+    private boolean read(byte[] wire, int at, int length, ValueBuffer into) {
         if (!fits(wire, at)) {
             return false;
         }
@@ -66,11 +66,11 @@ record Decimals(int precision, int scale) {
             int digit = digit(wire, at, i);
             unscaled += exponent >= 0 ? digit * POWERS[exponent] : digit / (int) POWERS[-exponent];
         }
-        into.add(Wire.int16(wire, at + 4) == NEGATIVE ? -unscaled : unscaled);
+        into.add(BinaryIntegers.int16(wire, at + 4) == NEGATIVE ? -unscaled : unscaled);
         return true;
     }
 
-    private boolean readWide(byte[] wire, int at, int length, Values into) {
+    private boolean readWide(byte[] wire, int at, int length, ValueBuffer into) {
         if (!fits(wire, at)) {
             return false;
         }
@@ -80,8 +80,8 @@ record Decimals(int precision, int scale) {
             digits = digits.multiply(BASE).add(BigInteger.valueOf(digit(wire, at, i)));
         }
         BigInteger unscaled = new BigDecimal(digits, -exponent(wire, at, count - 1)).toBigIntegerExact();
-        byte[] least = (Wire.int16(wire, at + 4) == NEGATIVE ? unscaled.negate() : unscaled).toByteArray();
-        byte[] padded = new byte[Layout.FIXED_BYTES];
+        byte[] least = (BinaryIntegers.int16(wire, at + 4) == NEGATIVE ? unscaled.negate() : unscaled).toByteArray();
+        byte[] padded = new byte[ColumnLayout.FIXED_BYTES];
         Arrays.fill(padded, (byte) (least[0] >> 7));
         System.arraycopy(least, 0, padded, padded.length - least.length, least.length);
         into.add(padded, 0, padded.length);
@@ -90,19 +90,19 @@ record Decimals(int precision, int scale) {
 
     /** The power of ten that a digit stands for in the unscaled value. */
     private int exponent(byte[] wire, int at, int index) {
-        return 4 * (Wire.int16(wire, at + 2) - index) + scale;
+        return 4 * (BinaryIntegers.int16(wire, at + 2) - index) + scale;
     }
 
     private static int digit(byte[] wire, int at, int index) {
-        return Wire.int16(wire, at + 8 + 2 * index);
+        return BinaryIntegers.int16(wire, at + 8 + 2 * index);
     }
 
-    private void write(Values values, int index, TextBuffer out) {
+    private void write(ValueBuffer values, int index, TextBuffer out) {
         out.decimal(values.number(index), scale);
     }
 
-    private void writeWide(Values values, int index, TextBuffer out) {
-        BigInteger unscaled = new BigInteger(values.bytes(), values.start(index), Layout.FIXED_BYTES);
+    private void writeWide(ValueBuffer values, int index, TextBuffer out) {
+        BigInteger unscaled = new BigInteger(values.bytes(), values.start(index), ColumnLayout.FIXED_BYTES);
         out.text(new BigDecimal(unscaled, scale).toPlainString());
     }
 }

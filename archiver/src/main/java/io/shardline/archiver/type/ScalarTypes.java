@@ -16,8 +16,8 @@ import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.FLOAT;
 import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.INT32;
 import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.INT64;
 
-import io.shardline.archiver.column.Layout;
-import io.shardline.archiver.column.Values;
+import io.shardline.archiver.column.ColumnLayout;
+import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.text.TextBuffer;
 import io.shardline.archiver.type.ScalarType.Reader;
 import io.shardline.archiver.type.ScalarType.Writer;
@@ -41,7 +41,7 @@ final class ScalarTypes {
     private static final long END_DAY = LocalDate.of(10_000, 1, 1).toEpochDay();
 
     private static final Reader BITS = (wire, at, length, into) -> {
-        into.add(Wire.integer(wire, at, length));
+        into.add(BinaryIntegers.integer(wire, at, length));
         return true;
     };
     private static final Reader BYTES = (wire, at, length, into) -> {
@@ -120,23 +120,23 @@ final class ScalarTypes {
             @Nullable LogicalTypeAnnotation logical,
             Reader reader,
             Writer writer) {
-        return new ScalarType(cast, new Layout(physical, logical, false), reader, writer);
+        return new ScalarType(cast, new ColumnLayout(physical, logical, false), reader, writer);
     }
 
     /** Reads a count from PostgreSQL's epoch, and takes it if it lies in [first, end) from Parquet's. */
     private static Reader within(long first, long end, long epoch) {
         return (wire, at, length, into) -> {
-            long value = Wire.integer(wire, at, length);
+            long value = BinaryIntegers.integer(wire, at, length);
             into.add(value + epoch);
             return value >= first - epoch && value < end - epoch;
         };
     }
 
-    private static void writeBytea(Values values, int index, TextBuffer out) {
+    private static void writeBytea(ValueBuffer values, int index, TextBuffer out) {
         out.bytea(values.bytes(), values.start(index), values.length(index));
     }
 
-    private static void writeUuid(Values values, int index, TextBuffer out) {
+    private static void writeUuid(ValueBuffer values, int index, TextBuffer out) {
         out.uuid(values.bytes(), values.start(index));
     }
 }

@@ -8,14 +8,14 @@ import java.util.Map;
 /** A whole data set on two shards and in each peer, which several scenarios share as it goes from hot to archived. */
 public final class History {
     private final Data data;
-    private final Deployment line;
+    private final BenchDeployment line;
     private final Timing load;
     private final Map<String, Timing> peerLoads = new LinkedHashMap<>();
     private final Map<String, Timing> hotQueries = new HashMap<>();
     private final List<Peer> peers;
     private boolean converted;
 
-    History(Data data, Deployment line, List<Peer> peers) throws Exception {
+    History(Data data, BenchDeployment line, List<Peer> peers) throws Exception {
         this.data = data;
         this.line = line;
         this.peers = peers;
@@ -29,7 +29,7 @@ public final class History {
         return data;
     }
 
-    public Deployment line() {
+    public BenchDeployment line() {
         return line;
     }
 

@@ -92,8 +92,8 @@ public final class Lab implements AutoCloseable {
     }
 
     /** An empty table for this data, with the service running. The caller closes it. */
-    public Deployment deploy(Data data, Setup setup) throws IOException {
-        return new Deployment(this, data, setup);
+    public BenchDeployment deploy(Data data, Setup setup) throws IOException {
+        return new BenchDeployment(this, data, setup);
     }
 
     public List<History> histories() throws Exception {

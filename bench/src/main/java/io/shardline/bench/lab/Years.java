@@ -3,17 +3,17 @@ package io.shardline.bench.lab;
 import io.shardline.catalog.Block;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Faults;
-import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
+import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
-import io.shardline.lifecycle.job.Option;
-import io.shardline.lifecycle.job.Progress;
-import io.shardline.lifecycle.layout.Layout;
-import io.shardline.lifecycle.table.ManagedTable;
-import io.shardline.scheduler.Node;
+import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.scheduler.GatewayNode;
 import io.shardline.scheduler.config.Config;
+import io.shardline.support.FaultPoints;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.layout.BlockLayout;
 import io.shardline.testkit.TestDatabase;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,15 +45,18 @@ public final class Years implements AutoCloseable {
             """;
 
     private final TestDatabase database;
-    private final Node node;
+    private final GatewayNode node;
 
     public Years(TestDatabase database, Path folder, int tables, int days) throws IOException {
         this.database = database;
         Instant end = Instant.now().truncatedTo(ChronoUnit.DAYS).minus(Duration.ofDays(9));
-        node = Node.start(Config.read(configure(folder, tables)).settings(), Clock.systemUTC(), Faults.NONE);
+        node = GatewayNode.start(
+                Config.read(configure(folder, tables)).settings(), Clock.systemUTC(), FaultPoints.NONE);
         run(
                 node.line(),
-                JobRequest.of(Job.PRECREATE, "history").with(Option.FROM, end).with(Option.TO, end.plusSeconds(1)));
+                JobRequest.of(Job.PRECREATE, "history")
+                        .with(JobOption.FROM, end)
+                        .with(JobOption.TO, end.plusSeconds(1)));
         pass();
         node.line().site().coordinator().run(sql -> invent(sql, end, days));
     }
@@ -97,7 +100,7 @@ public final class Years implements AutoCloseable {
         ManagedTable first = ManagedTable.named(session, "public.t1").orElseThrow();
         Instant start = end.minus(Duration.ofDays(days));
         for (Instant day = start; day.isBefore(end); day = day.plus(Duration.ofDays(1))) {
-            Layout.ensureBlock(session, first, new TimeRange(day, day.plus(Duration.ofDays(1))));
+            BlockLayout.ensureBlock(session, first, new TimeRange(day, day.plus(Duration.ofDays(1))));
         }
         session.execute("""
                 INSERT INTO shardline.block (table_id, range_start, range_end)
@@ -114,12 +117,12 @@ public final class Years implements AutoCloseable {
                 ANALYZE shardline.segment, shardline.partition, shardline.block
                 """, end, start, end);
         for (Block block : Block.overlapping(session, first.id(), new TimeRange(start, end))) {
-            new Layout(session, first, block).apply();
+            new BlockLayout(session, first, block).apply();
         }
     }
 
-    private static long run(Line line, JobRequest request) {
-        JobResult result = line.run(request, Progress.NONE);
+    private static long run(LifecycleNode line, JobRequest request) {
+        JobResult result = line.run(request, JobProgress.NONE);
         if (result.exitCode() != 0) {
             throw new IllegalStateException(result.failures().toString());
         }

@@ -1,9 +1,9 @@
 package io.shardline.bench.scenario;
 
+import io.shardline.bench.lab.BenchDeployment;
 import io.shardline.bench.lab.Check;
 import io.shardline.bench.lab.Copy;
 import io.shardline.bench.lab.Data;
-import io.shardline.bench.lab.Deployment;
 import io.shardline.bench.lab.History;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Peer;
@@ -28,7 +28,7 @@ public final class ArchiveRate implements Scenario {
     public void run(Lab lab, Report report) throws Exception {
         for (History history : lab.histories()) {
             Data data = history.data();
-            Deployment line = history.line();
+            BenchDeployment line = history.line();
             int warm = data.hours() / 3;
             int split = 2 * warm;
             List<String> shards =

@@ -1,8 +1,8 @@
 package io.shardline.bench.scenario;
 
+import io.shardline.bench.lab.BenchDeployment;
 import io.shardline.bench.lab.Data;
 import io.shardline.bench.lab.Dataset;
-import io.shardline.bench.lab.Deployment;
 import io.shardline.bench.lab.History;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Peer;
@@ -49,7 +49,7 @@ public final class ArchivedQueries implements Scenario {
         means.addTo(report);
 
         Data data = lab.histories().get(0).data();
-        Deployment line = lab.histories().get(0).line();
+        BenchDeployment line = lab.histories().get(0).line();
         // postgres_fdw sends this condition, and only PostgreSQL itself can evaluate it.
         String exact = "SELECT count(*) FROM %s AND interval_hash(%s - '2000-01-01Z') %% 1000 = 0"
                 .formatted(data.within(0, 2), data.dataset().key());

@@ -1,10 +1,10 @@
 package io.shardline.bench.scenario;
 
+import io.shardline.bench.lab.BenchDeployment;
 import io.shardline.bench.lab.Check;
 import io.shardline.bench.lab.Copy;
 import io.shardline.bench.lab.Data;
 import io.shardline.bench.lab.Dataset;
-import io.shardline.bench.lab.Deployment;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Setup;
@@ -26,7 +26,7 @@ public final class LateRows implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         Data data = lab.data(Dataset.API_CALLS, 2 * HOURS, lab.size().rows(100_000));
-        try (Deployment line = lab.deploy(data, Setup.TWO_SHARDS);
+        try (BenchDeployment line = lab.deploy(data, Setup.TWO_SHARDS);
                 Connection session = line.coordinator().connect()) {
             line.job("precreate", 0, 2 * HOURS);
             line.job("archive", 0, HOURS);
@@ -53,7 +53,7 @@ public final class LateRows implements Scenario {
         }
     }
 
-    private static Timing singleRows(Deployment line, Connection session, int hour) throws Exception {
+    private static Timing singleRows(BenchDeployment line, Connection session, int hour) throws Exception {
         return line.stopwatch()
                 .median(0, SINGLE_ROWS, row -> Answer.rows(session, insertAt("'" + Data.hour(hour) + "'")));
     }

@@ -1,9 +1,9 @@
 package io.shardline.bench.scenario;
 
+import io.shardline.bench.lab.BenchDeployment;
 import io.shardline.bench.lab.Check;
 import io.shardline.bench.lab.Data;
 import io.shardline.bench.lab.Dataset;
-import io.shardline.bench.lab.Deployment;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Setup;
@@ -32,7 +32,7 @@ public final class LiveTraffic implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         Data data = lab.data(Dataset.API_CALLS);
-        try (Deployment line = lab.deploy(data, Setup.NO_SHARDS);
+        try (BenchDeployment line = lab.deploy(data, Setup.NO_SHARDS);
                 Connection session = line.coordinator().connect()) {
             line.load(HOURS);
             line.job("precreate", Map.of());

@@ -2,9 +2,9 @@ package io.shardline.bench.scenario;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardline.bench.lab.BenchDeployment;
 import io.shardline.bench.lab.Data;
 import io.shardline.bench.lab.Dataset;
-import io.shardline.bench.lab.Deployment;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Setup;
@@ -26,7 +26,7 @@ public final class ManyNodes implements Scenario {
         Data data = lab.data(
                 Dataset.API_CALLS, lab.size().partitions(7 * 24), lab.size().rows(5_000));
         for (int nodes = 1; nodes <= 3; nodes++) {
-            try (Deployment line = lab.deploy(data, Setup.TWO_SHARDS.withNodes(nodes))) {
+            try (BenchDeployment line = lab.deploy(data, Setup.TWO_SHARDS.withNodes(nodes))) {
                 line.load(data.hours());
                 List<String> before = line.coordinator().rows(STEPS);
                 Timing timing = line.stopwatch().once(() -> line.job("archive", 0, data.hours()));

@@ -1,8 +1,8 @@
 package io.shardline.bench.scenario;
 
+import io.shardline.bench.lab.BenchDeployment;
 import io.shardline.bench.lab.Data;
 import io.shardline.bench.lab.Dataset;
-import io.shardline.bench.lab.Deployment;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Processes;
 import io.shardline.bench.lab.Report;
@@ -27,7 +27,7 @@ public final class Memory implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         Data data = lab.data(Dataset.API_CALLS);
-        try (Deployment line = lab.deploy(data, SETUP)) {
+        try (BenchDeployment line = lab.deploy(data, SETUP)) {
             line.load(data.hours());
             Timing timing = line.stopwatch().once(() -> line.job("archive", 0, 24));
             line.checkArchived(0, data.hours());

@@ -1,8 +1,8 @@
 package io.shardline.bench.scenario;
 
+import io.shardline.bench.lab.BenchDeployment;
 import io.shardline.bench.lab.Data;
 import io.shardline.bench.lab.Dataset;
-import io.shardline.bench.lab.Deployment;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Setup;
@@ -19,7 +19,7 @@ public final class OneId implements Scenario {
     public void run(Lab lab, Report report) throws Exception {
         Data data = lab.data(
                 Dataset.API_CALLS, lab.size().partitions(30 * 24), lab.size().rows(2_500));
-        try (Deployment line = lab.deploy(data, Setup.NO_SHARDS)) {
+        try (BenchDeployment line = lab.deploy(data, Setup.NO_SHARDS)) {
             line.load(data.hours());
             line.job("archive", 0, data.hours());
             line.checkArchived(0, data.hours());

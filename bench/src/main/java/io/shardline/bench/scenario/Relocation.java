@@ -1,8 +1,8 @@
 package io.shardline.bench.scenario;
 
+import io.shardline.bench.lab.BenchDeployment;
 import io.shardline.bench.lab.Check;
 import io.shardline.bench.lab.Data;
-import io.shardline.bench.lab.Deployment;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Setup;
@@ -22,7 +22,7 @@ public final class Relocation implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         for (Data data : lab.data()) {
-            try (Deployment line = lab.deploy(data, Setup.TWO_SHARDS)) {
+            try (BenchDeployment line = lab.deploy(data, Setup.TWO_SHARDS)) {
                 line.load(HOURS);
                 line.job("archive", 0, HOURS);
                 line.checkArchived(0, HOURS);
@@ -38,11 +38,11 @@ public final class Relocation implements Scenario {
         }
     }
 
-    private static void relocate(Deployment line, String job, int hour, String shard) {
+    private static void relocate(BenchDeployment line, String job, int hour, String shard) {
         line.job(job, Map.of("from", Data.hour(hour), "to", Data.hour(hour + 1), "shard", shard));
     }
 
-    private static void checkOn(Deployment line, String shard) {
+    private static void checkOn(BenchDeployment line, String shard) {
         Check.equal(
                 "Hours on " + shard,
                 IntStream.range(0, HOURS)

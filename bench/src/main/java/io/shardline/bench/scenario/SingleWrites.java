@@ -1,8 +1,8 @@
 package io.shardline.bench.scenario;
 
+import io.shardline.bench.lab.BenchDeployment;
 import io.shardline.bench.lab.Check;
 import io.shardline.bench.lab.Dataset;
-import io.shardline.bench.lab.Deployment;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Setup;
@@ -37,7 +37,7 @@ public final class SingleWrites implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         for (Setup setup : List.of(Setup.NO_SHARDS, Setup.TWO_SHARDS)) {
-            try (Deployment line = lab.deploy(lab.data(Dataset.API_CALLS, 1, 20), setup)) {
+            try (BenchDeployment line = lab.deploy(lab.data(Dataset.API_CALLS, 1, 20), setup)) {
                 line.job("precreate", Map.of());
                 // A node would enable the triggers again.
                 line.node().kill();
@@ -65,7 +65,8 @@ public final class SingleWrites implements Scenario {
         }
     }
 
-    private static void compare(Report report, Deployment line, String path, String first, String write, double target)
+    private static void compare(
+            Report report, BenchDeployment line, String path, String first, String write, double target)
             throws SQLException {
         List<Long> guarded = new ArrayList<>();
         List<Long> bare = new ArrayList<>();
@@ -83,7 +84,7 @@ public final class SingleWrites implements Scenario {
                 path, micros(guarded), "without our triggers: " + micros(bare), median(bare) / median(guarded), target);
     }
 
-    private static void setTriggers(Deployment line, String verb) {
+    private static void setTriggers(BenchDeployment line, String verb) {
         for (TestDatabase database : List.of(line.coordinator(), line.shard("s1"), line.shard("s2"))) {
             database.rows(
                             "SELECT DISTINCT tgrelid::regclass FROM pg_trigger WHERE tgname IN ('log_insert', 'shardline_guard_before')")

@@ -2,8 +2,8 @@ package io.shardline.gateway.relay;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.shardline.gateway.rows.Scratch;
-import io.shardline.lifecycle.Chores;
+import io.shardline.query.rows.ResultSpool;
+import io.shardline.support.PeriodicTasks;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -27,13 +27,13 @@ public final class Relay implements AutoCloseable {
     private final InetSocketAddress address;
     private final int nodePort;
     private final Path folder;
-    private final Chores heartbeat = new Chores();
+    private final PeriodicTasks heartbeat = new PeriodicTasks();
     private volatile int port;
     private Process process;
     private boolean stopping;
 
     /** @param nodePort where this node listens, on loopback */
-    public Relay(InetSocketAddress address, int nodePort, Scratch scratch) throws IOException {
+    public Relay(InetSocketAddress address, int nodePort, ResultSpool scratch) throws IOException {
         this.address = address;
         this.nodePort = nodePort;
         folder = scratch.newPath();

@@ -1,8 +1,8 @@
 package io.shardline.gateway.wire;
 
-import io.shardline.gateway.rows.Rows;
-import io.shardline.gateway.sql.Command;
-import io.shardline.gateway.sql.QueryException;
+import io.shardline.query.rows.RowStream;
+import io.shardline.query.sql.Command;
+import io.shardline.query.sql.QueryException;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** Gives meaning to the statements of one connection. Only one thread at a time changes it. */
 public interface Backend extends AutoCloseable {
     /** What a statement gave. If it has rows, even none, their number is appended to the tag. */
-    record Result(String tag, int width, @Nullable Rows rows) {
+    record Result(String tag, int width, @Nullable RowStream rows) {
         public static Result done(String tag) {
             return new Result(tag, 0, null);
         }

@@ -2,7 +2,7 @@ package io.shardline.gateway.wire;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.shardline.gateway.sql.QueryException;
+import io.shardline.query.sql.QueryException;
 import java.nio.charset.Charset;
 import java.util.Locale;
 

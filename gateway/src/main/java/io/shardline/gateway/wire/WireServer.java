@@ -1,10 +1,10 @@
 package io.shardline.gateway.wire;
 
-import io.shardline.gateway.rows.Background;
-import io.shardline.gateway.rows.Cancellation;
-import io.shardline.gateway.sql.QueryException;
-import io.shardline.lifecycle.Chores;
-import io.shardline.lifecycle.Threads;
+import io.shardline.query.rows.CancellableWork;
+import io.shardline.query.rows.Cancellation;
+import io.shardline.query.sql.QueryException;
+import io.shardline.support.PeriodicTasks;
+import io.shardline.support.Threads;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -63,10 +63,10 @@ public final class WireServer implements AutoCloseable {
 
     private final Options options;
     private final Peers peers;
-    private final Chores chores = new Chores();
+    private final PeriodicTasks chores = new PeriodicTasks();
     private final ServerSocket listener;
     private final Semaphore places;
-    private final Map<Long, Client> clients = new ConcurrentHashMap<>();
+    private final Map<Long, ClientConnection> clients = new ConcurrentHashMap<>();
     private final SecureRandom random = new SecureRandom();
     private final ExecutorService threads = Executors.newCachedThreadPool(threads("gateway"));
     private final ScheduledThreadPoolExecutor timer = new ScheduledThreadPoolExecutor(1, threads("gateway-timer"));
@@ -83,13 +83,13 @@ public final class WireServer implements AutoCloseable {
                 options.address().getPort(), 256, options.address().getAddress());
         timer.setRemoveOnCancelPolicy(true);
         threads.execute(this::accept);
-        chores.every(TICK, "cancels", () -> clients.values().forEach(Client::enforceCancel));
+        chores.every(TICK, "cancels", () -> clients.values().forEach(ClientConnection::enforceCancel));
         chores.every(TICK.multipliedBy(2), "cancels on other nodes", this::fetchCancels);
     }
 
     /** Makes daemon threads that have room for a deeply nested statement. */
     public static ThreadFactory threads(String name) {
-        return Threads.named(name, Background.STACK_BYTES);
+        return Threads.named(name, CancellableWork.STACK_BYTES);
     }
 
     public int port() {
@@ -121,7 +121,7 @@ public final class WireServer implements AutoCloseable {
         // The upper half is the process id of BackendKeyData, which libpq wants positive.
         long key = (random.nextLong() >>> 2) | (1L << 32);
         try {
-            Client client = new Client(this, options, socket, key);
+            ClientConnection client = new ClientConnection(this, options, socket, key);
             Future<?> deadline =
                     timer.schedule(client::closeIfAnonymous, LOGIN_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
             clients.put(key, client);
@@ -155,7 +155,7 @@ public final class WireServer implements AutoCloseable {
 
     /** A load balancer may give a cancel request to any node. */
     void cancel(long key) {
-        Client client = clients.get(key);
+        ClientConnection client = clients.get(key);
         if (client != null) {
             client.cancel();
         } else {
@@ -165,14 +165,14 @@ public final class WireServer implements AutoCloseable {
 
     /** A request that is older than the statement was meant for an earlier one. */
     private void fetchCancels() {
-        Map<Long, Client> slow = new HashMap<>(clients);
+        Map<Long, ClientConnection> slow = new HashMap<>(clients);
         slow.values().removeIf(client -> !client.hasWorkedSince(System.nanoTime() - TICK.toNanos()));
         if (slow.isEmpty()) {
             return;
         }
         long now = System.nanoTime();
         peers.cancelsFor(slow.keySet()).forEach((key, age) -> {
-            Client client = slow.get(key);
+            ClientConnection client = slow.get(key);
             if (client != null && client.hasWorkedSince(now - age.toNanos())) {
                 client.cancel();
             }
@@ -193,17 +193,17 @@ public final class WireServer implements AutoCloseable {
         try {
             listener.close();
             threads.shutdown();
-            clients.values().forEach(Client::closeIfAtRest);
+            clients.values().forEach(ClientConnection::closeIfAtRest);
             if (!threads.awaitTermination(options.drain().toMillis(), TimeUnit.MILLISECONDS)) {
                 LOG.warn("Cutting off {} connections that are still in a transaction", clients.size());
-                clients.values().forEach(Client::cutOff);
-                clients.values().forEach(Client::cancel);
+                clients.values().forEach(ClientConnection::cutOff);
+                clients.values().forEach(ClientConnection::cancel);
                 threads.awaitTermination(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
             }
         } catch (IOException e) {
             LOG.warn("Could not close the listener", e);
         } catch (InterruptedException e) {
-            clients.values().forEach(Client::close);
+            clients.values().forEach(ClientConnection::close);
             Thread.currentThread().interrupt();
         } finally {
             timer.shutdownNow();

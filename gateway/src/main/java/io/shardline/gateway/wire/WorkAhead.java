@@ -1,8 +1,8 @@
 package io.shardline.gateway.wire;
 
-import io.shardline.gateway.rows.Background;
-import io.shardline.gateway.rows.Cancellation;
-import io.shardline.gateway.sql.Command;
+import io.shardline.query.rows.CancellableWork;
+import io.shardline.query.rows.Cancellation;
+import io.shardline.query.sql.Command;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -45,7 +45,7 @@ final class WorkAhead {
 
     void start() {
         if (fetched) {
-            work = CompletableFuture.runAsync(backend::idle, Background.THREADS);
+            work = CompletableFuture.runAsync(backend::idle, CancellableWork.THREADS);
         }
         fetched = false;
     }
@@ -55,7 +55,7 @@ final class WorkAhead {
     }
 
     /** Waits for the work, or stops it if the message ends its cursor. */
-    void finishBefore(char type, Wire.Body message) {
+    void finishBefore(char type, MessageStream.Body message) {
         if (type == 'Q' && (message.startsWith("ABORT") || (fetchedYoungCursor && message.startsWith("ROLLBACK")))) {
             stop();
         }

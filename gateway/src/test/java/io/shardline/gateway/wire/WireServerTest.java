@@ -3,10 +3,10 @@ package io.shardline.gateway.wire;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardline.gateway.rows.Rows;
-import io.shardline.gateway.rows.Tuple;
-import io.shardline.gateway.sql.Command;
-import io.shardline.gateway.sql.QueryException;
+import io.shardline.query.rows.RowStream;
+import io.shardline.query.rows.Tuple;
+import io.shardline.query.sql.Command;
+import io.shardline.query.sql.QueryException;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -45,7 +45,7 @@ class WireServerTest {
                 return Result.done(control.verb().name());
             }
             return new Result(
-                    "SELECT", parameters.size(), Rows.of(List.of(Tuple.of(parameters.toArray(String[]::new)))));
+                    "SELECT", parameters.size(), RowStream.of(List.of(Tuple.of(parameters.toArray(String[]::new)))));
         }
 
         @Override

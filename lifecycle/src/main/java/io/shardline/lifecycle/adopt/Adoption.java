@@ -2,14 +2,14 @@ package io.shardline.lifecycle.adopt;
 
 import static java.util.Objects.requireNonNull;
 
-import io.shardline.catalog.ShardlineException.Kind;
-import io.shardline.catalog.sql.DatabaseException;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Locks;
+import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.job.JobStep;
 import io.shardline.lifecycle.job.Pass;
-import io.shardline.lifecycle.job.Task;
+import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.support.DatabaseException;
+import io.shardline.support.ShardlineException.Kind;
 import java.time.Duration;
 import java.util.List;
 
@@ -18,10 +18,10 @@ final class Adoption {
 
     private final Pass pass;
     private final Site site;
-    private final Survey survey;
-    private final Tripwire tripwire;
+    private final AdoptionSurvey survey;
+    private final RangeTripwire tripwire;
     private final Cutover cutover;
-    private final List<Task> steps;
+    private final List<JobStep> steps;
     private final long began = System.nanoTime();
     private int done;
     private long preparation;
@@ -30,10 +30,10 @@ final class Adoption {
         this.pass = pass;
         site = pass.site();
         try (Sql sql = site.coordinator().connect()) {
-            survey = Survey.of(sql, policy, pass.request(), site.clock().instant());
+            survey = AdoptionSurvey.of(sql, policy, pass.request(), site.clock().instant());
         }
-        Survey.refuse(survey.table(), survey.blockers());
-        tripwire = Tripwire.fresh(survey.table());
+        AdoptionSurvey.refuse(survey.table(), survey.blockers());
+        tripwire = RangeTripwire.fresh(survey.table());
         cutover = new Cutover(site, policy, survey, tripwire);
         steps = List.of(
                 step("watch the range of", this::lay),
@@ -41,28 +41,28 @@ final class Adoption {
                 step("cut over", this::cutOver));
     }
 
-    List<Task> next() {
+    List<JobStep> next() {
         if (done == steps.size()) {
             return List.of();
         }
-        Task step = steps.get(done);
+        JobStep step = steps.get(done);
         return List.of(
                 pass.isSettled(step.name())
-                        ? Task.once(
+                        ? JobStep.once(
                                 "take back the changes to " + survey.table().name(),
                                 () -> tripwire.remove(site, survey.table()))
                         : step);
     }
 
-    private Task step(String verb, Runnable work) {
-        return Task.once(verb + " " + survey.table().name(), () -> {
+    private JobStep step(String verb, Runnable work) {
+        return JobStep.once(verb + " " + survey.table().name(), () -> {
             work.run();
             done++;
         });
     }
 
     private void lay() {
-        site.coordinator().get(sql -> Tripwire.on(sql, survey.table())).stream()
+        site.coordinator().get(sql -> RangeTripwire.on(sql, survey.table())).stream()
                 .filter(other -> !other.equals(tripwire))
                 .forEach(leftover -> leftover.remove(site, survey.table()));
         site.faults().run("create tripwire", () -> site.coordinator().atomically(tripwire::create));
@@ -77,12 +77,12 @@ final class Adoption {
     }
 
     private void validate() {
-        List<String> leaves = survey.leaves().stream().map(Leaf::name).toList();
+        List<String> leaves = survey.leaves().stream().map(LeafTable::name).toList();
         try (Sql sql = site.coordinator().connect()) {
             site.faults()
                     .run(
                             "validate tripwire",
-                            () -> Validation.run(sql, leaves, tripwire.name(), () -> {
+                            () -> CheckValidation.run(sql, leaves, tripwire.name(), () -> {
                                 pass.checkCancelled();
                                 cutover.requireInRange(sql);
                             }));
@@ -106,7 +106,7 @@ final class Adoption {
                 }
                 if (System.nanoTime() - began > 2 * preparation) {
                     String name = survey.table().name();
-                    String holders = site.coordinator().get(sql -> Locks.holders(sql, name));
+                    String holders = site.coordinator().get(sql -> TableLocks.holders(sql, name));
                     throw Kind.BUSY.error(
                             "The cutover of " + name + " cannot get its locks"
                                     + (holders.isEmpty() ? "" : ", held by " + holders),
@@ -114,7 +114,7 @@ final class Adoption {
                 }
             }
             pass.checkCancelled();
-            Locks.backOff(attempt);
+            TableLocks.backOff(attempt);
         }
     }
 }

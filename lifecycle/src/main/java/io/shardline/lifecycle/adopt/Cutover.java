@@ -6,30 +6,30 @@ import io.shardline.catalog.Block;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
-import io.shardline.catalog.ShardlineException;
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Locks;
+import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.config.TablePolicy;
-import io.shardline.lifecycle.layout.Layout;
-import io.shardline.lifecycle.table.Definition;
-import io.shardline.lifecycle.table.Enrolment;
-import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.lifecycle.enrol.Enrolment;
+import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.RelationDefinition;
+import io.shardline.table.layout.BlockLayout;
 import java.time.Duration;
 import java.util.List;
 
 /** The one transaction in which a table becomes a managed one. It moves no row and reads none. */
-record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) {
+record Cutover(Site site, TablePolicy policy, AdoptionSurvey survey, RangeTripwire tripwire) {
 
     /** What must be left of a leaf's room for new rows. */
     private static final Duration LEAST_HEADROOM = Duration.ofHours(1);
 
     /** Returns the value of {@link System#nanoTime} at which traffic began to wait. */
     long run(Sql transaction) {
-        Subject table = survey.table();
-        List<Definition.Index> keys = settle(transaction);
+        AdoptedTable table = survey.table();
+        List<RelationDefinition.Index> keys = settle(transaction);
 
         long paused = System.nanoTime();
         transaction.execute("SET LOCAL statement_timeout = '5s'");
@@ -37,10 +37,12 @@ record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) 
             NewRoot.lockViews(transaction, table);
         }
         transaction.execute("LOCK TABLE " + table.name() + " IN ACCESS EXCLUSIVE MODE");
-        Locks.stopWaiting(transaction);
-        Survey.refuse(
+        TableLocks.stopWaiting(transaction);
+        AdoptionSurvey.refuse(
                 table,
-                table.partitioned() ? Blockers.ofDefault(transaction, table) : Blockers.ofPlain(transaction, table));
+                table.partitioned()
+                        ? AdoptionBlockers.ofDefault(transaction, table)
+                        : AdoptionBlockers.ofPlain(transaction, table));
         requireInRange(transaction);
         tripwire.harden(transaction);
 
@@ -49,7 +51,7 @@ record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) 
                 : new NewRoot(transaction, table, key().name(), tripwire).create();
         ownSequences(transaction, root);
         ManagedTable managed = Enrolment.enrol(transaction, root, policy, keys);
-        Leaf.inBlocks(survey.leaves(), site.clock().instant())
+        LeafTable.inBlocks(survey.leaves(), site.clock().instant())
                 .forEach((range, leaves) -> attach(transaction, managed, range, leaves));
         tripwire.drop(transaction);
         site.faults().reach("inside cutover");
@@ -66,14 +68,14 @@ record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) 
     }
 
     /** Keeps other DDL and autovacuum out, and checks all that can be checked while traffic runs. Returns the keys. */
-    private List<Definition.Index> settle(Sql transaction) {
-        Subject table = survey.table();
-        Locks.displaceVacuum(transaction, table.name());
-        if (!table.equals(Subject.of(transaction, policy))) {
+    private List<RelationDefinition.Index> settle(Sql transaction) {
+        AdoptedTable table = survey.table();
+        TableLocks.displaceVacuum(transaction, table.name());
+        if (!table.equals(AdoptedTable.of(transaction, policy))) {
             throw changed();
         }
-        Locks.displaceVacuum(transaction, table.partNames());
-        if (!Tripwire.on(transaction, table).equals(List.of(tripwire))
+        TableLocks.displaceVacuum(transaction, table.partNames());
+        if (!RangeTripwire.on(transaction, table).equals(List.of(tripwire))
                 || !tripwire.isValidOn(transaction, survey.leaves(), key().name())) {
             throw changed();
         }
@@ -84,16 +86,16 @@ record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) 
                     "The adoption of " + table.name() + " took so long that new rows would soon find no partition",
                     "Run adopt again");
         }
-        Survey.refuse(table, Blockers.of(transaction, table, survey.moveKeys()));
+        AdoptionSurvey.refuse(table, AdoptionBlockers.of(transaction, table, survey.moveKeys()));
         return survey.keyDefinitions(transaction).stream()
-                .map(Definition.Index::parse)
+                .map(RelationDefinition.Index::parse)
                 .distinct()
                 .toList();
     }
 
     /** The keys go after the partitions, which would else lose theirs too. */
     private long emptyRoot(Sql transaction) {
-        Subject table = survey.table();
+        AdoptedTable table = survey.table();
         table.partNames()
                 .forEach(part -> transaction.execute("ALTER TABLE " + table.name() + " DETACH PARTITION " + part));
         transaction.texts("""
@@ -108,7 +110,8 @@ record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) 
     /** A serial column's sequence must not belong to a leaf, which is dropped once it is archived. */
     private void ownSequences(Sql transaction, long root) {
         transaction
-                .texts("""
+                .texts(
+                        """
                         SELECT format('ALTER SEQUENCE %s OWNED BY %s', s.oid::regclass,
                                       CASE WHEN (s.relnamespace, s.relowner) = (root.relnamespace, root.relowner)
                                            THEN format('%s.%I', root.oid::regclass, attname) ELSE 'NONE' END)
@@ -116,14 +119,15 @@ record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) 
                         JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
                         WHERE root.oid = ?::oid AND s.relkind = 'S' AND deptype = 'a'
                           AND refclassid = 'pg_class'::regclass AND refobjid = ANY (?::oid[])
-                        """, root, survey.leaves().stream().mapToLong(Leaf::oid).toArray())
+                        """,
+                        root, survey.leaves().stream().mapToLong(LeafTable::oid).toArray())
                 .forEach(transaction::execute);
     }
 
-    private void attach(Sql transaction, ManagedTable managed, TimeRange range, List<Leaf> leaves) {
-        Block block = Layout.ensureBlock(transaction, managed, range);
+    private void attach(Sql transaction, ManagedTable managed, TimeRange range, List<LeafTable> leaves) {
+        Block block = BlockLayout.ensureBlock(transaction, managed, range);
         StringBuilder checks = new StringBuilder();
-        for (Leaf leaf : leaves) {
+        for (LeafTable leaf : leaves) {
             String name = survey.table().partitioned()
                     ? leaf.name()
                     : transaction.text("SELECT ?::oid::regclass", leaf.oid());
@@ -138,13 +142,14 @@ record Cutover(Site site, TablePolicy policy, Survey survey, Tripwire tripwire) 
                     Duration.ZERO);
             leaf.slices().forEach(slice -> Partitions.add(transaction, block, slice, segment, false, null));
             checks.append("ALTER TABLE %s %s, ADD CONSTRAINT %s CHECK (%s) NOT VALID;"
-                    .formatted(name, tripwire.dropClause(), Definition.RANGE_CHECK, key().within(leaf.range())));
+                    .formatted(
+                            name, tripwire.dropClause(), RelationDefinition.RANGE_CHECK, key().within(leaf.range())));
         }
-        new Layout(transaction, managed, block).apply();
+        new BlockLayout(transaction, managed, block).apply();
         transaction.execute(checks.toString());
     }
 
-    private Survey.Key key() {
+    private AdoptionSurvey.Key key() {
         return requireNonNull(survey.key());
     }
 

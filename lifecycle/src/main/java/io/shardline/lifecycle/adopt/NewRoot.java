@@ -3,7 +3,7 @@ package io.shardline.lifecycle.adopt;
 import static io.shardline.catalog.sql.Quote.ident;
 
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.table.Definition;
+import io.shardline.table.RelationDefinition;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -12,7 +12,7 @@ import java.util.stream.Stream;
  * Puts an empty partitioned table in the place of a plain one, which is renamed aside. Definitions are printed while
  * the old table has the name, and run once the new one has it.
  */
-record NewRoot(Sql transaction, Subject table, String key, Tripwire tripwire) {
+record NewRoot(Sql transaction, AdoptedTable table, String key, RangeTripwire tripwire) {
 
     private static final String VIEWS = """
             FROM pg_class v WHERE relkind = 'v' AND oid IN (
@@ -27,7 +27,7 @@ record NewRoot(Sql transaction, Subject table, String key, Tripwire tripwire) {
      * Queries lock a view before its table, and would find the old table by its oid. LOCK TABLE on a view would also
      * lock every table in it.
      */
-    static void lockViews(Sql transaction, Subject table) {
+    static void lockViews(Sql transaction, AdoptedTable table) {
         transaction
                 .texts(
                         "SELECT format('ALTER VIEW %s OWNER TO %s', oid::regclass, relowner::regrole) " + VIEWS,
@@ -127,7 +127,7 @@ record NewRoot(Sql transaction, Subject table, String key, Tripwire tripwire) {
 
     /** LIKE marks every check valid. Both tables get them from the same text, since ATTACH wants them equal. */
     private List<String> invalidChecks(String aside) {
-        return Definition.of(transaction, aside).checks().stream()
+        return RelationDefinition.of(transaction, aside).checks().stream()
                 .filter(check -> !check.valid())
                 .flatMap(check -> Stream.of(table.name(), aside)
                         .map(relation -> "ALTER TABLE %s DROP CONSTRAINT %s, %s"

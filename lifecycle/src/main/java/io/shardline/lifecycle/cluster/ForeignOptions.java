@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.archive.Run;
+import io.shardline.table.archive.ArchiveRun;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -73,7 +73,7 @@ final class ForeignOptions {
      * dead then fails before any shard has committed.
      */
     private static void createMapping(Sql transaction, String server) {
-        String placed = server.equals(Run.SERVER) ? "hashoid(umid) & 31 = 0" : "hashoid(umid) & 7 <> 0";
+        String placed = server.equals(ArchiveRun.SERVER) ? "hashoid(umid) & 31 = 0" : "hashoid(umid) & 7 <> 0";
         do {
             transaction.execute(
                     "DROP USER MAPPING IF EXISTS FOR PUBLIC SERVER %1$s; CREATE USER MAPPING FOR PUBLIC SERVER %1$s"

@@ -8,13 +8,13 @@ import io.shardline.catalog.GatewayTls;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.Segment;
-import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.archive.Run;
-import io.shardline.lifecycle.config.ShardSettings;
-import io.shardline.lifecycle.shard.Shards;
+import io.shardline.support.ShardlineException;
+import io.shardline.table.archive.ArchiveRun;
+import io.shardline.table.shard.ShardSettings;
+import io.shardline.table.shard.Shards;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -53,7 +53,7 @@ public record ForeignServers(Site site) {
     private static final Map<Long, Long> ASYNC_FROM = Map.of(15L, 19L, 16L, 15L, 17L, 11L, 18L, 6L);
 
     public void updateShards() {
-        for (ShardSettings shard : site.settings().shards()) {
+        for (ShardSettings shard : site.live().shards()) {
             if (!shard.name().equals(Segment.LOCAL)) {
                 site.coordinator().run(sql -> updateShard(sql, shard));
             }
@@ -76,7 +76,7 @@ public record ForeignServers(Site site) {
                 return;
             }
             List<GatewayTls> tls = GatewayAccess.tlsOf(sql, nodes);
-            Map<String, String> present = ForeignOptions.ofServer(sql, Run.SERVER);
+            Map<String, String> present = ForeignOptions.ofServer(sql, ArchiveRun.SERVER);
             // A node of the earlier release may have no TLS, and would undo our options and our password every second.
             boolean upgrading = tls.contains(GatewayTls.UNDECLARED);
             Map<String, String> options = new TreeMap<>(upgrading ? present : gatewayOptions(sql, installation, tls));
@@ -90,7 +90,7 @@ public record ForeignServers(Site site) {
             if (startsEncrypting(present, options)) {
                 GatewayAccess.noteEncryption(sql);
             }
-            ForeignOptions.setServer(sql, Run.SERVER, options);
+            ForeignOptions.setServer(sql, ArchiveRun.SERVER, options);
             if (!upgrading && needsPassword(sql)) {
                 rotate(sql);
             }
@@ -157,7 +157,7 @@ public record ForeignServers(Site site) {
                 transaction, GatewayAccess.password(transaction).orElse(null));
         ForeignOptions.setLogin(
                 transaction,
-                Run.SERVER,
+                ArchiveRun.SERVER,
                 Map.of("user", GATEWAY_USER, "password", UUID.randomUUID().toString()));
     }
 
@@ -204,10 +204,10 @@ public record ForeignServers(Site site) {
         return options;
     }
 
-    /** Keeps what {@link ShardRoom} has set. */
+    /** Keeps what {@link ShardConnectionLimiter} has set. */
     private static Map<String, String> withRoom(Map<String, String> options, Map<String, String> present) {
         Map<String, String> all = new TreeMap<>(present);
-        all.keySet().retainAll(ShardRoom.OPTIONS);
+        all.keySet().retainAll(ShardConnectionLimiter.OPTIONS);
         all.putAll(options);
         return all;
     }

@@ -1,7 +1,7 @@
 package io.shardline.lifecycle.cluster;
 
 import io.shardline.catalog.GatewayTls;
-import io.shardline.catalog.ShardlineException;
+import io.shardline.support.ShardlineException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;

@@ -1,6 +1,8 @@
 package io.shardline.lifecycle.config;
 
 import io.shardline.catalog.sql.Endpoint;
+import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.table.shard.ShardSettings;
 import java.time.Duration;
 import java.util.List;
 

@@ -2,11 +2,11 @@ package io.shardline.lifecycle.deadlock;
 
 import static java.util.stream.Collectors.toMap;
 
-import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.Threads;
-import io.shardline.lifecycle.cluster.Identity;
+import io.shardline.lifecycle.cluster.CoordinatorIdentity;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -69,7 +69,7 @@ public final class DeadlockDetector implements AutoCloseable {
         }
         // The servers were read at different times. Only waits that are still the same were surely there all at once.
         waits.retainAll(readWaits());
-        site.coordinator().run(Identity::requireSameDatabase);
+        site.coordinator().run(CoordinatorIdentity::requireSameDatabase);
         WaitGraph graph = new WaitGraph(waits, requests);
         for (LockWait victim : graph.victims()) {
             if (site.shards().get(victim.waiter().server()).get(victim::cancel)) {

@@ -1,35 +1,35 @@
 package io.shardline.lifecycle.fork;
 
 import io.shardline.catalog.Block;
+import io.shardline.catalog.ForkLineage;
 import io.shardline.catalog.ForkRow;
-import io.shardline.catalog.Lineage;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.archive.Run;
-import io.shardline.lifecycle.layout.Layout;
-import io.shardline.lifecycle.shard.ShardTables;
-import io.shardline.lifecycle.shard.Shards;
-import io.shardline.lifecycle.table.ManagedTable;
-import io.shardline.lifecycle.table.RootGuards;
-import io.shardline.lifecycle.table.Shapes;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.RootGuards;
+import io.shardline.table.ShapeRecorder;
+import io.shardline.table.archive.ArchiveRun;
+import io.shardline.table.layout.BlockLayout;
+import io.shardline.table.shard.ShardTables;
+import io.shardline.table.shard.Shards;
 import java.util.List;
 
 /**
  * Takes all of production out of a copy of its coordinator, leaving each root with its schema and no rows. Even local
  * partitions and late rows go, since production may have moved, changed or erased those rows after the dump.
  */
-record CopyCleanup(Sql staging, Production production) {
+record CopyCleanup(Sql staging, ForkSource production) {
     /** Can be repeated. Each block goes in a transaction of its own, as years of them would need too many locks. */
     void run(Runnable afterBlock) {
         List<ManagedTable> tables =
                 TableRow.all(staging).stream().map(ManagedTable::of).toList();
         for (ManagedTable table : tables) {
             for (Block block : Block.overlapping(staging, table.id(), TimeRange.ALL)) {
-                Layout.childrenOf(staging, table.relationOf(block))
-                        .forEach(child -> Layout.requireNoDependents(staging, child));
+                BlockLayout.childrenOf(staging, table.relationOf(block))
+                        .forEach(child -> BlockLayout.requireNoDependents(staging, child));
                 drop(table.relationOf(block));
                 afterBlock.run();
             }
@@ -58,16 +58,18 @@ record CopyCleanup(Sql staging, Production production) {
 
     /** A dump renumbers columns and types, so they are found again by name. The caller has opened a transaction. */
     ManagedTable recordShape(ManagedTable table) {
-        Lineage.reserveColumnIds(
-                staging, table.id(), production.site().coordinator().get(sql -> Lineage.lastColumnId(sql, table.id())));
-        return Shapes.record(
+        ForkLineage.reserveColumnIds(
+                staging,
+                table.id(),
+                production.site().coordinator().get(sql -> ForkLineage.lastColumnId(sql, table.id())));
+        return ShapeRecorder.record(
                 staging,
                 new ManagedTable(table.row(), table.shape().withoutSpellings()),
                 field -> table.shape().named(field.name()));
     }
 
     private void drop(String table) {
-        Layout.requireNoDependents(staging, table);
+        BlockLayout.requireNoDependents(staging, table);
         staging.execute("DROP TABLE IF EXISTS " + table);
     }
 
@@ -85,6 +87,7 @@ record CopyCleanup(Sql staging, Production production) {
                     UNION ALL SELECT 3, format('ALTER SERVER %I OPTIONS (DROP %I)', srvname, option_name)
                     FROM ours, pg_options_to_table(srvoptions) WHERE srvname = ?
                 ) steps (place, statement) ORDER BY place
-                """, Shards.serverOf(""), ManagedTable.DATA, Run.SERVER).forEach(staging::execute);
+                """, Shards.serverOf(""), ManagedTable.DATA, ArchiveRun.SERVER)
+                .forEach(staging::execute);
     }
 }

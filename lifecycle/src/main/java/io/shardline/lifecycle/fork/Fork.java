@@ -5,26 +5,26 @@ import static io.shardline.catalog.sql.Quote.ident;
 import io.shardline.catalog.ForkRow;
 import io.shardline.catalog.ForkRow.Stage;
 import io.shardline.catalog.Hold;
+import io.shardline.catalog.LeaseTakenException;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Migrations;
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Faults;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.archive.Run;
+import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.cluster.ForeignServers;
-import io.shardline.lifecycle.cluster.Identity;
 import io.shardline.lifecycle.config.Settings;
-import io.shardline.lifecycle.config.TablePolicy;
-import io.shardline.lifecycle.job.Progress;
-import io.shardline.lifecycle.step.Taken;
-import io.shardline.lifecycle.table.Enrolment;
-import io.shardline.lifecycle.table.ManagedTable;
-import io.shardline.lifecycle.table.Refusals;
-import io.shardline.lifecycle.table.RootGuards;
+import io.shardline.lifecycle.enrol.Enrolment;
+import io.shardline.lifecycle.job.JobProgress;
+import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.support.FaultPoints;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.RootGuards;
+import io.shardline.table.UnsupportedFeatures;
+import io.shardline.table.archive.ArchiveRun;
 import java.time.Clock;
 import java.util.List;
 import java.util.Optional;
@@ -38,26 +38,26 @@ import java.util.Optional;
  * @param source production's
  * @param range the times whose rows are taken
  */
-public record Fork(Settings settings, Settings source, TimeRange range, Clock clock, Faults faults) {
+public record Fork(Settings settings, Settings source, TimeRange range, Clock clock, FaultPoints faults) {
     /** The kinds of refusal under which a table still takes any partition. */
     private static final List<String> HARMLESS_REFUSALS = List.of("publication", "security");
 
     /** False if an earlier run had finished, and there was nothing to do. */
-    public boolean run(Progress progress) {
+    public boolean run(JobProgress progress) {
         if (range.isEmpty()) {
             throw Kind.BAD_INPUT.error("The range " + range + " is empty", "Give a --from that is before --to");
         }
-        try (Production production = Production.open(source, settings.gateway().temporaryFolder(), clock);
+        try (ForkSource production = ForkSource.open(source, settings.gateway().temporaryFolder(), clock);
                 Database coordinator = new Database("the copy's coordinator", settings.coordinator(), 1);
                 Sql session = coordinator.connect()) {
-            Separation separation = new Separation(production.site());
+            SeparationCheck separation = new SeparationCheck(production.site());
             Optional<ForkRow> earlier = separation.requireCopy(session);
             earlier.ifPresent(this::requireSameRange);
             if (earlier.filter(fork -> fork.stage() == Stage.DONE).isPresent()) {
                 return false;
             }
             separation.requireOwnStore(settings.archive());
-            Separation.requireAlone(session);
+            SeparationCheck.requireAlone(session);
             try (Site staging = Site.open(settings, clock, faults, Migrations::apply)) {
                 separation.requireNoAliases(staging);
             }
@@ -85,7 +85,7 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
     }
 
     /** Before the copy is changed, so that a refusal leaves it as it was restored. */
-    private void requireTablesFit(Sql session, Production production) {
+    private void requireTablesFit(Sql session, ForkSource production) {
         for (TablePolicy policy : settings.tables()) {
             if (ManagedTable.named(session, policy.name()).isEmpty() && production.manages(policy.name())) {
                 throw Kind.REFUSED.error(
@@ -95,7 +95,8 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
         }
         for (ManagedTable table : tables(session)) {
             Enrolment.checkSettings(session, table.row().root(), policyOf(session, table));
-            Refusals refusals = Refusals.find(session, table.row().root(), table.name());
+            UnsupportedFeatures refusals =
+                    UnsupportedFeatures.find(session, table.row().root(), table.name());
             if (!refusals.found().stream().allMatch(refusal -> HARMLESS_REFUSALS.contains(refusal.kind()))) {
                 refusals.requireNone();
             }
@@ -108,34 +109,34 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
         }
     }
 
-    private boolean begin(Sql transaction, Production production) {
+    private boolean begin(Sql transaction, ForkSource production) {
         ForkRow.begin(transaction, production.site().installation(), range);
         for (ManagedTable table : tables(transaction)) {
             transaction.execute("CREATE FOREIGN TABLE %s PARTITION OF %s DEFAULT SERVER %s"
-                    .formatted(placeholderOf(table), table.name(), ident(Run.SERVER)));
+                    .formatted(placeholderOf(table), table.name(), ident(ArchiveRun.SERVER)));
         }
         return true;
     }
 
     /** The marker in the store ties a fork that goes on to the store that it began with. */
-    private void clear(Site staging, Sql session, Production production) {
-        String marker = new Identity(staging).marker();
+    private void clear(Site staging, Sql session, ForkSource production) {
+        String marker = new CoordinatorIdentity(staging).marker();
         if (ForkRow.read(session).orElseThrow().stage() == Stage.CLEARING) {
-            staging.writeToStore(marker, "0");
+            staging.store().write(marker, "0");
             faults.run(
                     "clear copy",
                     () -> new CopyCleanup(session, production).run(() -> faults.reach("inside clear copy")));
-        } else if (staging.readFromStore(marker).isEmpty()) {
+        } else if (staging.store().read(marker).isEmpty()) {
             throw Kind.WRONG_IDENTITY.error(
                     "The store " + staging.store().describe() + " is not the one that this fork began with",
                     "Name that one in --config, or restore the dump again");
         }
     }
 
-    private void copy(Site staging, Production production, Progress progress) {
+    private void copy(Site staging, ForkSource production, JobProgress progress) {
         new ForeignServers(staging).updateShards();
         // Segments are made under a lease. It needs no renewal, since no node works on a coordinator that is cut off.
-        try (Lease lease = Taken.orElse(staging.leases().take("fork by " + staging.node()))) {
+        try (Lease lease = LeaseTakenException.orElse(staging.leases().take("fork by " + staging.node()))) {
             for (ManagedTable table : staging.coordinator().get(Fork::tables)) {
                 if (!table.row().current()) {
                     throw Kind.REFUSED.error(
@@ -148,9 +149,9 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
         }
     }
 
-    private static boolean finish(Sql transaction, Production production) {
+    private static boolean finish(Sql transaction, ForkSource production) {
         for (ManagedTable table : tables(transaction)) {
-            new Counters(transaction, production).advance(table);
+            new SequenceAdvancer(transaction, production).advance(table);
             production
                     .site()
                     .coordinator()
@@ -172,7 +173,7 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
     }
 
     private TablePolicy policyOf(Sql sql, ManagedTable table) {
-        return ManagedTable.policyAmong(sql, settings.tables(), table.name())
+        return Enrolment.policyAmong(sql, settings.tables(), table.name())
                 .orElseThrow(() -> Kind.BAD_INPUT.error(
                         "The copy has the managed table " + table.name() + ", but --config does not name it",
                         "Add it under tables, or drop it in the copy"));

@@ -1,26 +1,26 @@
 package io.shardline.lifecycle.fork;
 
 import io.shardline.archiver.store.LocalFile;
+import io.shardline.catalog.ForkLineage;
 import io.shardline.catalog.Leases.Lease;
-import io.shardline.catalog.Lineage;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
-import io.shardline.catalog.ShardlineException;
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Locks;
+import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.archive.ArchiveReader;
-import io.shardline.lifecycle.archive.ArchivedFile;
-import io.shardline.lifecycle.plan.Placement;
+import io.shardline.lifecycle.policy.ShardChooser;
+import io.shardline.lifecycle.rewrite.PartitionCreator;
+import io.shardline.lifecycle.rewrite.RowCopier;
+import io.shardline.lifecycle.rewrite.RowImport;
 import io.shardline.lifecycle.schema.TableNote;
-import io.shardline.lifecycle.step.Create;
-import io.shardline.lifecycle.step.RowImport;
-import io.shardline.lifecycle.step.Rows;
-import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.ArchiveReader;
+import io.shardline.table.archive.ArchivedFile;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,10 +38,10 @@ import org.jspecify.annotations.Nullable;
  */
 record PartitionCopier(
         Site staging,
-        Production production,
+        ForkSource production,
         ManagedTable table,
         TimeRange wanted,
-        Placement placement,
+        ShardChooser placement,
         Lease lease,
         LongConsumer onBytes) {
     private static final int ATTEMPTS = 10;
@@ -58,7 +58,7 @@ record PartitionCopier(
                 if (e.kind() != Kind.BUSY || attempt == ATTEMPTS) {
                     throw e;
                 }
-                Locks.backOff(attempt);
+                TableLocks.backOff(attempt);
             }
         }
     }
@@ -69,7 +69,7 @@ record PartitionCopier(
                 .run(sql -> sql.execute(
                         "DELETE FROM " + table.lateTable() + " WHERE " + table.withinRemote(segment.range())));
         if (segment.isFile()) {
-            staging.deleteFromStore(segment.name());
+            staging.store().delete(segment.name());
         } else {
             staging.shards().get(segment.onShard()).run(sql -> sql.execute("DROP TABLE IF EXISTS " + segment.name()));
         }
@@ -93,7 +93,7 @@ record PartitionCopier(
         Segment segment = staging.coordinator()
                 .transaction(sql -> asFile
                         ? intendFile(sql, partition.segment())
-                        : Create.intend(staging, sql, table, range, placement.shardFor(range), lease));
+                        : PartitionCreator.intend(staging, sql, table, range, placement.shardFor(range), lease));
         try {
             long rows = staging.faults().around("fork partition", () -> fill(segment, source, partition));
             if (hasMovedOn(source, partition)) {
@@ -107,8 +107,8 @@ record PartitionCopier(
     }
 
     private long fill(Segment segment, ManagedTable source, Partition partition) {
-        RowImport rows =
-                new RowImport(new Rows(production.site(), production.archive(), onBytes), source, partition, table);
+        RowImport rows = new RowImport(
+                new RowCopier(production.site(), production.archive(), onBytes), source, partition, table);
         long inFile = segment.isFile() ? copyFile(partition.segment(), segment) : 0;
         String from = partition.isHot() ? partition.segment().onShard() : Segment.LOCAL;
         try (Sql session = staging.shards()
@@ -140,7 +140,7 @@ record PartitionCopier(
         ArchivedFile file = production.describe(original);
         try (LocalFile local = production.archive().open(file)) {
             onBytes.accept(file.bytes());
-            staging.inStore(store -> {
+            staging.store().use(store -> {
                 Path scratch = store.scratch();
                 // Through a stream, so that the copy does not take on the permissions of the original.
                 try (InputStream in = Files.newInputStream(local.path())) {
@@ -150,12 +150,12 @@ record PartitionCopier(
                 return true;
             });
         }
-        new ArchiveReader(staging)
+        new ArchiveReader(staging.store())
                 .reopen(new ArchivedFile(
                         copy.id(), copy.name(), file.bytes(), file.crc(), file.info(), file.columnIds()))
                 .close();
         copyNoteOfRecovered(file.key());
-        long sourceBytes = production.site().coordinator().get(sql -> Lineage.sourceBytes(sql, file.id()));
+        long sourceBytes = production.site().coordinator().get(sql -> ForkLineage.sourceBytes(sql, file.id()));
         staging.coordinator().atomically(sql -> {
             Segments.measure(sql, copy.id(), file.info().rows(), file.bytes());
             Segments.describeFile(sql, copy.id(), file.crc(), file.info().toJson(), sourceBytes, file.columnIds());
@@ -166,8 +166,12 @@ record PartitionCopier(
     /** A recovered file lies in another table's folder, whose note says what the ids of its columns mean. */
     private void copyNoteOfRecovered(String key) {
         String note = key.replaceFirst("[^/]+/[^/]+$", TableNote.FILE);
-        if (!note.startsWith(Create.folderOf(production.site(), table) + "/")) {
-            production.site().readFromStore(note).ifPresent(text -> staging.writeToStore(ownKey(note), text));
+        if (!note.startsWith(PartitionCreator.folderOf(production.site(), table) + "/")) {
+            production
+                    .site()
+                    .store()
+                    .read(note)
+                    .ifPresent(text -> staging.store().write(ownKey(note), text));
         }
     }
 

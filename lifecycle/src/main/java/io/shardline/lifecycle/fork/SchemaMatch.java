@@ -1,14 +1,14 @@
 package io.shardline.lifecycle.fork;
 
-import io.shardline.catalog.Lineage;
-import io.shardline.catalog.ShardlineException;
-import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.catalog.ForkLineage;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.schema.Widening;
-import io.shardline.lifecycle.table.Column;
-import io.shardline.lifecycle.table.Definition;
-import io.shardline.lifecycle.table.ManagedTable;
-import io.shardline.lifecycle.table.Shape;
+import io.shardline.lifecycle.schema.TypeWidening;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.Column;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.RelationDefinition;
+import io.shardline.table.Shape;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -24,15 +24,15 @@ record SchemaMatch(ManagedTable copy, ManagedTable source) {
             Column theirs = source.shape()
                     .column(column.id())
                     .orElseThrow(() -> differs("Production has no column " + column.name()));
-            if (!Widening.allows(theirs.type(), column.type())
+            if (!TypeWidening.allows(theirs.type(), column.type())
                     || theirs.generation() != column.generation()
                     || !Objects.equals(theirs.missing(), column.missing())) {
                 throw differs("Production has changed the column " + column.name());
             }
             if (!column.builtin()) {
                 List<String> unknown = new ArrayList<>(
-                        Lineage.spellings(production, source.row().root(), theirs.attnum()));
-                unknown.removeAll(Lineage.spellings(staging, copy.row().root(), column.attnum()));
+                        ForkLineage.spellings(production, source.row().root(), theirs.attnum()));
+                unknown.removeAll(ForkLineage.spellings(staging, copy.row().root(), column.attnum()));
                 if (!unknown.isEmpty()) {
                     throw differs("In production the type of " + column.name() + " has " + unknown.get(0));
                 }
@@ -61,7 +61,7 @@ record SchemaMatch(ManagedTable copy, ManagedTable source) {
                 .toList();
     }
 
-    private static Optional<Definition.Check> check(ManagedTable table, Shape.Rule rule) {
+    private static Optional<RelationDefinition.Check> check(ManagedTable table, Shape.Rule rule) {
         return table.shape().remote().checks().stream()
                 .filter(check -> check.name().equals(rule.check()))
                 .findFirst();

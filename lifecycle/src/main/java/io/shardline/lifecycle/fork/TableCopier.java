@@ -10,15 +10,15 @@ import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.Threads;
-import io.shardline.lifecycle.config.TablePolicy;
 import io.shardline.lifecycle.fork.PartitionCopier.Copied;
-import io.shardline.lifecycle.job.Progress;
-import io.shardline.lifecycle.layout.Layout;
-import io.shardline.lifecycle.plan.Placement;
-import io.shardline.lifecycle.step.Throttle;
-import io.shardline.lifecycle.table.ManagedTable;
-import io.shardline.lifecycle.table.Refusals;
+import io.shardline.lifecycle.job.JobProgress;
+import io.shardline.lifecycle.policy.ShardChooser;
+import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.lifecycle.rewrite.Throttle;
+import io.shardline.support.Threads;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.UnsupportedFeatures;
+import io.shardline.table.layout.BlockLayout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -33,11 +33,11 @@ import java.util.concurrent.atomic.AtomicReference;
 /** Gives one of the copy's tables the partitions that production has and it lacks, a whole block at a time. */
 final class TableCopier {
     private final Site staging;
-    private final Production production;
+    private final ForkSource production;
     private final ManagedTable table;
     private final TablePolicy policy;
     private final TimeRange wanted;
-    private final Progress progress;
+    private final JobProgress progress;
     private final Throttle throttle;
     private final PartitionCopier copier;
     private final AtomicInteger done = new AtomicInteger();
@@ -47,12 +47,12 @@ final class TableCopier {
 
     TableCopier(
             Site staging,
-            Production production,
+            ForkSource production,
             ManagedTable table,
             TablePolicy policy,
             TimeRange wanted,
             Lease lease,
-            Progress progress) {
+            JobProgress progress) {
         this.staging = staging;
         this.production = production;
         this.table = table;
@@ -62,11 +62,11 @@ final class TableCopier {
         throttle = new Throttle(production.site().settings().archive().bytesPerSecond());
         // What a refused table has gained works only on local partitions.
         boolean refused = staging.coordinator()
-                .get(sql -> Refusals.find(sql, table.row().root(), table.name()))
+                .get(sql -> UnsupportedFeatures.find(sql, table.row().root(), table.name()))
                 .any();
-        Placement placement = refused
-                ? Placement.local(policy)
-                : new Placement(policy, staging.settings().shards(), Map.of(), Map.of());
+        ShardChooser placement = refused
+                ? ShardChooser.local(policy)
+                : new ShardChooser(policy, staging.settings().shards(), Map.of(), Map.of());
         copier = new PartitionCopier(staging, production, table, wanted, placement, lease, this::onBytes);
     }
 
@@ -143,10 +143,10 @@ final class TableCopier {
 
     private void attach(Sql transaction, TimeRange range, List<Copied> copies) {
         table.pin(transaction);
-        Block block = Layout.ensureBlock(transaction, table, range);
+        Block block = BlockLayout.ensureBlock(transaction, table, range);
         copies.forEach(copy ->
                 Partitions.add(transaction, block, copy.segment().range(), copy.segment(), false, copy.hotUntil()));
-        new Layout(transaction, table, block).apply();
+        new BlockLayout(transaction, table, block).apply();
     }
 
     /** The first failure stops all the workers, and is thrown once none of them is at work any more. */

@@ -1,17 +1,17 @@
 package io.shardline.lifecycle.job;
 
-import static io.shardline.lifecycle.job.Option.COLUMN;
-import static io.shardline.lifecycle.job.Option.FROM;
-import static io.shardline.lifecycle.job.Option.MOVE_KEYS;
-import static io.shardline.lifecycle.job.Option.SHARD;
-import static io.shardline.lifecycle.job.Option.SOURCE;
-import static io.shardline.lifecycle.job.Option.STATEMENT;
-import static io.shardline.lifecycle.job.Option.TABLE;
-import static io.shardline.lifecycle.job.Option.TO;
-import static io.shardline.lifecycle.job.Option.WHERE;
+import static io.shardline.lifecycle.job.JobOption.COLUMN;
+import static io.shardline.lifecycle.job.JobOption.FROM;
+import static io.shardline.lifecycle.job.JobOption.MOVE_KEYS;
+import static io.shardline.lifecycle.job.JobOption.SHARD;
+import static io.shardline.lifecycle.job.JobOption.SOURCE;
+import static io.shardline.lifecycle.job.JobOption.STATEMENT;
+import static io.shardline.lifecycle.job.JobOption.TABLE;
+import static io.shardline.lifecycle.job.JobOption.TO;
+import static io.shardline.lifecycle.job.JobOption.WHERE;
 import static java.util.stream.Collectors.joining;
 
-import io.shardline.catalog.ShardlineException;
+import io.shardline.support.ShardlineException;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
@@ -21,7 +21,7 @@ public enum Job {
     PRECREATE("Create partitions ahead; with a range, backfill it", List.of(), FROM, TO),
     ARCHIVE("Turn old partitions into Parquet, fold late rows in, and drop what was replaced", List.of(), FROM, TO),
     RETAIN("Expire what is past retain, and bring back what no longer is", List.of()),
-    RESTORE("Bring an archived range back to rows", List.of(FROM, TO), Option.HOLD, SHARD),
+    RESTORE("Bring an archived range back to rows", List.of(FROM, TO), JobOption.HOLD, SHARD),
     MOVE("Move hot partitions to a shard", List.of(SHARD), FROM, TO),
     DRAIN("Move all hot partitions off a shard, and place no new ones there", List.of(SHARD)),
     ERASE("Remove matching rows from hot and archived data, and from every copy", List.of(TABLE, WHERE), FROM, TO),
@@ -38,10 +38,10 @@ public enum Job {
     private final String required;
     private final String optional;
 
-    Job(String summary, List<Option> required, Option... optional) {
+    Job(String summary, List<JobOption> required, JobOption... optional) {
         this.summary = summary;
-        this.required = required.stream().map(Option::name).collect(joining(" "));
-        this.optional = Stream.of(optional).map(Option::name).collect(joining(" "));
+        this.required = required.stream().map(JobOption::name).collect(joining(" "));
+        this.optional = Stream.of(optional).map(JobOption::name).collect(joining(" "));
     }
 
     public static Job named(String label) {
@@ -61,13 +61,13 @@ public enum Job {
         return summary;
     }
 
-    public boolean requires(Option option) {
+    public boolean requires(JobOption option) {
         return List.of(required.split(" ", -1)).contains(option.name());
     }
 
-    public boolean takes(Option option) {
+    public boolean takes(JobOption option) {
         return option == TABLE
-                || option == Option.DRY_RUN
+                || option == JobOption.DRY_RUN
                 || requires(option)
                 || List.of(optional.split(" ", -1)).contains(option.name());
     }

@@ -1,9 +1,9 @@
 package io.shardline.lifecycle.job;
 
-import io.shardline.catalog.Redaction;
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.SqlRedaction;
+import io.shardline.support.ShardlineException.Kind;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
@@ -11,7 +11,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** A job to run, and who asks. */
-public record JobRequest(Job job, Map<Option, String> options, String requestedBy) {
+public record JobRequest(Job job, Map<JobOption, String> options, String requestedBy) {
     /** Who asks when a crontab line fires. Such requests are skipped while the job is paused. */
     public static final String SCHEDULE = "schedule";
 
@@ -20,51 +20,53 @@ public record JobRequest(Job job, Map<Option, String> options, String requestedB
     }
 
     /** Takes a String, an Instant, a Duration or a Boolean. Null and false leave the option out. */
-    public JobRequest with(Option option, @Nullable Object value) {
+    public JobRequest with(JobOption option, @Nullable Object value) {
         if (value == null || value.equals(false)) {
             return this;
         }
-        Map<Option, String> more = new TreeMap<>(options);
+        Map<JobOption, String> more = new TreeMap<>(options);
         more.put(option, value.toString());
         return new JobRequest(job, more, requestedBy);
     }
 
-    public Optional<String> option(Option option) {
+    public Optional<String> option(JobOption option) {
         return Optional.ofNullable(options.get(option));
     }
 
-    public String required(Option option) {
+    public String required(JobOption option) {
         return option(option)
                 .filter(value -> !value.isBlank())
                 .orElseThrow(
                         () -> Kind.BAD_INPUT.error("The job " + job.label() + " needs --" + option.label(), "Add it"));
     }
 
-    public boolean has(Option option) {
+    public boolean has(JobOption option) {
         return options.containsKey(option);
     }
 
     /** All of time where an end is not given. */
     public TimeRange range() {
         return new TimeRange(
-                        option(Option.FROM).map(Instant::parse).orElse(TimeRange.ALL.start()),
-                        option(Option.TO).map(Instant::parse).orElse(TimeRange.ALL.end()))
+                        option(JobOption.FROM).map(Instant::parse).orElse(TimeRange.ALL.start()),
+                        option(JobOption.TO).map(Instant::parse).orElse(TimeRange.ALL.end()))
                 .intersect(TimeRange.ALL);
     }
 
     public boolean hasRange() {
-        return has(Option.FROM) || has(Option.TO);
+        return has(JobOption.FROM) || has(JobOption.TO);
     }
 
     /** Without the values in an erasure's condition, which may be the very data that is to go. */
     JobRequest forTheRecord(Sql sql) {
         return with(
-                Option.WHERE,
-                option(Option.WHERE).map(where -> Redaction.ofSql(sql, where)).orElse(null));
+                JobOption.WHERE,
+                option(JobOption.WHERE)
+                        .map(where -> SqlRedaction.of(sql, where))
+                        .orElse(null));
     }
 
     public void validate() {
-        for (Option option : Option.values()) {
+        for (JobOption option : JobOption.values()) {
             if (job.requires(option)) {
                 required(option);
             } else if (has(option) && !job.takes(option)) {
@@ -74,7 +76,7 @@ public record JobRequest(Job job, Map<Option, String> options, String requestedB
         if (range().isEmpty()) {
             throw Kind.BAD_INPUT.error("The range " + range() + " is empty", "Give a --from that is before --to");
         }
-        if (job == Job.PRECREATE && has(Option.TO) && !has(Option.FROM)) {
+        if (job == Job.PRECREATE && has(JobOption.TO) && !has(JobOption.FROM)) {
             throw Kind.BAD_INPUT.error("A backfill needs --from", "Add it");
         }
     }

@@ -1,6 +1,6 @@
 package io.shardline.lifecycle.job;
 
-import io.shardline.catalog.ShardlineException;
+import io.shardline.support.ShardlineException;
 import java.util.List;
 
 /**

@@ -4,21 +4,21 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
-import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.TableRow;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.archive.ArchiveReader;
-import io.shardline.lifecycle.cluster.Presence;
-import io.shardline.lifecycle.config.TablePolicy;
-import io.shardline.lifecycle.plan.Placement;
-import io.shardline.lifecycle.plan.Planner;
-import io.shardline.lifecycle.schema.Follower;
-import io.shardline.lifecycle.shard.Shards;
-import io.shardline.lifecycle.step.Build;
-import io.shardline.lifecycle.step.Throttle;
-import io.shardline.lifecycle.table.Enrolment;
-import io.shardline.lifecycle.table.ManagedTable;
-import io.shardline.lifecycle.table.Refusals;
+import io.shardline.lifecycle.cluster.NodeRegistration;
+import io.shardline.lifecycle.enrol.Enrolment;
+import io.shardline.lifecycle.policy.PartitionPlanner;
+import io.shardline.lifecycle.policy.ShardChooser;
+import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.lifecycle.rewrite.SuccessorBuilder;
+import io.shardline.lifecycle.rewrite.Throttle;
+import io.shardline.lifecycle.schema.SchemaFollower;
+import io.shardline.support.ShardlineException;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.UnsupportedFeatures;
+import io.shardline.table.archive.ArchiveReader;
+import io.shardline.table.shard.Shards;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.HashMap;
@@ -37,7 +37,7 @@ import java.util.stream.Stream;
 public final class Pass {
     private final Site site;
     private final ArchiveReader archive;
-    private final Presence presence;
+    private final NodeRegistration presence;
     private final Throttle throttle;
     private final JobRequest request;
     private final Instant now;
@@ -48,7 +48,7 @@ public final class Pass {
     private final Set<String> settled = ConcurrentHashMap.newKeySet();
     private volatile boolean cancelled;
 
-    Pass(Site site, ArchiveReader archive, Presence presence, Throttle throttle, JobRequest request) {
+    Pass(Site site, ArchiveReader archive, NodeRegistration presence, Throttle throttle, JobRequest request) {
         this.site = site;
         this.archive = archive;
         this.presence = presence;
@@ -70,15 +70,15 @@ public final class Pass {
     }
 
     public boolean isDryRun() {
-        return request.has(Option.DRY_RUN);
+        return request.has(JobOption.DRY_RUN);
     }
 
-    public Planner planner(TablePolicy policy) {
-        return new Planner(policy, now);
+    public PartitionPlanner planner(TablePolicy policy) {
+        return new PartitionPlanner(policy, now);
     }
 
-    public Build build() {
-        return new Build(site, archive, throttle, this::checkCancelled);
+    public SuccessorBuilder build() {
+        return new SuccessorBuilder(site, archive, throttle, this::checkCancelled);
     }
 
     /** The table, checked, enrolled and with its schema followed. Empty in a dry run if it is not enrolled yet. */
@@ -107,24 +107,25 @@ public final class Pass {
         return isDryRun() ? refused : refused.map(this::followed);
     }
 
-    public Refusals refusals(ManagedTable table) {
-        return site.coordinator().get(sql -> Refusals.find(sql, table.row().root(), table.name()));
+    public UnsupportedFeatures refusals(ManagedTable table) {
+        return site.coordinator()
+                .get(sql -> UnsupportedFeatures.find(sql, table.row().root(), table.name()));
     }
 
     private ManagedTable followed(ManagedTable seen) {
-        ManagedTable table = new Follower(site).catchUp(seen);
+        ManagedTable table = new SchemaFollower(site).catchUp(seen);
         table.requireReadable();
         return table;
     }
 
     /** Among the shards that are up and not drained, less any named here. */
-    public Placement placement(TablePolicy policy, String... avoided) {
+    public ShardChooser placement(TablePolicy policy, String... avoided) {
         Map<String, String> excluded = new TreeMap<>(down());
         Stream.concat(drained().stream(), Stream.of(avoided))
                 .forEach(shard -> excluded.put(shard, "Shard " + shard + " is drained; a move to it undoes that"));
-        return new Placement(
+        return new ShardChooser(
                 policy,
-                site.settings().shards(),
+                site.live().shards(),
                 excluded,
                 policy.placement() == TablePolicy.Placement.LEAST_BYTES
                         ? site.coordinator().get(Segments::bytesByShard)

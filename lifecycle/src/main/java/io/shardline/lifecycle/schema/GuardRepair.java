@@ -6,14 +6,14 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Locks;
+import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.layout.ForeignTables;
-import io.shardline.lifecycle.shard.ShardGuards;
-import io.shardline.lifecycle.shard.ShardTables;
-import io.shardline.lifecycle.table.ManagedTable;
-import io.shardline.lifecycle.table.RootGuards;
-import io.shardline.lifecycle.table.Template;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.RootGuards;
+import io.shardline.table.TemplatePartition;
+import io.shardline.table.layout.ForeignTables;
+import io.shardline.table.shard.ShardGuards;
+import io.shardline.table.shard.ShardTables;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -56,7 +56,7 @@ public record GuardRepair(Site site) {
     }
 
     private static void guard(Sql onShard, ManagedTable table, Segment segment) {
-        Locks.displaceVacuum(onShard, segment.name());
+        TableLocks.displaceVacuum(onShard, segment.name());
         if (ShardTables.versionOf(onShard, segment.name()) == table.row().shapeVersion()) {
             ShardGuards.install(onShard, table, segment);
         }
@@ -69,8 +69,8 @@ public record GuardRepair(Site site) {
                 WHERE relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)
                 """, (Object) names));
         unidentified.forEach(name -> site.locks().change(database, sql -> {
-            Locks.displaceVacuum(sql, name);
-            sql.execute(Template.identifyRows(name));
+            TableLocks.displaceVacuum(sql, name);
+            sql.execute(TemplatePartition.identifyRows(name));
         }));
     }
 }

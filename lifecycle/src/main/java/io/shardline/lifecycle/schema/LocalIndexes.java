@@ -3,14 +3,14 @@ package io.shardline.lifecycle.schema;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.table.Definition;
-import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.RelationDefinition;
 
 /** Builds an index on a table's local partitions while writes go on. */
 final class LocalIndexes {
     private LocalIndexes() {}
 
-    static void build(Sql session, ManagedTable table, Definition.Index index) {
+    static void build(Sql session, ManagedTable table, RelationDefinition.Index index) {
         for (Segment segment : Segments.liveTables(session, table.id())) {
             if (segment.isLocal()) {
                 session.texts(
@@ -18,7 +18,7 @@ final class LocalIndexes {
                                 segment.name(),
                                 index.sql())
                         .forEach(leftover -> session.execute("DROP INDEX CONCURRENTLY " + leftover));
-                if (!Definition.of(session, segment.name()).indexes().contains(index)) {
+                if (!RelationDefinition.of(session, segment.name()).indexes().contains(index)) {
                     session.execute(index.create("CONCURRENTLY", segment.name()));
                 }
             }

@@ -1,8 +1,8 @@
 package io.shardline.lifecycle.schema;
 
 import io.shardline.archiver.ColumnSpec;
-import io.shardline.lifecycle.table.Column;
-import io.shardline.lifecycle.table.ManagedTable;
+import io.shardline.table.Column;
+import io.shardline.table.ManagedTable;
 import java.util.List;
 
 /** Kept beside a table's files, so that recovery knows the columns' last names and first defaults. */

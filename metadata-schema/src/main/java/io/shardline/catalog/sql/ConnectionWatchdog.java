@@ -1,6 +1,7 @@
 package io.shardline.catalog.sql;
 
-import io.shardline.catalog.ShardlineException;
+import io.shardline.support.DatabaseException;
+import io.shardline.support.ShardlineException;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.time.Duration;

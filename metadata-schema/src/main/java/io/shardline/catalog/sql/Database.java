@@ -4,7 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
-import io.shardline.catalog.ShardlineException;
+import io.shardline.support.DatabaseException;
+import io.shardline.support.ShardlineException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;

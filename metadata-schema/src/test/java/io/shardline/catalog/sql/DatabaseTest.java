@@ -3,8 +3,8 @@ package io.shardline.catalog.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardline.catalog.ShardlineException;
-import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
 import io.shardline.testkit.PostgresServer;
 import io.shardline.testkit.TestDatabase;
 import java.io.IOException;

@@ -1,8 +1,8 @@
 package io.shardline.scheduler.cli;
 
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobRequest;
-import io.shardline.lifecycle.job.Option;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -15,6 +15,6 @@ final class AlterCommand extends JobCommand {
 
     @Override
     JobRequest request() {
-        return request(Job.ALTER).with(Option.STATEMENT, statement);
+        return request(Job.ALTER).with(JobOption.STATEMENT, statement);
     }
 }

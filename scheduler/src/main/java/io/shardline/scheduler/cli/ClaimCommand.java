@@ -1,7 +1,7 @@
 package io.shardline.scheduler.cli;
 
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.scheduler.config.Config;
+import io.shardline.support.ShardlineException.Kind;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 

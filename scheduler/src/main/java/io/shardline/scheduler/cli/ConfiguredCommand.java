@@ -1,8 +1,8 @@
 package io.shardline.scheduler.cli;
 
-import io.shardline.lifecycle.Faults;
-import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.config.Config;
+import io.shardline.support.FaultPoints;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.time.Clock;
@@ -40,9 +40,9 @@ abstract class ConfiguredCommand implements Callable<Integer> {
     }
 
     /** Joins the cluster for as long as the work takes. Ctrl-C hands its leases back. */
-    static int onLine(Config config, ToIntFunction<Line> work) {
-        try (UntilExit<Line> line =
-                new UntilExit<>(Line.open(config.settings(), Clock.systemUTC(), Faults.NONE), Line::close)) {
+    static int onLine(Config config, ToIntFunction<LifecycleNode> work) {
+        try (UntilExit<LifecycleNode> line = new UntilExit<>(
+                LifecycleNode.open(config.settings(), Clock.systemUTC(), FaultPoints.NONE), LifecycleNode::close)) {
             return work.applyAsInt(line.get());
         }
     }

@@ -1,7 +1,7 @@
 package io.shardline.scheduler.cli;
 
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.scheduler.demo.Demo;
+import io.shardline.support.ShardlineException.Kind;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;

@@ -1,10 +1,10 @@
 package io.shardline.scheduler.cli;
 
-import io.shardline.lifecycle.Json;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.doctor.Doctor;
 import io.shardline.scheduler.doctor.Finding;
 import io.shardline.scheduler.doctor.Finding.Level;
+import io.shardline.support.Json;
 import java.time.Clock;
 import java.util.List;
 import picocli.CommandLine.Command;

@@ -1,11 +1,11 @@
 package io.shardline.scheduler.cli;
 
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TimeRange;
-import io.shardline.lifecycle.Faults;
 import io.shardline.lifecycle.fork.Fork;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.config.Units;
+import io.shardline.support.FaultPoints;
+import io.shardline.support.ShardlineException.Kind;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Instant;
@@ -38,7 +38,7 @@ final class ForkCommand extends ConfiguredCommand {
                         time("--from", from, TimeRange.ALL.start()), time("--to", to, TimeRange.ALL.end()))
                 .intersect(TimeRange.ALL);
         boolean forked = new Fork(
-                        config.settings(), Config.read(source).settings(), range, Clock.systemUTC(), Faults.NONE)
+                        config.settings(), Config.read(source).settings(), range, Clock.systemUTC(), FaultPoints.NONE)
                 .run((done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step));
         out().println(config.settings().coordinator() + (forked ? " is now" : " is already")
                 + " an installation of its own. Start it with: shardline serve --config " + file);

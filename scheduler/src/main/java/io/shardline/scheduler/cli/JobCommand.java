@@ -1,13 +1,13 @@
 package io.shardline.scheduler.cli;
 
-import io.shardline.catalog.ShardlineException.Kind;
-import io.shardline.lifecycle.Json;
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
+import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
-import io.shardline.lifecycle.job.Option;
-import io.shardline.lifecycle.job.Progress;
 import io.shardline.scheduler.config.Config;
+import io.shardline.support.Json;
+import io.shardline.support.ShardlineException.Kind;
 import picocli.CommandLine;
 
 /** A command that runs a job in this process. Running nodes help with it. */
@@ -26,15 +26,15 @@ abstract class JobCommand extends ConfiguredCommand {
 
     @Override
     final int run(Config config) {
-        JobRequest request = request().with(Option.DRY_RUN, dryRun);
+        JobRequest request = request().with(JobOption.DRY_RUN, dryRun);
 
         request.validate();
         if (dryRun && request.job() == Job.ADOPT) {
-            return AdoptionPreview.print(config, request, json, out());
+            return AdoptionPreviewPrinter.print(config, request, json, out());
         }
-        Progress progress = (done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step);
+        JobProgress progress = (done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step);
         return onLine(config, line -> {
-            JobResult result = line.run(request, dryRun ? Progress.NONE : progress);
+            JobResult result = line.run(request, dryRun ? JobProgress.NONE : progress);
             if (json) {
                 out().println(Json.write(result));
                 return result.exitCode();

@@ -1,11 +1,11 @@
 package io.shardline.scheduler.cli;
 
-import io.shardline.catalog.ShardlineException.Kind;
-import io.shardline.lifecycle.ingest.IngestOptions;
-import io.shardline.lifecycle.ingest.IngestResult;
-import io.shardline.lifecycle.ingest.Loader;
-import io.shardline.lifecycle.ingest.read.Spool;
+import io.shardline.ingest.FileLoader;
+import io.shardline.ingest.IngestOptions;
+import io.shardline.ingest.IngestResult;
+import io.shardline.ingest.format.InputSpool;
 import io.shardline.scheduler.config.Config;
+import io.shardline.support.ShardlineException.Kind;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -121,7 +121,7 @@ final class LoadCommand extends ConfiguredCommand {
             throw Kind.BAD_INPUT.error("There is no file " + data, "Check its path");
         }
         // A pipe can be read only once, and its content must be known before the first row is sent.
-        try (Spool spool = new Spool();
+        try (InputSpool spool = new InputSpool();
                 InputStream pipe = data.equals(STANDARD_INPUT) ? System.in : Files.newInputStream(data)) {
             Path copy = spool.fresh();
             try (OutputStream out = Files.newOutputStream(copy)) {
@@ -135,7 +135,7 @@ final class LoadCommand extends ConfiguredCommand {
         return onLine(config, line -> {
             long start = System.nanoTime();
             lastReport = start;
-            IngestResult result = new Loader(line, config.http().ingest().maxLineBytes(), parsed, this::report)
+            IngestResult result = new FileLoader(line, config.http().ingest().maxLineBytes(), parsed, this::report)
                     .load(table, file, key);
             long stored = result.direct() + result.throughRoot();
             if (stored > 0 || result.alreadyStored() == 0) {

@@ -1,8 +1,8 @@
 package io.shardline.scheduler.cli;
 
 import ch.qos.logback.classic.Level;
-import io.shardline.catalog.ShardlineException;
 import io.shardline.scheduler.Logs;
+import io.shardline.support.ShardlineException;
 import java.io.PrintWriter;
 import java.util.Objects;
 import picocli.CommandLine;

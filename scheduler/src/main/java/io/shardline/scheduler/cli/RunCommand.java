@@ -1,9 +1,9 @@
 package io.shardline.scheduler.cli;
 
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobRequest;
-import io.shardline.lifecycle.job.Option;
-import io.shardline.scheduler.Requests;
+import io.shardline.scheduler.config.JobOptionParser;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -18,8 +18,8 @@ import picocli.CommandLine.Parameters;
         description = "Run a job and wait for it. Exits with 0 only if all was done.",
         modelTransformer = RunCommand.Options.class)
 final class RunCommand extends JobCommand {
-    private static final List<Option> TYPED = Stream.of(Option.values())
-            .filter(option -> option != Option.DRY_RUN)
+    private static final List<JobOption> TYPED = Stream.of(JobOption.values())
+            .filter(option -> option != JobOption.DRY_RUN)
             .toList();
 
     @Parameters(paramLabel = "JOB", description = "One of the jobs below.")
@@ -28,10 +28,10 @@ final class RunCommand extends JobCommand {
     @Override
     JobRequest request() {
         JobRequest request = request(Job.named(job));
-        for (Option option : TYPED) {
+        for (JobOption option : TYPED) {
             Object value = spec.findOption(option.label()).getValue();
             if (value != null) {
-                request = Requests.with(request, option.label(), value.toString());
+                request = JobOptionParser.with(request, option.label(), value.toString());
             }
         }
         return request;
@@ -43,14 +43,14 @@ final class RunCommand extends JobCommand {
         public CommandSpec transform(CommandSpec command) {
             TYPED.forEach(option -> command.addOption(OptionSpec.builder("--" + option.label())
                     .paramLabel(placeholder(option))
-                    .type(option == Option.MOVE_KEYS ? Boolean.class : String.class)
+                    .type(option == JobOption.MOVE_KEYS ? Boolean.class : String.class)
                     .description(help(option))
                     .build()));
             List<String> footer = new ArrayList<>(List.of("%nJobs:"));
             for (Job job : Job.values()) {
                 footer.add("  %-10s %s".formatted(job.label(), job.summary()));
                 List<String> options = TYPED.stream()
-                        .filter(option -> job.requires(option) || (job.takes(option) && option != Option.TABLE))
+                        .filter(option -> job.requires(option) || (job.takes(option) && option != JobOption.TABLE))
                         .map(option -> job.requires(option) ? "--" + option.label() : "[--" + option.label() + "]")
                         .toList();
                 if (!options.isEmpty()) {
@@ -61,7 +61,7 @@ final class RunCommand extends JobCommand {
             return command;
         }
 
-        private static String placeholder(Option option) {
+        private static String placeholder(JobOption option) {
             return switch (option) {
                 case FROM, TO -> "TIME";
                 case WHERE, STATEMENT -> "SQL";
@@ -70,7 +70,7 @@ final class RunCommand extends JobCommand {
             };
         }
 
-        private static String help(Option option) {
+        private static String help(JobOption option) {
             return switch (option) {
                 case TABLE -> "Only this table. Default: all in the configuration.";
                 case FROM -> "The range's start, as 2026-01-31 or 2026-01-31T14:00Z; UTC without an offset.";

@@ -2,7 +2,7 @@ package io.shardline.scheduler.cli;
 
 import ch.qos.logback.classic.Level;
 import io.shardline.scheduler.Logs;
-import io.shardline.scheduler.Service;
+import io.shardline.scheduler.ShardlineService;
 import io.shardline.scheduler.config.Config;
 import java.time.Clock;
 import picocli.CommandLine.Command;
@@ -14,7 +14,8 @@ final class ServeCommand extends ConfiguredCommand {
     @Override
     int run(Config config) throws InterruptedException {
         Logs.configure(Level.INFO, config.jsonLogs());
-        try (UntilExit<Service> service = new UntilExit<>(Service.start(config, Clock.systemUTC()), Service::close)) {
+        try (UntilExit<ShardlineService> service =
+                new UntilExit<>(ShardlineService.start(config, Clock.systemUTC()), ShardlineService::close)) {
             service.awaitSignal();
         }
         return 0;

@@ -3,11 +3,11 @@ package io.shardline.scheduler.cli;
 import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Json;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.config.Units;
-import io.shardline.scheduler.watch.Status;
-import io.shardline.scheduler.watch.TableStatus;
+import io.shardline.scheduler.monitor.ClusterStatus;
+import io.shardline.scheduler.monitor.TableStatus;
+import io.shardline.support.Json;
 import java.time.Duration;
 import java.time.Instant;
 import picocli.CommandLine.Command;
@@ -23,7 +23,7 @@ final class StatusCommand extends ConfiguredCommand {
         try (Database coordinator =
                         new Database("the coordinator", config.settings().coordinator(), 1);
                 Sql sql = coordinator.connect()) {
-            Status status = Status.read(sql, config.settings(), Instant.now());
+            ClusterStatus status = ClusterStatus.read(sql, config.settings(), Instant.now());
             if (json) {
                 out().println(Json.write(status));
             } else {
@@ -35,8 +35,8 @@ final class StatusCommand extends ConfiguredCommand {
         return 0;
     }
 
-    private void printTables(Status status) {
-        Columns tables = new Columns(
+    private void printTables(ClusterStatus status) {
+        TextTable tables = new TextTable(
                 "TABLE", "READY FOR", "HOT", "BACKLOG", "ARCHIVED", "ARCHIVED ROWS", "AS TABLES", "AS FILES");
         for (TableStatus table : status.tables()) {
             tables.add(
@@ -54,12 +54,12 @@ final class StatusCommand extends ConfiguredCommand {
         tables.print(out());
     }
 
-    private void printPlaces(Sql sql, Status status) {
+    private void printPlaces(Sql sql, ClusterStatus status) {
         if (status.tables().stream().allMatch(table -> table.start() == null)) {
             out().println("There are no partitions yet. Start shardline serve, or: shardline run precreate");
             return;
         }
-        Columns places = new Columns("TABLE", "STATE", "PLACE", "PARTITIONS", "FROM (UTC)", "TO");
+        TextTable places = new TextTable("TABLE", "STATE", "PLACE", "PARTITIONS", "FROM (UTC)", "TO");
         sql.list("""
                 SELECT table_name, state, coalesce(shard, 'archive'), count(*)::text,
                        to_char(min(range_start), 'YYYY-MM-DD HH24:MI'), to_char(max(range_end), 'YYYY-MM-DD HH24:MI')
@@ -75,8 +75,8 @@ final class StatusCommand extends ConfiguredCommand {
         places.print(out());
     }
 
-    private void printActivity(Status status) {
-        Columns nodes = new Columns("NODE", "GATEWAY", "UP FOR", "STEPS DONE");
+    private void printActivity(ClusterStatus status) {
+        TextTable nodes = new TextTable("NODE", "GATEWAY", "UP FOR", "STEPS DONE");
         for (NodeRow node : status.nodes()) {
             nodes.add(
                     node.name(),
@@ -85,7 +85,7 @@ final class StatusCommand extends ConfiguredCommand {
                     node.stepsDone());
         }
         nodes.print(out());
-        Columns runs = new Columns("RUN", "JOB", "STEPS", "ASKED BY");
+        TextTable runs = new TextTable("RUN", "JOB", "STEPS", "ASKED BY");
         status.running()
                 .forEach(run ->
                         runs.add(run.id(), run.job(), run.stepsDone() + " of " + run.stepsTotal(), run.requestedBy()));

@@ -1,7 +1,7 @@
 package io.shardline.scheduler.config;
 
-import io.shardline.catalog.ShardlineException;
 import io.shardline.lifecycle.config.Settings;
+import io.shardline.support.ShardlineException;
 import java.nio.file.Path;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,7 @@
 package io.shardline.scheduler.config;
 
-import io.shardline.catalog.ShardlineException;
-import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
 import java.nio.file.Path;
 
 /** A line of one of the user's files. */

@@ -2,7 +2,7 @@ package io.shardline.scheduler.config;
 
 import static java.util.Objects.requireNonNull;
 
-import io.shardline.catalog.ShardlineException;
+import io.shardline.support.ShardlineException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.LinkedHashMap;

@@ -1,8 +1,8 @@
 package io.shardline.scheduler.config;
 
-import io.shardline.lifecycle.config.Interval;
-import io.shardline.lifecycle.config.TablePolicy;
-import io.shardline.lifecycle.config.TablePolicy.Placement;
+import io.shardline.lifecycle.policy.PartitionInterval;
+import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.lifecycle.policy.TablePolicy.Placement;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -25,8 +25,8 @@ final class TableReader {
                 "keys",
                 "sort-by",
                 "bloom");
-        Interval interval =
-                table.get("interval").map(value -> value.as(Units::interval)).orElse(Interval.HOUR);
+        PartitionInterval interval =
+                table.get("interval").map(value -> value.as(Units::interval)).orElse(PartitionInterval.HOUR);
         boolean leastBytes = table.get("placement")
                 .filter(value -> value.oneOf(List.of("weighted", "least-bytes")).equals("least-bytes"))
                 .isPresent();

@@ -1,6 +1,6 @@
 package io.shardline.scheduler.config;
 
-import io.shardline.catalog.ShardlineException.Kind;
+import io.shardline.support.ShardlineException.Kind;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,6 +1,6 @@
 package io.shardline.scheduler.config;
 
-import io.shardline.lifecycle.config.Interval;
+import io.shardline.lifecycle.policy.PartitionInterval;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -60,8 +60,10 @@ public final class Units {
         return length;
     }
 
-    public static Interval interval(String text) {
-        return text.strip().matches("(?i)1\\h*(mo|month)") ? Interval.MONTH : Interval.of(duration(text));
+    public static PartitionInterval interval(String text) {
+        return text.strip().matches("(?i)1\\h*(mo|month)")
+                ? PartitionInterval.MONTH
+                : PartitionInterval.of(duration(text));
     }
 
     /** Units are powers of 1024, as in postgresql.conf. */

@@ -1,6 +1,6 @@
 package io.shardline.scheduler.config;
 
-import io.shardline.catalog.ShardlineException;
+import io.shardline.support.ShardlineException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.shardline.scheduler.cron;
 
-import io.shardline.catalog.ShardlineException;
+import io.shardline.support.ShardlineException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Collection;

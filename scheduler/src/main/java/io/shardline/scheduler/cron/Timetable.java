@@ -1,9 +1,9 @@
 package io.shardline.scheduler.cron;
 
-import io.shardline.catalog.ShardlineException;
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Endpoint;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;

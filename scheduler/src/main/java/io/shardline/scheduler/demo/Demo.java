@@ -1,15 +1,15 @@
 package io.shardline.scheduler.demo;
 
-import io.shardline.catalog.ShardlineException.Kind;
-import io.shardline.lifecycle.Resources;
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
+import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
-import io.shardline.lifecycle.job.Option;
-import io.shardline.lifecycle.job.Progress;
-import io.shardline.scheduler.Service;
+import io.shardline.scheduler.ShardlineService;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.config.Units;
+import io.shardline.support.Resources;
+import io.shardline.support.ShardlineException.Kind;
 import io.shardline.testkit.EmbeddedServer;
 import io.shardline.testkit.Ports;
 import io.shardline.testkit.TestDatabase;
@@ -54,7 +54,7 @@ public final class Demo implements AutoCloseable {
     private final Instant start = Instant.now().truncatedTo(ChronoUnit.HOURS).minus(Duration.ofHours(HOURS));
 
     /** What has been started. */
-    private record Stage(Path folder, TestDatabase coordinator, List<TestDatabase> shards, Service service) {
+    private record Stage(Path folder, TestDatabase coordinator, List<TestDatabase> shards, ShardlineService service) {
         Twin twin() {
             return new Twin(coordinator, "github_events", "twin");
         }
@@ -71,7 +71,7 @@ public final class Demo implements AutoCloseable {
         long before = bytesOnShards(stage);
 
         out.println("Archiving all but the last day, while inserts and queries run ...");
-        Traffic traffic = resources.add(new Traffic(stage.twin(), start, HOURS, Duration.ofMillis(20)));
+        DemoTraffic traffic = resources.add(new DemoTraffic(stage.twin(), start, HOURS, Duration.ofMillis(20)));
         long began = System.nanoTime();
         run(stage, JobRequest.of(Job.ARCHIVE, "demo"));
         double seconds = (System.nanoTime() - began) / 1e9;
@@ -114,7 +114,10 @@ public final class Demo implements AutoCloseable {
                         token,
                         Ports.isFree(8080) ? 8080 : 0));
         return new Stage(
-                folder, coordinator, shards, resources.add(Service.start(Config.read(file), Clock.systemUTC())));
+                folder,
+                coordinator,
+                shards,
+                resources.add(ShardlineService.start(Config.read(file), Clock.systemUTC())));
     }
 
     private void load(Stage stage, int rowsPerHour) {
@@ -124,15 +127,15 @@ public final class Demo implements AutoCloseable {
         run(
                 stage,
                 JobRequest.of(Job.PRECREATE, "demo")
-                        .with(Option.FROM, start)
-                        .with(Option.TO, start.plus(Duration.ofHours(HOURS + 2))));
+                        .with(JobOption.FROM, start)
+                        .with(JobOption.TO, start.plus(Duration.ofHours(HOURS + 2))));
         stage.coordinator()
                 .execute("CREATE TABLE twin AS " + Workload.GITHUB_EVENTS.rows(start, HOURS, rowsPerHour)
                         + "; CREATE INDEX ON twin (created_at); ANALYZE twin; INSERT INTO github_events TABLE twin");
     }
 
     private static void run(Stage stage, JobRequest request) {
-        JobResult result = stage.service().line().run(request, Progress.NONE);
+        JobResult result = stage.service().line().run(request, JobProgress.NONE);
         if (!result.failures().isEmpty()) {
             throw Kind.FAILED.error(
                     "The job " + request.job().label() + " failed: "
@@ -148,7 +151,7 @@ public final class Demo implements AutoCloseable {
                 .sum();
     }
 
-    private void report(Stage stage, Traffic traffic, long before, double seconds) {
+    private void report(Stage stage, DemoTraffic traffic, long before, double seconds) {
         TestDatabase coordinator = stage.coordinator();
         String archived = " FROM shardline.partitions WHERE state = 'archived'";
         long tables = coordinator.number("SELECT sum(source_bytes)" + archived);
@@ -178,7 +181,7 @@ public final class Demo implements AutoCloseable {
 
     private void stayUp(Stage stage) throws IOException {
         Files.writeString(stage.folder().resolve("shardline.cron"), PRECREATE + "*/10 * * * * archive    *\n");
-        resources.add(new Traffic(stage.twin(), start, HOURS, Duration.ofSeconds(1)));
+        resources.add(new DemoTraffic(stage.twin(), start, HOURS, Duration.ofSeconds(1)));
         out.printf(
                 """
 

@@ -7,7 +7,7 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.Settings;
-import io.shardline.lifecycle.shard.Shards;
+import io.shardline.table.shard.Shards;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,7 +30,7 @@ final class ConnectionChecks {
     private static final String RESERVED = "SELECT sum(setting::integer) FROM pg_settings"
             + " WHERE name IN ('superuser_reserved_connections', 'reserved_connections')";
 
-    private final Report report;
+    private final DoctorReport report;
     private final Site site;
     private final long nodes;
     private final long sessions;
@@ -39,7 +39,7 @@ final class ConnectionChecks {
     private record Demand(long connections, String explanation) {}
 
     /** Before the first start, {@code nodes} is 1. */
-    ConnectionChecks(Report report, Site site, Sql coordinator, long nodes) {
+    ConnectionChecks(DoctorReport report, Site site, Sql coordinator, long nodes) {
         this.report = report;
         this.site = site;
         this.nodes = nodes;

@@ -4,18 +4,18 @@ import io.shardline.catalog.Installation;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.Segment;
-import io.shardline.catalog.ShardlineException;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Faults;
-import io.shardline.lifecycle.Resources;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.Settings;
-import io.shardline.lifecycle.config.TablePolicy;
-import io.shardline.lifecycle.table.Enrolment;
+import io.shardline.lifecycle.enrol.Enrolment;
+import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.cron.CronLine;
 import io.shardline.scheduler.cron.Crontab;
+import io.shardline.support.FaultPoints;
+import io.shardline.support.Resources;
+import io.shardline.support.ShardlineException;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +24,7 @@ import java.util.List;
 public final class Doctor {
     private static final String NAME = "doctor";
 
-    private final Report report = new Report();
+    private final DoctorReport report = new DoctorReport();
     private final Config config;
     private final Settings settings;
     private final Clock clock;
@@ -71,7 +71,7 @@ public final class Doctor {
         new GrantChecks(report, sql).run();
         boolean installed = Migrations.installed(sql);
         String installation = installed ? Installation.read(sql).id() : NAME;
-        Site site = resources.add(Site.on(coordinator, settings, clock, Faults.NONE, installation, NAME));
+        Site site = resources.add(Site.on(coordinator, settings, clock, FaultPoints.NONE, installation, NAME));
 
         List<String> up = new ArrayList<>(List.of(Segment.LOCAL));
         site.shards().names().stream()
@@ -88,7 +88,7 @@ public final class Doctor {
         new StoreChecks(report, site).run();
         settings.tables().forEach(table -> report.check("table", () -> table(sql, table)));
         if (installed) {
-            new LineChecks(report, site, sql, up).run();
+            new CatalogChecks(report, site, sql, up).run();
         } else {
             report.warn(
                     "catalog",

@@ -1,13 +1,13 @@
 package io.shardline.scheduler.doctor;
 
+import io.shardline.catalog.CoordinatorStatus;
 import io.shardline.catalog.Migrations;
-import io.shardline.catalog.ShardlineException.Kind;
-import io.shardline.catalog.Standing;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.support.ShardlineException.Kind;
 import java.util.List;
 
 /** What our role must be allowed on the coordinator, and what others should not be. */
-record GrantChecks(Report report, Sql sql) {
+record GrantChecks(DoctorReport report, Sql sql) {
     void run() {
         report.check("grants", () -> {
             Migrations.requireWrapper(sql);
@@ -29,7 +29,7 @@ record GrantChecks(Report report, Sql sql) {
     }
 
     private String functions() {
-        String hidden = String.join(", ", Standing.hiddenSigns(sql));
+        String hidden = String.join(", ", CoordinatorStatus.hiddenSigns(sql));
         if (!hidden.isEmpty()) {
             report.warn(
                     "functions",

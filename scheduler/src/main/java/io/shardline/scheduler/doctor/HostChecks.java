@@ -14,7 +14,7 @@ import java.nio.file.Path;
  *
  * @param serving whether some node serves already, which may be what holds the ports
  */
-record HostChecks(Report report, Config config, boolean serving) {
+record HostChecks(DoctorReport report, Config config, boolean serving) {
     void run() {
         GatewaySettings gateway = config.settings().gateway();
         report.check("tokens", () -> {

@@ -1,13 +1,13 @@
 package io.shardline.scheduler.doctor;
 
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.support.ShardlineException.Kind;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 
 /** What the coordinator and every shard must be like. */
-record ServerChecks(Report report, String server, Sql sql, Clock clock) {
+record ServerChecks(DoctorReport report, String server, Sql sql, Clock clock) {
     private static final Duration SKEW = Duration.ofSeconds(5);
 
     /** Managed services refuse ALTER SYSTEM. */

@@ -4,18 +4,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardline.archiver.store.S3Settings;
 import io.shardline.archiver.store.S3Store;
-import io.shardline.catalog.ShardlineException;
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.lifecycle.Site;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
 import java.io.IOException;
 import java.util.List;
 import java.util.UUID;
 
 /** Makes each kind of request that the jobs make of the store. */
-record StoreChecks(Report report, Site site) {
+record StoreChecks(DoctorReport report, Site site) {
     void run() {
         report.check("store", this::store);
-        if (site.store() instanceof S3Store s3) {
+        if (site.store().unwrap() instanceof S3Store s3) {
             report.check("policy", () -> "the IAM policy that " + s3.describe() + " needs is " + s3.policy());
         }
     }
@@ -25,20 +25,20 @@ record StoreChecks(Report report, Site site) {
         write(key);
         try {
             requireHolds(key, key);
-            if (!site.inStore(store -> store.list(key)).equals(List.of(key))) {
+            if (!site.store().use(store -> store.list(key)).equals(List.of(key))) {
                 throw notPlain("list");
             }
-            if (site.store() instanceof S3Store s3) {
-                site.inStore(store -> {
+            if (site.store().unwrap() instanceof S3Store s3) {
+                site.store().use(store -> {
                     s3.tryMultipart(key, "in parts".getBytes(UTF_8));
                     return true;
                 });
                 requireHolds(key, "in parts");
             }
         } finally {
-            site.deleteFromStore(key);
+            site.store().delete(key);
         }
-        if (site.readFromStore(key).isPresent()) {
+        if (site.store().read(key).isPresent()) {
             throw notPlain("delete");
         }
         return site.store().describe() + " can be written, read, listed and deleted from";
@@ -46,7 +46,7 @@ record StoreChecks(Report report, Site site) {
 
     private void write(String key) {
         try {
-            site.writeToStore(key, key);
+            site.store().write(key, key);
         } catch (ShardlineException e) {
             S3Settings s3 = site.settings().archive().s3();
             if (s3 != null && s3.endpoint() != null && takesWrites(s3.withPathStyle(!s3.pathStyle()), key)) {
@@ -67,7 +67,7 @@ record StoreChecks(Report report, Site site) {
     }
 
     private void requireHolds(String key, String text) {
-        if (!site.readFromStore(key).orElse("").equals(text)) {
+        if (!site.store().read(key).orElse("").equals(text)) {
             throw notPlain("give back");
         }
     }

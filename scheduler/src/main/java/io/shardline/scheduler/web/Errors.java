@@ -1,6 +1,6 @@
 package io.shardline.scheduler.web;
 
-import io.shardline.catalog.ShardlineException;
+import io.shardline.support.ShardlineException;
 import java.util.Map;
 import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;

@@ -3,16 +3,16 @@ package io.shardline.scheduler.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.micrometer.core.instrument.MeterRegistry;
-import io.shardline.catalog.Redaction;
-import io.shardline.catalog.ShardlineException;
-import io.shardline.lifecycle.Line;
-import io.shardline.lifecycle.ingest.Ingest;
-import io.shardline.lifecycle.ingest.IngestOptions;
-import io.shardline.lifecycle.ingest.IngestResult;
-import io.shardline.lifecycle.ingest.PartialCommit;
-import io.shardline.lifecycle.ingest.read.InputTooLarge;
-import io.shardline.lifecycle.ingest.read.Upload;
+import io.shardline.ingest.IngestOptions;
+import io.shardline.ingest.IngestResult;
+import io.shardline.ingest.Ingester;
+import io.shardline.ingest.PartialCommit;
+import io.shardline.ingest.format.InputTooLarge;
+import io.shardline.ingest.format.Upload;
+import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.config.IngestSettings;
+import io.shardline.support.Redaction;
+import io.shardline.support.ShardlineException;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.util.HashMap;
@@ -39,12 +39,12 @@ class IngestController {
     /** Many clients read no answer until they have sent everything, so this much of a refused body is still taken. */
     private static final long SWALLOWED_BYTES = 256 << 20;
 
-    private final Ingest ingest;
+    private final Ingester ingest;
     private final Semaphore requests;
     private final MeterRegistry meters;
 
-    IngestController(Line line, IngestSettings settings, MeterRegistry meters) {
-        ingest = new Ingest(line.site(), settings.maxLineBytes());
+    IngestController(LifecycleNode line, IngestSettings settings, MeterRegistry meters) {
+        ingest = new Ingester(line.site(), settings.maxLineBytes());
         requests = new Semaphore(settings.maxRequests());
         this.meters = meters;
     }

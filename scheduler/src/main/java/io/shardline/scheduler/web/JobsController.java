@@ -1,14 +1,14 @@
 package io.shardline.scheduler.web;
 
 import io.shardline.catalog.JobRun;
-import io.shardline.catalog.ShardlineException.Kind;
-import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
+import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
-import io.shardline.lifecycle.job.Option;
-import io.shardline.lifecycle.job.Progress;
-import io.shardline.scheduler.Requests;
+import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.scheduler.config.JobOptionParser;
+import io.shardline.support.ShardlineException.Kind;
 import jakarta.servlet.http.HttpServletRequest;
 import java.io.IOException;
 import java.net.URI;
@@ -35,9 +35,9 @@ class JobsController {
             .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
             .build();
 
-    private final Line line;
+    private final LifecycleNode line;
 
-    JobsController(Line line) {
+    JobsController(LifecycleNode line) {
         this.line = line;
     }
 
@@ -49,11 +49,11 @@ class JobsController {
             if (option.getKey().equals("wait")) {
                 wait = !option.getValue().equalsIgnoreCase("false");
             } else {
-                request = Requests.with(request, option.getKey(), option.getValue());
+                request = JobOptionParser.with(request, option.getKey(), option.getValue());
             }
         }
-        if (wait || request.has(Option.DRY_RUN)) {
-            JobResult result = line.run(request, Progress.NONE);
+        if (wait || request.has(JobOption.DRY_RUN)) {
+            JobResult result = line.run(request, JobProgress.NONE);
             return ResponseEntity.status(
                             result.failures().isEmpty()
                                     ? 200

@@ -2,11 +2,11 @@ package io.shardline.scheduler.web;
 
 import io.shardline.catalog.JobRun;
 import io.shardline.catalog.sql.Database;
-import io.shardline.lifecycle.Line;
 import io.shardline.lifecycle.job.Job;
-import io.shardline.lifecycle.job.Option;
+import io.shardline.lifecycle.job.JobOption;
+import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.cron.Timetable;
-import io.shardline.scheduler.watch.RunView;
+import io.shardline.scheduler.monitor.RunView;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -27,7 +27,7 @@ public class JobsEndpoint {
     private final Database coordinator;
     private final Timetable timetable;
 
-    JobsEndpoint(Line line, Timetable timetable) {
+    JobsEndpoint(LifecycleNode line, Timetable timetable) {
         this.coordinator = line.site().coordinator();
         this.timetable = timetable;
     }
@@ -51,7 +51,7 @@ public class JobsEndpoint {
                         .toList());
     }
 
-    private static List<String> options(Predicate<Option> which) {
-        return Stream.of(Option.values()).filter(which).map(Option::label).toList();
+    private static List<String> options(Predicate<JobOption> which) {
+        return Stream.of(JobOption.values()).filter(which).map(JobOption::label).toList();
     }
 }

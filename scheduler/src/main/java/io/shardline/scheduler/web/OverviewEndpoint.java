@@ -1,8 +1,8 @@
 package io.shardline.scheduler.web;
 
-import io.shardline.scheduler.watch.Health;
-import io.shardline.scheduler.watch.Monitor;
-import io.shardline.scheduler.watch.Status;
+import io.shardline.scheduler.monitor.ClusterStatus;
+import io.shardline.scheduler.monitor.Health;
+import io.shardline.scheduler.monitor.HealthMonitor;
 import java.security.Principal;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
@@ -14,17 +14,17 @@ import org.springframework.stereotype.Component;
 @Endpoint(id = "overview")
 public class OverviewEndpoint {
     /** {@code status} is null while the coordinator is down. */
-    public record Overview(Health health, @Nullable Status status, boolean mayAct) {}
+    public record Overview(Health health, @Nullable ClusterStatus status, boolean mayAct) {}
 
-    private final Monitor monitor;
+    private final HealthMonitor monitor;
 
-    OverviewEndpoint(Monitor monitor) {
+    OverviewEndpoint(HealthMonitor monitor) {
         this.monitor = monitor;
     }
 
     @ReadOperation
     public Overview overview(Principal caller) {
-        Monitor.Reading reading = monitor.reading();
+        HealthMonitor.Reading reading = monitor.reading();
         return new Overview(
                 reading.health(),
                 reading.status() == null ? null : monitor.status(),

@@ -1,10 +1,10 @@
 package io.shardline.scheduler.web;
 
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.table.ManagedTable;
 import io.shardline.scheduler.config.Units;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,7 @@
 package io.shardline.scheduler.web;
 
 import io.shardline.catalog.TimeRange;
-import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.node.LifecycleNode;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -28,9 +28,9 @@ public class PartitionsEndpoint {
     public record Page(
             List<PartitionView> partitions, @Nullable Long nextOffset) {}
 
-    private final Line line;
+    private final LifecycleNode line;
 
-    PartitionsEndpoint(Line line) {
+    PartitionsEndpoint(LifecycleNode line) {
         this.line = line;
     }
 

@@ -2,8 +2,8 @@ package io.shardline.scheduler.web;
 
 import io.shardline.catalog.JobRun;
 import io.shardline.catalog.sql.Database;
-import io.shardline.lifecycle.Line;
-import io.shardline.scheduler.watch.RunView;
+import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.scheduler.monitor.RunView;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
@@ -18,7 +18,7 @@ import org.springframework.stereotype.Component;
 public class RunsEndpoint {
     private final Database coordinator;
 
-    RunsEndpoint(Line line) {
+    RunsEndpoint(LifecycleNode line) {
         coordinator = line.site().coordinator();
     }
 

@@ -1,8 +1,8 @@
 package io.shardline.scheduler.web;
 
 import io.shardline.catalog.TimeRange;
-import io.shardline.lifecycle.Line;
-import io.shardline.scheduler.watch.Span;
+import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.scheduler.monitor.TimelineSpan;
 import java.util.List;
 import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
@@ -14,17 +14,17 @@ import org.springframework.stereotype.Component;
 public class TimelineEndpoint {
     private static final int SLOTS = 600;
 
-    private final Line line;
+    private final LifecycleNode line;
 
-    TimelineEndpoint(Line line) {
+    TimelineEndpoint(LifecycleNode line) {
         this.line = line;
     }
 
     @ReadOperation
-    public List<Span> timeline(String table, String from, String to) {
+    public List<TimelineSpan> timeline(String table, String from, String to) {
         TimeRange window = Parameters.range(from, to);
         return window.isEmpty()
                 ? List.of()
-                : line.site().coordinator().get(sql -> Span.within(sql, table, window, SLOTS));
+                : line.site().coordinator().get(sql -> TimelineSpan.within(sql, table, window, SLOTS));
     }
 }

@@ -2,9 +2,9 @@ package io.shardline.scheduler.web;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.shardline.catalog.ShardlineException;
-import io.shardline.lifecycle.Json;
 import io.shardline.scheduler.config.HttpSettings;
+import io.shardline.support.Json;
+import io.shardline.support.ShardlineException;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.http.HttpServletRequest;

@@ -1,13 +1,13 @@
 package io.shardline.scheduler.web;
 
 import io.micrometer.core.instrument.MeterRegistry;
-import io.shardline.catalog.ShardlineException;
-import io.shardline.catalog.ShardlineException.Kind;
-import io.shardline.lifecycle.Line;
+import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.config.Certificate;
 import io.shardline.scheduler.config.HttpSettings;
 import io.shardline.scheduler.cron.Timetable;
-import io.shardline.scheduler.watch.Monitor;
+import io.shardline.scheduler.monitor.HealthMonitor;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
 import java.util.HashMap;
 import java.util.Map;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
@@ -28,7 +28,7 @@ public final class WebServer implements AutoCloseable {
     @SpringBootApplication(proxyBeanMethods = false)
     static class Application {}
 
-    public WebServer(HttpSettings settings, Line line, Timetable timetable, Monitor monitor) {
+    public WebServer(HttpSettings settings, LifecycleNode line, Timetable timetable, HealthMonitor monitor) {
         System.setProperty("org.springframework.boot.logging.LoggingSystem", "none");
         SpringApplication application = new SpringApplication(Application.class);
         application.setRegisterShutdownHook(false);
@@ -46,7 +46,8 @@ public final class WebServer implements AutoCloseable {
             beans.registerSingleton("timetable", timetable);
             beans.registerSingleton("monitor", monitor);
             beans.registerSingleton("tokenFilter", new TokenFilter(settings));
-            Monitor.CHECKS.forEach(name -> beans.registerSingleton(name + "HealthIndicator", indicator(monitor, name)));
+            HealthMonitor.CHECKS.forEach(
+                    name -> beans.registerSingleton(name + "HealthIndicator", indicator(monitor, name)));
         });
         try {
             context = application.run();
@@ -102,7 +103,7 @@ public final class WebServer implements AutoCloseable {
         return properties;
     }
 
-    private static HealthIndicator indicator(Monitor monitor, String name) {
+    private static HealthIndicator indicator(HealthMonitor monitor, String name) {
         return () -> monitor.reading().health().checks().stream()
                 .filter(check -> check.name().equals(name))
                 .findFirst()

@@ -3,9 +3,9 @@ package io.shardline.scheduler.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardline.lifecycle.config.Interval;
 import io.shardline.lifecycle.config.Settings;
-import io.shardline.lifecycle.config.TablePolicy;
+import io.shardline.lifecycle.policy.PartitionInterval;
+import io.shardline.lifecycle.policy.TablePolicy;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,7 +33,7 @@ class ConfigTest {
         Settings settings = config.settings();
         TablePolicy table = settings.tables().get(0);
         assertThat(table.name()).isEqualTo("events");
-        assertThat(table.interval()).isEqualTo(Interval.HOUR);
+        assertThat(table.interval()).isEqualTo(PartitionInterval.HOUR);
         assertThat(table.archiveAfter()).hasDays(7);
         assertThat(table.retain()).isNull();
         assertThat(settings.archive().folder()).isEqualTo(folder.resolve("files"));

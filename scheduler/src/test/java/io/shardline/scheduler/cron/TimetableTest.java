@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.shardline.catalog.Migrations;
-import io.shardline.catalog.ShardlineException.Kind;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Endpoint;
+import io.shardline.support.ShardlineException.Kind;
 import io.shardline.testkit.PostgresServer;
 import io.shardline.testkit.TestDatabase;
 import java.time.Instant;

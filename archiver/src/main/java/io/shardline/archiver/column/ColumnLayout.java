@@ -1,0 +1,82 @@
+package io.shardline.archiver.column;
+
+import java.util.Arrays;
+import org.apache.parquet.schema.LogicalTypeAnnotation;
+import org.apache.parquet.schema.LogicalTypeAnnotation.DecimalLogicalTypeAnnotation;
+import org.apache.parquet.schema.PrimitiveType;
+import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
+import org.apache.parquet.schema.Type;
+import org.apache.parquet.schema.Types;
+import org.jspecify.annotations.Nullable;
+
+/** How a column looks in Parquet: an optional value, or an optional list of optional values. */
+public record ColumnLayout(
+        PrimitiveTypeName physical, @Nullable LogicalTypeAnnotation logical, boolean list) {
+    /** Both fixed-length types, uuid and wide decimals, have this length. */
+    public static final int FIXED_BYTES = 16;
+
+    public ColumnLayout asList() {
+        return new ColumnLayout(physical, logical, true);
+    }
+
+    public boolean isBinary() {
+        return physical == PrimitiveTypeName.BINARY || physical == PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY;
+    }
+
+    public boolean isFloating() {
+        return physical == PrimitiveTypeName.FLOAT || physical == PrimitiveTypeName.DOUBLE;
+    }
+
+    /** Whether a file's description gives the least and greatest value. */
+    public boolean hasRange() {
+        return !list && physical != PrimitiveTypeName.BOOLEAN && (!isBinary() || isDecimal());
+    }
+
+    /** The size of a plain number. */
+    public int width() {
+        return physical == PrimitiveTypeName.INT64 || physical == PrimitiveTypeName.DOUBLE ? 8 : 4;
+    }
+
+    /** The definition level of a value that is there. */
+    public int present() {
+        return list ? Chunk.ELEMENT : 1;
+    }
+
+    public PrimitiveType leaf(String name) {
+        int length = physical == PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY ? FIXED_BYTES : 0;
+        return Types.optional(physical).length(length).as(logical).named(name);
+    }
+
+    public Type field(int id, String name) {
+        return list
+                ? Types.optionalList().element(leaf("element")).id(id).named(name)
+                : leaf(name).withId(id);
+    }
+
+    /** Parquet's order, with NaN last. */
+    public int compare(ValueBuffer values, int a, int b) {
+        if (isFloating()) {
+            return Double.compare(floating(values.number(a)), floating(values.number(b)));
+        }
+        if (!isBinary()) {
+            return Long.compare(values.number(a), values.number(b));
+        }
+        byte[] bytes = values.bytes();
+        if (isDecimal() && bytes[values.start(a)] != bytes[values.start(b)]) {
+            return Byte.compare(bytes[values.start(a)], bytes[values.start(b)]);
+        }
+        return Arrays.compareUnsigned(bytes, values.start(a), values.end(a), bytes, values.start(b), values.end(b));
+    }
+
+    boolean isNaN(ValueBuffer values, int index) {
+        return isFloating() && Double.isNaN(floating(values.number(index)));
+    }
+
+    private double floating(long bits) {
+        return physical == PrimitiveTypeName.FLOAT ? Float.intBitsToFloat((int) bits) : Double.longBitsToDouble(bits);
+    }
+
+    private boolean isDecimal() {
+        return logical instanceof DecimalLogicalTypeAnnotation;
+    }
+}

@@ -1,0 +1,40 @@
+package io.shardline.archiver.parquet;
+
+import io.shardline.archiver.column.ColumnLayout;
+import java.util.List;
+import org.apache.parquet.column.Encoding;
+
+/** The ways to encode a chunk's values. */
+enum EncodingScheme {
+    DICTIONARY(Encoding.RLE_DICTIONARY),
+    /** Ids padded to 1, 2, 4, 8 or 16 bits: zstd codes whole bytes, so skewed ids end up smaller this way. */
+    ALIGNED_DICTIONARY(Encoding.RLE_DICTIONARY),
+    PLAIN(Encoding.PLAIN),
+    DELTA(Encoding.DELTA_BINARY_PACKED),
+    BYTE_STREAM_SPLIT(Encoding.BYTE_STREAM_SPLIT),
+    DELTA_LENGTH(Encoding.DELTA_LENGTH_BYTE_ARRAY);
+
+    private final Encoding encoding;
+
+    EncodingScheme(Encoding encoding) {
+        this.encoding = encoding;
+    }
+
+    Encoding encoding() {
+        return encoding;
+    }
+
+    boolean usesDictionary() {
+        return encoding.usesDictionary();
+    }
+
+    /** Those that need no dictionary, the best guess first. */
+    static List<EncodingScheme> direct(ColumnLayout layout) {
+        return switch (layout.physical()) {
+            case INT32, INT64 -> List.of(DELTA, PLAIN, BYTE_STREAM_SPLIT);
+            case FLOAT, DOUBLE -> List.of(PLAIN, BYTE_STREAM_SPLIT);
+            case BINARY -> List.of(DELTA_LENGTH);
+            default -> List.of(PLAIN);
+        };
+    }
+}

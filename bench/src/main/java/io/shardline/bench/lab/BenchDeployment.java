@@ -1,0 +1,172 @@
+package io.shardline.bench.lab;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.testkit.ServiceProcess;
+import io.shardline.testkit.TestDatabase;
+import java.io.IOException;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Shardline as users run it, in fresh databases: service processes that are driven over HTTP and SQL. */
+public final class BenchDeployment implements AutoCloseable {
+    private static final String CONFIG = """
+            shardline:
+              coordinator: %s
+              shards: {%s}
+              archive: {store: archive}
+              gateway: {port: "${GATEWAY_PORT}", memory: %s, temporary-folder: temporary}
+              node: {name: "${NODE}"}
+              api-token: "${TOKEN}"
+              crontab: none.cron
+              tables:
+                - {name: public.%s, interval: %s, precreate: 2h}
+            server: {port: "${HTTP_PORT}"}
+            """;
+
+    private final Data data;
+    private final TestDatabase coordinator;
+    private final Map<String, TestDatabase> shards = new TreeMap<>();
+    private final List<ServiceProcess> nodes = new ArrayList<>();
+    private final Stopwatch stopwatch;
+
+    BenchDeployment(Lab lab, Data data, Setup setup) throws IOException {
+        this.data = data;
+        coordinator = lab.server(0).createDatabase();
+        for (int shard = 1; shard <= setup.shards(); shard++) {
+            shards.put("s" + shard, lab.server(shard).createDatabase());
+        }
+        coordinator.execute(data.dataset().partitionedTable());
+        if (setup.indexed()) {
+            coordinator.execute(data.dataset().index());
+        }
+        Path folder = lab.newFolder();
+        Files.writeString(folder.resolve("none.cron"), "# Jobs run only on request.\n");
+        String logins = shards.entrySet().stream()
+                .map(shard -> shard.getKey() + ": " + login(shard.getValue()))
+                .collect(joining(", "));
+        Path config = Files.writeString(
+                folder.resolve("shardline.yaml"),
+                CONFIG.formatted(login(coordinator), logins, setup.gatewayMemory(), data.table(), setup.interval()));
+        List<String> options = Stream.concat(setup.javaOptions().stream(), lab.javaOptions().stream())
+                .toList();
+        for (int node = 1; node <= setup.nodes(); node++) {
+            nodes.add(new ServiceProcess("node" + node, config, options));
+        }
+        nodes.forEach(ServiceProcess::awaitReady);
+        stopwatch = new Stopwatch(nodes.stream().map(ServiceProcess::handle).toList(), lab.serverProcesses());
+    }
+
+    public TestDatabase coordinator() {
+        return coordinator;
+    }
+
+    public TestDatabase shard(String name) {
+        return shards.getOrDefault(name, coordinator);
+    }
+
+    public ServiceProcess node() {
+        return nodes.get(0);
+    }
+
+    public Stopwatch stopwatch() {
+        return stopwatch;
+    }
+
+    /** Returns the service's answer. */
+    public String job(String job, Map<String, ?> options) {
+        return require(node().job(job, options));
+    }
+
+    /** Runs a job on some hours of the data. */
+    public void job(String job, int from, int to) {
+        job(job, Map.of("from", Data.hour(from), "to", Data.hour(to)));
+    }
+
+    public void ingest(Path csv) throws IOException {
+        require(node().ingest("public." + data.table(), BodyPublishers.ofFile(csv)));
+    }
+
+    /** Makes partitions for the first hours of the data, and fills them in two streams. Times the filling. */
+    public Timing load(int hours) throws Exception {
+        job("precreate", 0, hours);
+        Timing timing = stopwatch.once(() -> Streams.two(0, hours, hour -> ingest(data.csv(hour))));
+        // As autovacuum would have done, long before the rows are due.
+        for (TestDatabase database : shards.isEmpty() ? List.of(coordinator) : shards.values()) {
+            database.execute("VACUUM ANALYZE");
+            database.asSuperuser().execute("CHECKPOINT");
+        }
+        job("analyze", Map.of());
+        return timing;
+    }
+
+    /** Fails unless the catalog has these hours archived, with all their rows. */
+    public void checkArchived(int from, int to) {
+        Check.equal("Archived rows", archived("row_count", from, to), (to - from) * data.perHour());
+    }
+
+    /** The sum of a column of {@code shardline.partitions} over some archived hours. */
+    public long archived(String column, int from, int to) {
+        return coordinator.number("""
+                SELECT coalesce(sum(%s), 0) FROM shardline.partitions
+                WHERE state = 'archived' AND range_start >= '%s' AND range_start < '%s'
+                """.formatted(column, Data.hour(from), Data.hour(to)));
+    }
+
+    /** The shard of a hot hour. */
+    public String shardOf(int hour) {
+        return coordinator.value(
+                "SELECT shard FROM shardline.partitions WHERE range_start = '" + Data.hour(hour) + "'");
+    }
+
+    /** The name of a hot hour's table on its shard. */
+    public String tableOf(int hour) {
+        return coordinator.value("""
+                SELECT s.name FROM shardline.partition p JOIN shardline.segment s ON s.id = p.segment_id
+                WHERE p.range_start = '%s'
+                """.formatted(Data.hour(hour)));
+    }
+
+    /** Times a query as it is, and checks it against the twin. */
+    public Timing query(String sql) throws Exception {
+        return query(sql, sql);
+    }
+
+    /** Times a query through {@code shardline.query}. */
+    public Timing parallelQuery(String sql) throws Exception {
+        return query(data.parallel(sql), sql);
+    }
+
+    private Timing query(String sent, String meant) throws Exception {
+        try (Connection session = coordinator.connect()) {
+            return stopwatch.query(session, sent, rows -> data.check(meant, rows));
+        }
+    }
+
+    @Override
+    public void close() {
+        nodes.forEach(ServiceProcess::close);
+        shards.values().forEach(TestDatabase::close);
+        coordinator.close();
+    }
+
+    private static String require(HttpResponse<String> response) {
+        if (response.statusCode() != 200) {
+            throw new IllegalStateException(
+                    response.uri().getPath() + " gave " + response.statusCode() + " " + response.body());
+        }
+        return response.body();
+    }
+
+    private static String login(TestDatabase database) {
+        return "{url: '%s', user: %s, password: '%s'}".formatted(database.url(), database.user(), database.password());
+    }
+}

@@ -1,0 +1,72 @@
+package io.shardline.ingest;
+
+import io.shardline.ingest.format.InputRow;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Fills in what rows leave out. The coordinator has the sequences and functions, so it works the values out. */
+final class ColumnDefaults {
+    private final IngestTarget target;
+    private final ShardWriters lanes;
+    private final int pinnedField;
+    private @Nullable String time;
+
+    /**
+     * Receipts go by time, so in a request with a key, all rows without a time get the same one, also in a retry.
+     *
+     * @param earlierTime that time, if an earlier attempt has settled it
+     */
+    ColumnDefaults(IngestTarget target, ShardWriters lanes, boolean keyed, @Nullable String earlierTime) {
+        this.target = target;
+        this.lanes = lanes;
+        pinnedField = keyed ? target.keyIndex() : -1;
+        time = earlierTime;
+    }
+
+    @Nullable
+    String time() {
+        return time;
+    }
+
+    void fill(List<InputRow> rows) {
+        for (int field = 0; field < target.inputs().size(); field++) {
+            fill(rows, field);
+        }
+    }
+
+    /** Uses up no sequence for the other columns. */
+    void fillTimes(List<InputRow> rows) {
+        fill(rows, target.keyIndex());
+    }
+
+    private void fill(List<InputRow> rows, int field) {
+        String fallback = target.inputs().get(field).fallback();
+        if (fallback == null) {
+            return;
+        }
+        List<InputRow> lacking = new ArrayList<>();
+        for (InputRow row : rows) {
+            if (!row.isGiven(field)) {
+                lacking.add(row);
+            }
+        }
+        if (lacking.isEmpty()) {
+            return;
+        }
+        if (field == pinnedField) {
+            time = time == null ? evaluate(fallback, 1).get(0) : time;
+            lacking.forEach(row -> row.set(field, time));
+            return;
+        }
+        List<String> values = evaluate(fallback, lacking.size());
+        for (int i = 0; i < values.size(); i++) {
+            lacking.get(i).set(field, values.get(i));
+        }
+    }
+
+    /** A plain statement gets each value as its output text. */
+    private List<String> evaluate(String expression, int count) {
+        return lanes.root().sql().texts("SELECT " + expression + " FROM pg_catalog.generate_series(1, " + count + ")");
+    }
+}

@@ -1,0 +1,122 @@
+package io.shardline.ingest;
+
+import io.shardline.catalog.TableRow;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.ingest.format.InputField;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.cluster.CoordinatorIdentity;
+import io.shardline.lifecycle.enrol.Enrolment;
+import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.lifecycle.schema.SchemaFollower;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.Column;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.RootGuards;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The table that rows go into, as it is when a request starts.
+ *
+ * @param inputs one for each of the shape's writable columns
+ * @param direct whether a shard by itself does all that the root would do with a row
+ */
+record IngestTarget(ManagedTable table, List<Input> inputs, boolean direct) {
+
+    /**
+     * A column that takes a value.
+     *
+     * @param fallback SQL for the value of a row that gives none
+     * @param temporal whether its text may hold a date
+     */
+    record Input(Column column, InputField field, @Nullable String fallback, boolean temporal) {}
+
+    /** The type is named without its modifier, since a cast would cut silently what an INSERT refuses. */
+    private static final String COLUMNS = """
+            SELECT attname, t.typcategory = 'A' AS is_array,
+                   format_type(coalesce(nullif(coalesce(e.typbasetype, t.typbasetype), 0), e.oid, t.oid), NULL) AS base_type,
+                   strpos(1.5::money::text, '1.5') > 0 AS money_has_point,
+                   coalesce(e.typcategory, t.typcategory) = 'D' OR coalesce(e.typname, t.typname) ~ '^(ts|tstz|date)(multi)?range$' AS temporal,
+                   'CAST(' || CASE WHEN attidentity <> ''
+                                   THEN format('nextval(%L)', pg_get_serial_sequence(attrelid::regclass::text, attname))
+                                   ELSE coalesce(pg_get_expr(adbin, 0), pg_get_expr(t.typdefaultbin, 0)) END
+                           || ' AS ' || format_type(coalesce(nullif(t.typbasetype, 0), t.oid), -1) || ')' AS fallback
+            FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+            LEFT JOIN pg_type e ON e.oid = t.typelem AND t.typcategory = 'A'
+            LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+            WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum
+            """;
+
+    /** Our own triggers on the root guard statements, and do nothing to rows. */
+    private static final String HAS_INSERT_TRIGGER =
+            "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ?::oid AND tgtype & 4 <> 0 AND tgenabled <> 'D'"
+                    + " AND NOT starts_with(tgname, '" + RootGuards.TRIGGERS + "'))";
+
+    static IngestTarget named(Site site, String name) {
+        Optional<IngestTarget> known = site.coordinator().get(sql -> {
+            CoordinatorIdentity.requireSameDatabase(sql);
+            return ManagedTable.named(sql, name)
+                    .filter(table -> table.row().current())
+                    .map(table -> of(sql, table));
+        });
+        return known.orElseGet(() -> {
+            ManagedTable table = new SchemaFollower(site).catchUp(Enrolment.ensure(site, policyOf(site, name)));
+            return site.coordinator().get(sql -> of(sql, table));
+        });
+    }
+
+    static TablePolicy policyOf(Site site, String name) {
+        List<TablePolicy> policies = site.live().tables();
+        return site.coordinator()
+                .get(sql -> Enrolment.policyAmong(sql, policies, name))
+                .orElseThrow(() -> Kind.BAD_INPUT.error(
+                        name + " is no managed table",
+                        "The configuration lists "
+                                + policies.stream().map(TablePolicy::name).toList()));
+    }
+
+    private static IngestTarget of(Sql sql, ManagedTable table) {
+        TableRow row = table.row();
+        List<Input> inputs = sql.list(
+                COLUMNS,
+                found -> {
+                    Column column = table.shape().named(found.text("attname")).orElseThrow(table::changed);
+                    return new Input(
+                            column,
+                            new InputField(
+                                    column.name(),
+                                    typeOf(found.text("base_type"), found.flag("money_has_point")),
+                                    found.flag("is_array")),
+                            found.textOrNull("fallback"),
+                            found.flag("temporal"));
+                },
+                row.root());
+        // On shards, other types are plain text, which would take any value.
+        boolean builtin = table.shape().columns().stream().allMatch(Column::builtin);
+        return new IngestTarget(table, inputs, builtin && !sql.test(HAS_INSERT_TRIGGER, row.root()));
+    }
+
+    private static InputField.Type typeOf(String baseType, boolean moneyHasPoint) {
+        return switch (baseType) {
+            case "smallint", "integer", "bigint" -> InputField.Type.INTEGER;
+            case "numeric", "real", "double precision" -> InputField.Type.FRACTIONAL;
+            // Where money has a decimal point, PostgreSQL drops its commas, and would read 12,50 as 1250.
+            case "money" -> moneyHasPoint ? InputField.Type.FRACTIONAL : InputField.Type.OTHER;
+            case "date" -> InputField.Type.DATE;
+            case "timestamp with time zone", "timestamp without time zone" -> InputField.Type.TIMESTAMP;
+            case "interval" -> InputField.Type.INTERVAL;
+            case "json", "jsonb" -> InputField.Type.JSON;
+            case "bytea" -> InputField.Type.BYTEA;
+            default -> InputField.Type.OTHER;
+        };
+    }
+
+    List<Column> columns() {
+        return inputs.stream().map(Input::column).toList();
+    }
+
+    int keyIndex() {
+        return columns().indexOf(table.shape().key());
+    }
+}

@@ -1,0 +1,147 @@
+package io.shardline.ingest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.shardline.ingest.format.InputRow;
+import io.shardline.ingest.format.Upload;
+import io.shardline.lifecycle.Site;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.security.DigestInputStream;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Stores the rows of a file in a managed table. Nothing is committed until every row has been accepted. */
+public final class Ingester {
+    private static final int MAX_KEY_LENGTH = 255;
+
+    private final Site site;
+    private final int maxLine;
+    private final Receipts receipts;
+
+    public Ingester(Site site, int maxLine) {
+        this.site = site;
+        this.maxLine = maxLine;
+        receipts = new Receipts(site);
+    }
+
+    /**
+     * Any failure but a {@link PartialCommit} means that this call stored nothing.
+     *
+     * @param key with one, any number of calls with the same input store each row once
+     * @param onRows told how many rows have been read so far
+     */
+    public IngestResult run(
+            String table, Upload upload, IngestOptions options, @Nullable String key, LongConsumer onRows) {
+        if (key != null && (key.isBlank() || key.length() > MAX_KEY_LENGTH)) {
+            throw Kind.BAD_INPUT.error("A key has 1 to " + MAX_KEY_LENGTH + " characters", "A UUID will do");
+        }
+        IngestTarget target = IngestTarget.named(site, table);
+        DigestInputStream body = digesting(upload.bytes());
+        body.on(key != null);
+        body.getMessageDigest().update(options.meaning().getBytes(UTF_8));
+        RowFeed feed = new RowFeed(target, upload.through(body), options, maxLine);
+        try (feed) {
+            Optional<KeyedRequest> earlier = Optional.ofNullable(key).flatMap(given -> {
+                receipts.expire();
+                return site.coordinator()
+                        .get(sql -> KeyedRequest.find(sql, target.table().id(), given));
+            });
+            if (earlier.isPresent() && earlier.get().done()) {
+                earlier.get().requireDigest(finish(body));
+                return earlier.get().replayed();
+            }
+            return store(target, feed, body, options, key, earlier, onRows);
+        } catch (ShardlineException e) {
+            throw feed.explained(e);
+        } catch (IOException e) {
+            throw unreadable(e);
+        }
+    }
+
+    /** The same for a stream of unknown length. */
+    public IngestResult run(
+            String table, InputStream input, IngestOptions options, @Nullable String key, LongConsumer onRows) {
+        return run(table, Upload.of(input), options, key, onRows);
+    }
+
+    private IngestResult store(
+            IngestTarget target,
+            RowFeed feed,
+            DigestInputStream input,
+            IngestOptions options,
+            @Nullable String key,
+            Optional<KeyedRequest> earlier,
+            LongConsumer onRows)
+            throws IOException {
+        TimeRangeSet stored = earlier.map(receipts::of).orElseGet(() -> new TimeRangeSet(List.of()));
+        try (ShardWriters lanes = new ShardWriters(site, options)) {
+            ColumnDefaults defaults = new ColumnDefaults(
+                    target,
+                    lanes,
+                    key != null,
+                    earlier.map(KeyedRequest::defaultTime).orElse(null));
+            KeyTimes times = new KeyTimes(target, options, lanes, key != null);
+            RowRouter router = new RowRouter(site, target, lanes);
+            long count = 0;
+            for (List<InputRow> rows = feed.next(); !rows.isEmpty(); rows = feed.next()) {
+                defaults.fill(rows);
+                List<Instant> rowTimes = times.of(rows);
+                for (int i = 0; i < rows.size(); i++) {
+                    if (!stored.contains(rowTimes.get(i))) {
+                        router.add(rows.get(i), rowTimes.get(i));
+                    }
+                }
+                count += rows.size();
+                onRows.accept(count);
+            }
+            String digest = finish(input);
+            List<PartitionRoute> routes = router.finish();
+            IngestCommit commit = new IngestCommit(site, target, lanes, routes);
+            if (key == null) {
+                commit.withoutKey();
+            } else {
+                commit.withKey(receipts, key, digest, defaults.time(), count);
+            }
+            long sent = routes.stream().mapToLong(PartitionRoute::rows).sum();
+            long direct = routes.stream()
+                    .filter(PartitionRoute::isDirect)
+                    .mapToLong(PartitionRoute::rows)
+                    .sum();
+            return new IngestResult(count, direct, sent - direct, count - sent);
+        }
+    }
+
+    static DigestInputStream digesting(InputStream input) {
+        try {
+            return new DigestInputStream(input, MessageDigest.getInstance("SHA-256")) {
+                @Override
+                public void close() {
+                    // The input is the caller's.
+                }
+            };
+        } catch (NoSuchAlgorithmException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    /** Reads what is left, and returns the digest of it all. */
+    static String finish(DigestInputStream input) throws IOException {
+        input.transferTo(OutputStream.nullOutputStream());
+        return HexFormat.of().formatHex(input.getMessageDigest().digest());
+    }
+
+    static ShardlineException unreadable(IOException cause) {
+        return new ShardlineException(
+                Kind.BAD_INPUT, "The input cannot be read to its end: " + cause, "Check that it is whole", cause);
+    }
+}

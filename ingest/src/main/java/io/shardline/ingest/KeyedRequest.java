@@ -1,0 +1,83 @@
+package io.shardline.ingest;
+
+import io.shardline.catalog.sql.Row;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.support.ShardlineException.Kind;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The catalog's record of a request that has a key. All attempts that come as far as committing share it.
+ *
+ * @param id names its receipts; a key that expires and is used again gets a new one
+ * @param shards where those may be
+ */
+record KeyedRequest(
+        int tableId,
+        String key,
+        String id,
+        String digest,
+        @Nullable String defaultTime,
+        List<String> shards,
+        long rows,
+        boolean done) {
+    static final Duration REMEMBERED_FOR = Duration.ofDays(7);
+
+    static Optional<KeyedRequest> find(Sql sql, int tableId, String key) {
+        return sql.first(
+                "SELECT * FROM shardline.ingest_request WHERE table_id = ? AND key = ?",
+                KeyedRequest::of,
+                tableId,
+                key);
+    }
+
+    /** Records this attempt, and returns the record as all attempts have made it. */
+    KeyedRequest announce(Sql sql) {
+        return sql.one(
+                """
+                INSERT INTO shardline.ingest_request AS known (table_id, key, id, digest, default_time, shards, row_count)
+                VALUES (?, ?, ?::uuid, ?, ?, ?, ?)
+                ON CONFLICT (table_id, key) DO UPDATE SET shards = ARRAY(SELECT DISTINCT unnest(known.shards || excluded.shards))
+                RETURNING *
+                """, KeyedRequest::of, tableId, key, id, digest, defaultTime, shards.toArray(String[]::new), rows);
+    }
+
+    /** Only spares a retry its work, so the commit need not wait for the disk. */
+    void markDone(Sql sql) {
+        sql.execute("""
+                UPDATE shardline.ingest_request SET done = true
+                WHERE table_id = ? AND key = ? AND id = ?::uuid AND set_config('synchronous_commit', 'off', true) IS NOT NULL
+                """, tableId, key, id);
+    }
+
+    void requireDigest(String other) {
+        if (!digest.equals(other)) {
+            throw Kind.REFUSED.error(
+                    "The key " + key + " was already used with other content or options",
+                    "Send exactly the same again, or use a new key");
+        }
+    }
+
+    IngestResult replayed() {
+        return new IngestResult(rows, 0, 0, rows);
+    }
+
+    static void forgetOld(Sql sql) {
+        sql.execute("DELETE FROM shardline.ingest_request WHERE created_at < now() - ?::interval", REMEMBERED_FOR);
+    }
+
+    private static KeyedRequest of(Row row) throws SQLException {
+        return new KeyedRequest(
+                row.integer("table_id"),
+                row.text("key"),
+                row.text("id"),
+                row.text("digest"),
+                row.textOrNull("default_time"),
+                row.list("shards", String.class),
+                row.number("row_count"),
+                row.flag("done"));
+    }
+}

@@ -1,0 +1,292 @@
+package io.shardline.integration;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import io.shardline.archiver.store.S3Settings;
+import io.shardline.catalog.TableRow;
+import io.shardline.catalog.sql.Endpoint;
+import io.shardline.lifecycle.config.ArchiveSettings;
+import io.shardline.lifecycle.config.GatewaySettings;
+import io.shardline.lifecycle.config.NodeSettings;
+import io.shardline.lifecycle.config.Settings;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
+import io.shardline.lifecycle.job.JobProgress;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.job.JobResult;
+import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.scheduler.GatewayNode;
+import io.shardline.support.FaultPoints;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.layout.BlockLayout;
+import io.shardline.table.shard.ShardSettings;
+import io.shardline.testkit.PostgresServer;
+import io.shardline.testkit.SettableClock;
+import io.shardline.testkit.TestDatabase;
+import io.shardline.testkit.Twin;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.springframework.util.FileSystemUtils;
+
+/**
+ * A whole line for one test: a coordinator, any shards, a store and nodes in this JVM, on a clock that stands still.
+ * Change its fields, then {@link #start}. Replaced tables and files have no grace unless a test gives them one.
+ */
+public final class Rig implements AutoCloseable {
+    /** Where tests put their old rows. */
+    public static final Instant DAY = Instant.parse("2026-01-01T00:00:00Z");
+
+    /** The clock's first time, when all of {@link #DAY} and the next two days are due. */
+    public static final Instant NOW = Instant.parse("2026-01-11T12:30:00Z");
+
+    public final TestDatabase db;
+    public final SettableClock clock = new SettableClock(NOW);
+    public final Map<String, TestDatabase> shards = new LinkedHashMap<>();
+    public final List<Policy> policies = new ArrayList<>();
+    public final Path home;
+    public Path store;
+    public S3Settings s3;
+    public Duration dropSourceAfter = Duration.ZERO;
+    public Duration deleteFilesAfter = Duration.ZERO;
+    public Duration lease = Duration.ofSeconds(15);
+    public Duration maxLockTimeout = Duration.ofMillis(100);
+    public int workers = 2;
+    public int workersPerShard = 4;
+    public long bytesPerSecond;
+    public List<String> near = List.of();
+    public UnaryOperator<GatewaySettings> gateway = UnaryOperator.identity();
+
+    /** What the first node meets at its fault points; may be changed while it runs. */
+    public volatile FaultPoints faults = FaultPoints.NONE;
+
+    private final List<GatewayNode> nodes = new ArrayList<>();
+    private final List<TestDatabase> owned = new ArrayList<>();
+
+    /** The caller drops the database. */
+    public Rig(TestDatabase coordinator) {
+        db = coordinator;
+        try {
+            home = Files.createTempDirectory("shardline-rig");
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        store = home.resolve("store");
+    }
+
+    /** On fresh databases of the shared server, with shards s1, s2 and so on. */
+    public static Rig withShards(int count) {
+        return withShards(count, PostgresServer.shared()::createDatabase);
+    }
+
+    public static Rig withShards(int count, Supplier<TestDatabase> databases) {
+        Rig rig = new Rig(databases.get());
+        IntStream.rangeClosed(1, count).forEach(number -> rig.shards.put("s" + number, databases.get()));
+        rig.owned.add(rig.db);
+        rig.owned.addAll(rig.shards.values());
+        return rig;
+    }
+
+    public static Instant hour(long ofDay) {
+        return DAY.plus(Duration.ofHours(ofDay));
+    }
+
+    public Policy manage(String table) {
+        policies.add(new Policy(table));
+        return policies.get(policies.size() - 1);
+    }
+
+    /** Makes and manages {@code events (ts, id, tenant, note)}, and returns it with its twin. */
+    public Twin events() {
+        db.execute("""
+                CREATE TABLE events (ts timestamptz NOT NULL, id bigint NOT NULL, tenant integer, note varchar(40)) PARTITION BY RANGE (ts);
+                CREATE INDEX ON events (id)
+                """);
+        manage("public.events");
+        return Twin.create(db, "events", "twin");
+    }
+
+    /** Backfills the first hours of {@link #DAY}, and gives each of them rows in {@link #events}, with ids from 0. */
+    public void fill(Twin twin, int hours, int perHour) {
+        backfill(DAY, hour(hours));
+        twin.assertSame(
+                "INSERT INTO {t} (ts, id, tenant, note) SELECT '%s'::timestamptz + n * interval '1 hour' / %d, n, n %% 7, 'note ' || n FROM generate_series(0, %d) n"
+                        .formatted(DAY, perHour, hours * perHour - 1));
+    }
+
+    public Settings settings() {
+        return new Settings(
+                endpoint(db),
+                shards.entrySet().stream()
+                        .map(shard -> new ShardSettings(shard.getKey(), endpoint(shard.getValue()), 1, Map.of()))
+                        .toList(),
+                new ArchiveSettings(
+                        s3 == null ? store : null,
+                        s3,
+                        dropSourceAfter,
+                        deleteFilesAfter,
+                        workers,
+                        workersPerShard,
+                        bytesPerSecond),
+                gateway.apply(new GatewaySettings(
+                        "127.0.0.1",
+                        0,
+                        "127.0.0.1",
+                        Map.of(),
+                        null,
+                        200,
+                        64 << 20,
+                        256 << 20,
+                        home.resolve("temporary"),
+                        1L << 30,
+                        8)),
+                new NodeSettings("test", near, lease, 16),
+                Duration.ofMillis(100),
+                maxLockTimeout,
+                policies.stream().map(Policy::build).toList());
+    }
+
+    /** Starts the first node, after stopping any that run. */
+    public Rig start() {
+        stop();
+        addNode(point -> faults.reach(point));
+        return this;
+    }
+
+    public GatewayNode addNode(FaultPoints itsFaults) {
+        nodes.add(GatewayNode.start(settings(), clock, itsFaults));
+        return nodes.get(nodes.size() - 1);
+    }
+
+    public void stop(GatewayNode node) {
+        nodes.remove(node);
+        node.close();
+    }
+
+    public void stop() {
+        List.copyOf(nodes).forEach(this::stop);
+    }
+
+    public GatewayNode node() {
+        return nodes.get(0);
+    }
+
+    public LifecycleNode line() {
+        return node().line();
+    }
+
+    /** Options come in pairs: an {@link JobOption}, then its value. */
+    public static JobRequest request(Job job, Object... options) {
+        JobRequest request = JobRequest.of(job, "test");
+        for (int i = 0; i < options.length; i += 2) {
+            request = request.with((JobOption) options[i], options[i + 1]);
+        }
+        return request;
+    }
+
+    public JobResult attempt(Job job, Object... options) {
+        return line().run(request(job, options), JobProgress.NONE);
+    }
+
+    /** Runs a job that must succeed. */
+    public JobResult run(Job job, Object... options) {
+        JobResult result = attempt(job, options);
+        assertThat(result.failures()).as(job.label()).isEmpty();
+        return result;
+    }
+
+    /** Runs a job that must fail, and returns why it did. */
+    public String failure(Job job, Object... options) {
+        List<JobResult.Failure> failures = attempt(job, options).failures();
+        assertThat(failures).as(job.label()).isNotEmpty();
+        return failures.stream().map(JobResult.Failure::message).collect(joining("\n"));
+    }
+
+    public void backfill(Instant from, Instant to) {
+        run(Job.PRECREATE, JobOption.FROM, from, JobOption.TO, to);
+    }
+
+    /** Waits for the transactions that are under way on the coordinator's server, so that a new snapshot's xmin is later. */
+    public void awaitNoOlderTransaction() {
+        long now = db.number("SELECT pg_current_xact_id()");
+        await().atMost(Duration.ofSeconds(30))
+                .pollInterval(Duration.ofMillis(5))
+                .until(() -> db.number("SELECT pg_snapshot_xmin(pg_current_snapshot())") > now);
+    }
+
+    /** Changes the table with the job alter, and its twin directly. */
+    public void alter(Twin twin, String statement) {
+        run(Job.ALTER, JobOption.STATEMENT, statement.replace("{t}", twin.table()));
+        db.execute(statement.replace("{t}", twin.twin()));
+    }
+
+    /** The state of each partition that starts before the time, in order. */
+    public List<String> statesBefore(Instant end) {
+        return db.rows("SELECT state FROM shardline.partitions WHERE range_start < '" + end
+                + "' ORDER BY table_name, range_start");
+    }
+
+    /** The keys of the Parquet files in the store. */
+    public List<String> files() {
+        return line().site().store().use(files -> files.list("")).stream()
+                .filter(key -> key.endsWith(".parquet"))
+                .sorted()
+                .toList();
+    }
+
+    /** The names of the tables that hold, or held, hot partitions on any shard. */
+    public List<String> shardTables() {
+        return Stream.concat(Stream.of(db), shards.values().stream())
+                .flatMap(shard -> shard.rows("""
+                SELECT oid::regclass FROM pg_class
+                WHERE relkind = 'r' AND relnamespace::regnamespace::text LIKE 'shardline\\_%' AND relname ~ '_\\d{8}_\\d{4}_'
+                """).stream())
+                .sorted()
+                .toList();
+    }
+
+    /** Shards, store and coordinator hold exactly what the partitions use. */
+    public void assertNothingIsLeftOver() {
+        String inUse =
+                "SELECT DISTINCT name FROM shardline.segment s JOIN shardline.partition p ON p.segment_id = s.id WHERE ";
+        assertThat(files()).containsExactlyInAnyOrderElementsOf(db.rows(inUse + "shard IS NULL"));
+        assertThat(shardTables()).containsExactlyInAnyOrderElementsOf(db.rows(inUse + "name LIKE 'shardline\\_%'"));
+        assertThat(
+                        db.rows(
+                                "SELECT name FROM shardline.segment WHERE id NOT IN (SELECT segment_id FROM shardline.partition)"))
+                .isEmpty();
+        Stream.concat(Stream.of(db), shards.values().stream())
+                .forEach(shard -> assertThat(shard.rows("SELECT relname FROM pg_class WHERE relname LIKE 'watch\\_%'"))
+                        .isEmpty());
+        line().site()
+                .coordinator()
+                .run(sql -> TableRow.all(sql).stream()
+                        .filter(row -> row.root() != 0)
+                        .forEach(row -> assertThat(BlockLayout.drift(sql, ManagedTable.of(row)))
+                                .isEmpty()));
+    }
+
+    private static Endpoint endpoint(TestDatabase database) {
+        return Endpoint.of(database.url(), database.user(), database.password());
+    }
+
+    @Override
+    public void close() {
+        stop();
+        owned.forEach(TestDatabase::close);
+        FileSystemUtils.deleteRecursively(home.toFile());
+    }
+}

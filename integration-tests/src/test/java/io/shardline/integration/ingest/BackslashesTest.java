@@ -1,0 +1,139 @@
+package io.shardline.integration.ingest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
+import io.shardline.ingest.IngestOptions;
+import io.shardline.ingest.Ingester;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.security.MessageDigest;
+import java.sql.Connection;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.postgresql.PGConnection;
+
+/** The exports of PostgreSQL and MySQL are read with their escapes or refused, and CSV keeps its backslashes. */
+class BackslashesTest extends WideTableCase {
+    private static final String TABS = "ts\tnote\n2026-01-01\t";
+    private static final String COMMAS = "ts,note\n2026-01-01,";
+
+    @ParameterizedTest
+    @ValueSource(strings = {"\t", ",", "|"})
+    void postgresTextFormatComesBackAsItWas(String separator) throws Exception {
+        rig.db.execute("""
+                INSERT INTO twin (ts, id, amount, note, bytes, doc, tags)
+                SELECT '2026-01-01 00:00Z'::timestamptz + n * interval '1 s', n, 1.234, note, convert_to(note, 'UTF8'),
+                       to_jsonb(note), ARRAY[note]
+                FROM generate_series(1, 300) n, unnest(ARRAY[NULL, '', '\\N', 'NULL', 'C:\\new\\', '"quoted"', ' a,b|c ', '\\.',
+                                                             E'\\b\\f\\n\\r\\t' || chr(11), 'é😀']) note""");
+        ByteArrayOutputStream export = new ByteArrayOutputStream();
+        try (Connection connection = rig.db.connect()) {
+            connection
+                    .unwrap(PGConnection.class)
+                    .getCopyAPI()
+                    .copyOut("COPY twin TO STDOUT (HEADER, DELIMITER '" + separator + "')", export);
+        }
+        assertRefused(export.toByteArray(), "", "Line 2", "\\N", "format");
+
+        load(export.toByteArray(), "format=text");
+
+        twin.assertSameRows();
+    }
+
+    static Stream<Arguments> values() {
+        return Stream.of(
+                arguments(TABS + "a\\\tb\\\nc\\\\d\re\n", "format=text", "a\tb\nc\\d\re"),
+                arguments(
+                        "\"ts\",\"note\"\r\n\"2026-01-01\",\"a,\\\"b\\\"\\\r\n\\\\\"\r\n",
+                        "format=text",
+                        "a,\"b\"\r\n\\"),
+                arguments("\"ts\",\"note\"\n\"2026-01-01\",\\N\n", "format=text", null),
+                arguments(TABS + "a\n\\.\n", "format=text", "a"),
+                arguments(COMMAS + "\"a\\,b\"", "format=text", "\"a,b\""),
+                arguments(TABS + "NULL", "format=text&null=NULL", null),
+                arguments(TABS + "\\N", "format=csv", "\\N"),
+                arguments(TABS + "a\\nb", "format=csv", "a\\nb"),
+                arguments(TABS + "C:\\Users\\tom", "", "C:\\Users\\tom"),
+                arguments(COMMAS + "\\N", "null=\\N", null),
+                arguments(COMMAS + "\"\\N\"", "null=\\N", "\\N"),
+                arguments(COMMAS, "null=NA", ""),
+                arguments(COMMAS, "null=NA&empty-is-null", null),
+                arguments(COMMAS + "NULL", "null=", "NULL"),
+                arguments(COMMAS + "\"NULL\"", "", "NULL"),
+                arguments(COMMAS + "C:\\temp\\new\\", "", "C:\\temp\\new\\"),
+                arguments(COMMAS + "\\\\nas\\backup", "", "\\\\nas\\backup"),
+                arguments(COMMAS + "\"{\"\"a\"\": \"\"C:\\\\b\\n\"\"}\"", "", "{\"a\": \"C:\\\\b\\n\"}"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("values")
+    void aValueIsReadAsItsFileMeansIt(String body, String options, String note) {
+        load(body, options);
+
+        assertThat(rig.db.number(
+                        "SELECT count(*) FROM t WHERE note " + (note == null ? "IS NULL" : "= $$" + note + "$$")))
+                .as(rig.db.rows("SELECT note FROM t").toString())
+                .isOne();
+    }
+
+    static Stream<Arguments> doubts() {
+        return Stream.of(
+                arguments(TABS + "\\N", "", "\"\\N\"", "option null"),
+                arguments(COMMAS + "\\N", "", "\"\\N\"", "option null"),
+                arguments(COMMAS + "NULL", "", "\"NULL\"", "option null"),
+                arguments(TABS + "NULL", "format=text", "\"NULL\"", "option null"),
+                arguments(TABS + "a\\nb", "", "\"a\\nb\"", "option format"),
+                arguments(TABS + "C:\\\\dir", "null=\\N", "\"C:\\\\dir\"", "option format"),
+                arguments(TABS + "a\\\nb", "", "\"a\\\"", "option format"),
+                arguments(COMMAS + "\"C:\\\\dir\"", "", "\"C:\\\\dir\"", "option format"),
+                arguments(TABS + "\"a\"", "", "\"a\"", "option format"),
+                arguments(COMMAS + "a\\,b", "", "3 fields", "option format"),
+                arguments(COMMAS + "\"say \\\"hi\\\"\"", "", "quote", "option format"),
+                arguments(COMMAS + "\"a\"", "format=text", "\"a\"", "header"),
+                arguments("ts\tdoc\n2026-01-01\t[\"\\\\\"\"]", "", "column doc", "option format"),
+                arguments(TABS + "C:\\Users", "format=text", "\\U", "option format"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("doubts")
+    void whatCanBeReadTwoWaysIsRefused(String body, String options, String value, String option) {
+        assertRefused(body, options, "Line 2", value, option);
+    }
+
+    @Test
+    void aLateRowCanShowThatBackslashesArePlain() {
+        String body = TABS + "C:\\temp\n" + "2026-01-01\tx\n".repeat(5000);
+        assertRefused(body, "", "Line 2, column note", "option format");
+
+        load(body + "2026-01-01\tC:\\Users", "");
+
+        assertThat(rig.db.number("SELECT count(*) FROM t WHERE note IN ('C:\\temp', 'C:\\Users')"))
+                .isEqualTo(2);
+    }
+
+    @Test
+    void aKeyThatTheFirstReleaseStoredStillMatches() throws Exception {
+        String body = COMMAS + "\\N";
+        String digest = HexFormat.of()
+                .formatHex(MessageDigest.getInstance("SHA-256")
+                        .digest(("null UTC UTF-8 false false" + body).getBytes(UTF_8)));
+        rig.db.execute("""
+                INSERT INTO shardline.ingest_request (table_id, key, id, digest, shards, row_count, done)
+                SELECT table_id, 'old', gen_random_uuid(), '%s', '{}', 1, true FROM shardline.partition LIMIT 1""".formatted(digest));
+
+        assertThat(IngestCase.send(rig, "t", body, "old").alreadyStored()).isOne();
+        IngestOptions other = IngestOptions.parse(Map.of("null", "\\N"));
+        assertThatThrownBy(() -> new Ingester(rig.line().site(), IngestCase.MAX_LINE)
+                        .run("t", new ByteArrayInputStream(body.getBytes(UTF_8)), other, "old", rows -> {}))
+                .hasMessageContaining("other content or options");
+    }
+}

@@ -1,0 +1,156 @@
+package io.shardline.integration.jobs;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.shardline.integration.Rig;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
+import io.shardline.support.ShardlineException;
+import io.shardline.testkit.Twin;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * Random sequences of jobs, schema changes and writes beside a twin, compared after every step. A longer run:
+ * {@code -Dshardline.model.steps=2000 -Dshardline.model.seed=N}.
+ */
+class ModelTest {
+    private static final int HOURS = 6;
+
+    private final List<String> extras = new ArrayList<>();
+    private Rig rig;
+    private Twin twin;
+    private Random random;
+    private int next = 1000;
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 2})
+    void theTableAlwaysEqualsItsTwin(int shards) {
+        long seed = Long.getLong("shardline.model.seed", 1) + shards;
+        random = new Random(seed);
+        try (Rig started = Rig.withShards(shards)) {
+            rig = started;
+            twin = rig.events();
+            rig.deleteFilesAfter = Duration.ofDays(7);
+            // Six hours on either side of midnight, so that two blocks take part.
+            rig.start().backfill(Rig.hour(24 - HOURS / 2), Rig.hour(24 + HOURS / 2));
+            List<Runnable> moves = List.of(
+                    this::insert,
+                    this::insert,
+                    this::insert,
+                    this::correct,
+                    this::erase,
+                    this::alter,
+                    this::move,
+                    this::expireAndUndo,
+                    () -> ranged(Job.ARCHIVE),
+                    () -> ranged(Job.ARCHIVE),
+                    () -> ranged(Job.ARCHIVE),
+                    () -> ranged(Job.RESTORE),
+                    () -> ranged(Job.VERIFY),
+                    () -> assertThat(
+                                    rig.files().isEmpty()
+                                            ? List.of()
+                                            : rig.run(Job.RECOVER).steps())
+                            .isEmpty(),
+                    this::passTime);
+            for (int step = 0; step < Integer.getInteger("shardline.model.steps", 70); step++) {
+                try {
+                    moves.get(random.nextInt(moves.size())).run();
+                    twin.assertSameRows();
+                    twin.assertSame("SELECT tenant, count(*), max(id) FROM {t} WHERE ts >= '" + anyHour()
+                            + "' GROUP BY 1 ORDER BY 1");
+                } catch (RuntimeException | AssertionError e) {
+                    throw new AssertionError("Step " + step + " of seed " + seed, e);
+                }
+            }
+            rig.run(Job.ERASE, JobOption.TABLE, "events", JobOption.WHERE, "false");
+            rig.assertNothingIsLeftOver();
+            rig.run(Job.LEAVE, JobOption.TABLE, "events");
+            twin.assertSameRows();
+        }
+    }
+
+    private Instant anyHour() {
+        return Rig.hour(24 - HOURS / 2 + random.nextInt(HOURS));
+    }
+
+    private void ranged(Job job) {
+        Instant from = anyHour();
+        rig.run(job, JobOption.FROM, from, JobOption.TO, from.plus(Duration.ofHours(1 + random.nextInt(4))));
+    }
+
+    private void insert() {
+        String columns = extras.stream()
+                .filter(column -> random.nextBoolean())
+                .map(column -> ", " + column)
+                .collect(joining());
+        twin.assertSame(
+                "INSERT INTO {t} (ts, id, tenant%s) SELECT '%s'::timestamptz + n * interval '7 min', %d + n, n %% 5%s FROM generate_series(0, 8) n"
+                        .formatted(columns, anyHour(), next, columns.replaceAll("\\w+", "n")));
+        next += 10;
+    }
+
+    private void correct() {
+        Instant hour = anyHour();
+        Instant end = hour.plus(Duration.ofHours(1));
+        rig.run(Job.RESTORE, JobOption.FROM, hour, JobOption.TO, end);
+        twin.assertSame((random.nextBoolean() ? "UPDATE {t} SET note = 'v" + next + "'" : "DELETE FROM {t}")
+                + " WHERE ts >= '%s' AND ts < '%s' AND id %% 3 = 0".formatted(hour, end));
+    }
+
+    private void erase() {
+        String where = "tenant = %d AND id %% 2 = %d".formatted(random.nextInt(5), random.nextInt(2));
+        rig.run(Job.ERASE, JobOption.TABLE, "events", JobOption.WHERE, where, JobOption.TO, Rig.hour(48));
+        rig.db.execute("DELETE FROM twin WHERE " + where);
+    }
+
+    /** Few names, so that dropped ones come back. */
+    private void alter() {
+        String column = "c" + random.nextInt(3);
+        String other = "c" + random.nextInt(3);
+        String change;
+        if (!extras.contains(column)) {
+            change = "ADD " + column + " smallint DEFAULT " + random.nextInt(100);
+            extras.add(column);
+        } else if (random.nextBoolean()) {
+            change = "ALTER " + column + " TYPE bigint, ALTER " + column + " SET DEFAULT " + random.nextInt(100);
+        } else {
+            change = extras.contains(other) ? "DROP " + column : "RENAME " + column + " TO " + other;
+            if (!extras.contains(other)) {
+                extras.add(other);
+            }
+            extras.remove(column);
+        }
+        rig.alter(twin, "ALTER TABLE {t} " + change);
+    }
+
+    private void move() {
+        List<String> shards = rig.line().site().shards().names();
+        String shard = shards.get(random.nextInt(shards.size()));
+        if (shards.size() > 1 && random.nextInt(3) == 0) {
+            // It may have to leave the live block's partitions where they are.
+            assertThat(rig.attempt(Job.DRAIN, JobOption.SHARD, shard).failures())
+                    .allMatch(failure -> failure.kind() == ShardlineException.Kind.REFUSED);
+        }
+        rig.run(Job.MOVE, JobOption.SHARD, shard, JobOption.FROM, anyHour(), JobOption.TO, Rig.hour(48));
+    }
+
+    private void expireAndUndo() {
+        rig.policies.get(0).retain = Duration.ofDays(8);
+        rig.start().run(Job.RETAIN);
+        rig.policies.get(0).retain = null;
+        rig.start().run(Job.RETAIN);
+    }
+
+    private void passTime() {
+        rig.clock.advance(Duration.ofMinutes(50));
+        rig.run(Job.PRECREATE);
+    }
+}

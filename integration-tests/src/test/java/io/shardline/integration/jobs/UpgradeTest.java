@@ -1,0 +1,256 @@
+package io.shardline.integration.jobs;
+
+import static io.shardline.integration.Rig.hour;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.shardline.catalog.JobRun;
+import io.shardline.catalog.Trouble;
+import io.shardline.ingest.IngestOptions;
+import io.shardline.ingest.Ingester;
+import io.shardline.integration.Policy;
+import io.shardline.integration.Rig;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
+import io.shardline.lifecycle.job.JobProgress;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.policy.PartitionInterval;
+import io.shardline.scheduler.cron.Timetable;
+import io.shardline.support.Json;
+import io.shardline.testkit.TestDatabase;
+import io.shardline.testkit.Twin;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.util.FileSystemUtils;
+
+/**
+ * Each zip holds what a release stored: its store, and {@code pg_dump --inserts} of its coordinator and its shards, with
+ * a twin for each table. Hosts and passwords are blanked out, and late rows' transaction ids are raised above any test
+ * server's.
+ */
+class UpgradeTest {
+    private static final String EVENTS = "public.events";
+
+    /** Its table has two archived hours, a late row, a hot hour, and a dropped and an added column. */
+    @Test
+    void whatCatalog4StoredOpensWhole() throws IOException {
+        try (Rig rig = Rig.withShards(1)) {
+            unpack("catalog-4.zip", rig, Map.of("shard.sql", rig.shards.get("s1")));
+            rig.manage(EVENTS);
+            Twin twin = new Twin(rig.db, "events", "twin");
+
+            rig.start();
+            twin.assertSame("SELECT id FROM {t} WHERE ts < '2026-01-01 01:00Z' ORDER BY id");
+            rig.line().claim(true);
+
+            rig.run(Job.VERIFY);
+            assertThat(rig.statesBefore(Rig.hour(3))).containsExactly("archived", "archived", "hot");
+            twin.assertSameRows();
+            twin.assertSame("SELECT mood, count(*), sum(cost), max(level) FROM {t} WHERE id > 3 GROUP BY 1 ORDER BY 1");
+            twin.assertSame("INSERT INTO {t} (ts, id) VALUES ('2026-01-01 01:30Z', 101)");
+            twin.assertSameRows();
+            rig.run(Job.ARCHIVE, JobOption.TO, Rig.hour(3));
+            twin.assertSameRows();
+            rig.run(Job.RESTORE, JobOption.FROM, Rig.DAY, JobOption.TO, Rig.hour(3));
+            twin.assertSameRows();
+        }
+    }
+
+    /**
+     * The table events has an enum, a key, an added and a dropped column, and a partition in every state. The table
+     * readings was recovered from another catalog's files and has a change pending. The table logs was adopted.
+     */
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void workGoesOnFromEveryStateThatCatalog5Stored(boolean upgradedInPlace) throws IOException {
+        try (Rig rig = Rig.withShards(2)) {
+            unpack("catalog-5.zip", rig, Map.of("s1.sql", rig.shards.get("s1"), "s2.sql", rig.shards.get("s2")));
+            // Keys are remembered for a week, and the zip is older.
+            rig.db.execute(
+                    "UPDATE shardline.ingest_request SET created_at = now(); UPDATE shardline.ingest_receipt SET created_at = now()");
+            rig.shards.get("s1").execute("UPDATE shardline_c32b078d1936.ingest_receipt SET created_at = now()");
+            Policy events = rig.manage(EVENTS);
+            events.keys = List.of(List.of("id"));
+            events.retain = Duration.ofDays(11);
+            rig.manage("public.readings");
+            rig.manage("public.logs").interval = PartitionInterval.DAY;
+            rig.deleteFilesAfter = Duration.ofDays(36500);
+
+            if (upgradedInPlace) {
+                hideTheRestore(rig.db);
+                rig.start();
+            } else {
+                rig.start().line().claim(true);
+            }
+
+            pendingChangeIsMade(rig);
+            assertSameRows(rig);
+            recordsAreKept(rig);
+            keyedRequestsAreNotStoredAgain(rig);
+            stagedSuccessorsTakeOver(rig);
+            retentionGoesOn(rig, events);
+            replacedSegmentsGoAfterTheirGrace(rig);
+            everythingCanBeHandedBack(rig);
+        }
+    }
+
+    private static void pendingChangeIsMade(Rig rig) {
+        await().until(() -> rig.db.number(
+                        "SELECT count(*) FROM shardline.managed_table WHERE pending_change IS NOT NULL OR followed_version < shape_version")
+                == 0);
+        rig.db.execute("ALTER TABLE readings_twin ADD unit text DEFAULT 'kW'");
+    }
+
+    private static void recordsAreKept(Rig rig) {
+        assertThat(states(rig))
+                .containsExactly(
+                        "expired",
+                        "archived",
+                        "archived",
+                        "archived",
+                        "restoring",
+                        "archiving s1",
+                        "hot s1",
+                        "hot local",
+                        "hot s1");
+        List<JobRun> runs = rig.line().site().coordinator().get(sql -> JobRun.latest(sql, 100));
+        assertThat(runs)
+                .hasSize(23)
+                .extracting(run -> Json.read(run.request(), JobRequest.class))
+                .contains(Rig.request(Job.ERASE, JobOption.TABLE, EVENTS, JobOption.WHERE, "..."));
+        assertThat(rig.line()
+                        .run(JobRequest.of(Job.RETAIN, JobRequest.SCHEDULE), JobProgress.NONE)
+                        .summary())
+                .isEqualTo("paused");
+        try (Timetable timetable = new Timetable(rig.settings().coordinator(), line -> true)) {
+            assertThat(timetable.firings())
+                    .containsExactly(
+                            new Timetable.Firing(
+                                    "archive", EVENTS, "@hourly", "UTC", Instant.parse("2027-01-02T16:00:00Z")),
+                            new Timetable.Firing(
+                                    "verify",
+                                    "*",
+                                    "30 3 * * SUN",
+                                    "Europe/Madrid",
+                                    Instant.parse("2027-01-03T02:30:00Z")));
+        }
+        assertThat(troubles(rig)).contains("verify public.readings");
+        rig.run(Job.VERIFY);
+        assertThat(troubles(rig)).doesNotContain("verify public.readings");
+    }
+
+    /** The second request is not marked as done, so only its receipts tell. */
+    private static void keyedRequestsAreNotStoredAgain(Rig rig) {
+        Map.of("done", 10, "unanswered", 20).forEach((key, id) -> {
+            String csv = "ts,id\n2026-01-01T00:40:00Z,%d\n2026-01-01T04:40:00Z,%d\n2026-01-01T05:40:00Z,%d\n"
+                    .formatted(id, id + 1, id + 2);
+            new Ingester(rig.line().site(), 1000)
+                    .run(
+                            EVENTS,
+                            new ByteArrayInputStream(csv.getBytes(UTF_8)),
+                            IngestOptions.DEFAULTS,
+                            key,
+                            rows -> {});
+        });
+        assertSameRows(rig);
+    }
+
+    private static void stagedSuccessorsTakeOver(Rig rig) {
+        Twin twin = new Twin(rig.db, "events", "twin");
+        // The watch that the release armed must notice this, or the staged file would take over without it.
+        twin.assertSame("UPDATE {t} SET note = 'changed' WHERE ts >= '2026-01-01 03:00Z' AND id = 1016");
+        twin.assertSame("INSERT INTO {t} (ts, id) VALUES ('2026-01-11 13:10Z', 5), ('2026-01-01 01:10Z', 6)");
+        assertThatThrownBy(() -> rig.db.execute("INSERT INTO events (ts, id) VALUES ('2026-01-11 14:20Z', 4)"))
+                .hasMessageContaining("duplicate key");
+        rig.run(Job.RESTORE, JobOption.TABLE, EVENTS, JobOption.FROM, hour(2), JobOption.TO, hour(3));
+        rig.run(Job.ARCHIVE, JobOption.TABLE, EVENTS, JobOption.FROM, hour(3), JobOption.TO, hour(4));
+        assertThat(states(rig).subList(4, 6)).containsExactly("hot s1", "archived");
+        assertSameRows(rig);
+
+        rig.clock.set(Rig.NOW.plus(Duration.ofHours(3)));
+        rig.run(Job.PRECREATE);
+        assertThat(rig.db.rows("SELECT shard FROM shardline.partitions"))
+                .as("s2 is drained")
+                .doesNotContain("s2");
+    }
+
+    private static void retentionGoesOn(Rig rig, Policy events) {
+        rig.run(Job.RETAIN);
+        assertThat(states(rig)).as("the second is held").startsWith("expired", "archived");
+        events.retain = null;
+        rig.start().run(Job.RETAIN);
+        rig.db.execute("INSERT INTO twin TABLE expired");
+        assertSameRows(rig);
+    }
+
+    private static void replacedSegmentsGoAfterTheirGrace(Rig rig) {
+        rig.run(Job.ARCHIVE, JobOption.TO, Rig.NOW.minus(Duration.ofDays(1)));
+        assertThat(rig.shardTables()).anyMatch(name -> name.endsWith("_0600_c36bc1d1"));
+        assertThat(rig.files()).anyMatch(name -> name.endsWith("_0100_11b2ef29.parquet"));
+        rig.db.execute("UPDATE shardline.segment SET due_at = now() WHERE due_at IS NOT NULL");
+        rig.run(Job.ARCHIVE);
+        rig.assertNothingIsLeftOver();
+        rig.run(Job.ERASE, JobOption.TABLE, "public.readings", JobOption.WHERE, "id = 3");
+        rig.db.execute("DELETE FROM readings_twin WHERE id = 3");
+        rig.run(Job.VERIFY);
+        assertSameRows(rig);
+    }
+
+    private static void everythingCanBeHandedBack(Rig rig) {
+        rig.policies.forEach(policy -> rig.run(Job.LEAVE, JobOption.TABLE, policy.name));
+        rig.line().uninstall();
+        assertSameRows(rig);
+    }
+
+    private static void assertSameRows(Rig rig) {
+        Map.of("events", "twin", "readings", "readings_twin", "logs", "logs_twin")
+                .forEach((table, twin) -> assertThat(new Twin(rig.db, table, twin).assertSameRows())
+                        .isNotEmpty());
+    }
+
+    private static List<String> states(Rig rig) {
+        return rig.db.rows("""
+                SELECT concat_ws(' ', state, shard) FROM shardline.partitions
+                WHERE table_name = 'public.events' AND range_start < '2026-01-02' ORDER BY range_start
+                """);
+    }
+
+    private static List<String> troubles(Rig rig) {
+        return rig.line().site().coordinator().get(Trouble::all).stream()
+                .map(Trouble::subject)
+                .toList();
+    }
+
+    /** Uses the release's own functions, so that the catalog is as if the release had run in this very database. */
+    private static void hideTheRestore(TestDatabase coordinator) {
+        coordinator.execute("""
+                UPDATE shardline.installation SET identity = shardline.identity();
+                UPDATE shardline.managed_table m SET fingerprint = shardline.fingerprint(t.root, t.template)
+                FROM shardline.rooted_table t WHERE t.id = m.id;
+                UPDATE shardline_data.events_3_late SET xid = DEFAULT
+                """);
+    }
+
+    private static void unpack(String release, Rig rig, Map<String, TestDatabase> shards) throws IOException {
+        try (FileSystem stored = FileSystems.newFileSystem(Path.of("src/test/resources/releases", release))) {
+            rig.db.asSuperuser().execute(Files.readString(stored.getPath("coordinator.sql")));
+            for (Map.Entry<String, TestDatabase> shard : shards.entrySet()) {
+                shard.getValue().asSuperuser().execute(Files.readString(stored.getPath(shard.getKey())));
+            }
+            FileSystemUtils.copyRecursively(stored.getPath("/store"), rig.store);
+        }
+    }
+}

@@ -1,0 +1,202 @@
+package io.shardline.lifecycle.adopt;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static io.shardline.catalog.sql.Quote.literal;
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.adopt.AdoptedTable.Part;
+import io.shardline.lifecycle.enrol.Enrolment;
+import io.shardline.lifecycle.job.JobOption;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.policy.PartitionInterval;
+import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.support.DatabaseException;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.KeyType;
+import io.shardline.table.UnsupportedFeatures.Refusal;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What an adoption would take over, and what stands in its way. Making one changes nothing and needs no catalog.
+ *
+ * @param key null if there is no usable one, which is then among the blockers
+ * @param leaves in time order, without the DEFAULT partition
+ */
+record AdoptionSurvey(
+        AdoptedTable table, @Nullable Key key, boolean moveKeys, List<LeafTable> leaves, List<Refusal> blockers) {
+
+    /** The time column. */
+    record Key(String name, String sqlType, KeyType type) {
+
+        /** Implies a partition's constraint, so that ATTACH need not scan a table that has it as a CHECK. */
+        String within(TimeRange range) {
+            return ident(name) + " IS NOT NULL AND " + type.within(ident(name), range);
+        }
+    }
+
+    /** A leaf without an end gets this much room, so that a node has time to create the partitions after it. */
+    private static final Duration HEADROOM = Duration.ofDays(1);
+
+    /** A leaf is archived only after its end, so a key further ahead would keep all of its rows hot. */
+    private static final Duration FURTHEST_KEY = Duration.ofDays(31);
+
+    /** An end further ahead than this stands for "none". */
+    private static final Duration FURTHEST_END = Duration.ofDays(2 * 366);
+
+    private static final Pattern BOUNDS = Pattern.compile("FOR VALUES FROM \\('?(.*?)'?\\) TO \\('?(.*?)'?\\)");
+
+    static AdoptionSurvey of(Sql sql, TablePolicy policy, JobRequest request, Instant now) {
+        AdoptedTable table = AdoptedTable.of(sql, policy);
+        boolean moveKeys = request.has(JobOption.MOVE_KEYS);
+        List<Refusal> blockers = new ArrayList<>(AdoptionBlockers.of(sql, table, moveKeys));
+        List<LeafTable> leaves = new ArrayList<>();
+        Key key = null;
+        try {
+            key = keyOf(sql, table, policy, request.option(JobOption.COLUMN));
+            Enrolment.checkPolicy(sql, table.oid(), key.type(), policy);
+        } catch (DatabaseException e) {
+            throw e;
+        } catch (ShardlineException e) {
+            blockers.add(new Refusal("column", e.reason(), e.hint()));
+        }
+        if (key != null && blockers.stream().noneMatch(AdoptionBlockers::hidesRows)) {
+            for (Part part : table.parts()) {
+                if (!part.isDefault()) {
+                    leaves.add(leafOf(sql, part, key, now, blockers));
+                }
+            }
+        }
+        leaves.sort(Comparator.comparing(leaf -> leaf.range().start()));
+        return new AdoptionSurvey(table, key, moveKeys, leaves, blockers);
+    }
+
+    static void refuse(AdoptedTable table, List<Refusal> blockers) {
+        if (!blockers.isEmpty()) {
+            throw Kind.REFUSED.error(
+                    "Cannot adopt " + table.name() + ": "
+                            + blockers.stream().map(Refusal::cause).collect(joining("; ")),
+                    blockers.stream().map(Refusal::remedy).distinct().collect(joining(". ")));
+        }
+    }
+
+    /** The unique indexes that new partitions get: the table's, and those that only its newest partition has. */
+    List<String> keyDefinitions(Sql sql) {
+        return sql.texts(
+                "SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid IN (?::oid, ?::oid) AND indisunique AND indisvalid ORDER BY indexrelid",
+                table.oid(),
+                newest());
+    }
+
+    long newest() {
+        return leaves.isEmpty() ? table.oid() : leaves.get(leaves.size() - 1).oid();
+    }
+
+    private static Key keyOf(Sql sql, AdoptedTable table, TablePolicy policy, Optional<String> asked) {
+        String name = table.partitioned()
+                ? sql.first("""
+                                SELECT attname FROM pg_partitioned_table
+                                JOIN pg_attribute ON attrelid = partrelid AND attnum = partattrs[0]
+                                WHERE partrelid = ?::oid AND partstrat = 'r' AND partnatts = 1
+                                """, row -> row.text("attname"), table.oid())
+                        .orElseThrow(() -> Kind.REFUSED.error(
+                                "it is partitioned, but not by range on one column",
+                                "Copy its rows to a table that is"))
+                : asked.orElseThrow(() -> Kind.BAD_INPUT.error("its time column is not named", "Add --column"));
+        if (!asked.orElse(name).equals(name)) {
+            throw Kind.BAD_INPUT.error("it is partitioned by " + name + ", not " + asked.get(), "Leave --column out");
+        }
+        String type = sql.first("""
+                        SELECT format_type(atttypid, atttypmod) AS type FROM pg_attribute
+                        WHERE attrelid = ?::oid AND attname = ? AND attnum > 0 AND attgenerated = ''
+                        """, row -> row.text("type"), table.oid(), name)
+                .orElseThrow(() -> Kind.BAD_INPUT.error(
+                        "it has no column " + name + ", or that column is generated",
+                        "Give --column the exact name of an ordinary column"));
+        return new Key(name, type, KeyType.of(table.name(), type, policy.keyUnit()));
+    }
+
+    /** Only a leaf with an open end is read. */
+    private static LeafTable leafOf(Sql sql, Part part, Key key, Instant now, List<Refusal> blockers) {
+        Matcher bounds = BOUNDS.matcher(part.bounds());
+        boolean bounded = bounds.matches();
+        Optional<Instant> start = bounded ? timeOf(sql, key, bounds.group(1)) : Optional.empty();
+        Instant from = latest(now, start.orElse(now));
+        Optional<Instant> end = (bounded ? timeOf(sql, key, bounds.group(2)) : Optional.<Instant>empty())
+                .filter(time -> time.isBefore(from.plus(FURTHEST_END)));
+        if (start.isPresent() && end.isPresent()) {
+            return new LeafTable(part.oid(), part.name(), new TimeRange(start.get(), end.get()), false, false);
+        }
+        TimeRange allowed = new TimeRange(
+                TimeRange.ALL.start(),
+                end.orElse(PartitionInterval.DAY.around(from.plus(FURTHEST_KEY)).end()));
+        String fits = key.within(allowed);
+        String column = ident(key.name());
+        return sql.one(
+                "SELECT count(*) FILTER (WHERE NOT (%s)) AS misfits, %s AS first, %s AS last FROM ONLY %s"
+                        .formatted(
+                                fits,
+                                key.type().asTime("min(" + column + ") FILTER (WHERE " + fits + ")"),
+                                key.type().asTime("max(" + column + ") FILTER (WHERE " + fits + ")"),
+                                part.name()),
+                row -> {
+                    if (row.number("misfits") > 0) {
+                        blockers.add(new Refusal(
+                                "rows",
+                                "%d rows of %s have a %s that is NULL, infinite or more than %d days ahead"
+                                        .formatted(
+                                                row.number("misfits"), part.name(), key.name(), FURTHEST_KEY.toDays()),
+                                "Correct or delete them: SELECT * FROM %s WHERE NOT (%s)"
+                                        .formatted(part.name(), fits)));
+                    }
+                    Instant first = Stream.concat(
+                                    Stream.of(now, allowed.end().minusSeconds(1)),
+                                    Stream.ofNullable(row.timeOrNull("first")))
+                            .min(Comparator.naturalOrder())
+                            .orElseThrow();
+                    Instant last = latest(
+                            from, Optional.ofNullable(row.timeOrNull("last")).orElse(from));
+                    return new LeafTable(
+                            part.oid(),
+                            part.name(),
+                            new TimeRange(
+                                    start.orElse(
+                                            PartitionInterval.DAY.around(first).start()),
+                                    end.orElse(PartitionInterval.DAY
+                                            .around(last.plus(HEADROOM))
+                                            .end())),
+                            start.isEmpty(),
+                            end.isEmpty());
+                });
+    }
+
+    /** Empty for MINVALUE, MAXVALUE and the infinities. */
+    private static Optional<Instant> timeOf(Sql sql, Key key, String bound) {
+        if (bound.endsWith("VALUE")) {
+            return Optional.empty();
+        }
+        String value = "CAST(" + literal(bound) + " AS " + key.sqlType() + ")";
+        return sql.first(
+                "SELECT time FROM (SELECT CASE WHEN %s THEN %s END) bound (time) WHERE time IS NOT NULL"
+                        .formatted(
+                                key.type().within(value, TimeRange.ALL),
+                                key.type().asTime(value)),
+                row -> row.time("time"));
+    }
+
+    private static Instant latest(Instant one, Instant other) {
+        return Collections.max(List.of(one, other));
+    }
+}

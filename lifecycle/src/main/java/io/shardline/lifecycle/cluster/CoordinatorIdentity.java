@@ -1,0 +1,163 @@
+package io.shardline.lifecycle.cluster;
+
+import io.shardline.catalog.CoordinatorStatus;
+import io.shardline.catalog.Installation;
+import io.shardline.catalog.TableRow;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.ShapeRecorder;
+import io.shardline.table.shard.ShardTables;
+import java.util.List;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Ties the shards and the store to one coordinator, so that a copy of it cannot drop what the original still uses. */
+public record CoordinatorIdentity(Site site) {
+    /** A condition: this is a copy by dump that is not claimed yet, so the OIDs and transaction ids in it mean nothing. */
+    public static final String RESTORED =
+            "(SELECT split_part(identity, ', timeline', 1) <> split_part(shardline.identity(), ', timeline', 1) FROM shardline.installation)";
+
+    static final String LATER_WORK =
+            "The store has seen work that this coordinator does not know of: it was rewound, or another copy of it is running";
+
+    private static final Logger LOG = LoggerFactory.getLogger(CoordinatorIdentity.class);
+    private static final String REMEDY =
+            "A node confirms a failover behind its url within seconds. Otherwise, if this is the one in"
+                    + " production now, run shardline claim --original; if it is a copy, run shardline fork or shardline claim --clone";
+
+    /** This node's store is not the installation's. Nothing may be archived into it, or dropped on its word. */
+    public static final class WrongStore extends ShardlineException {
+        private static final long serialVersionUID = 1L;
+
+        WrongStore(String reason) {
+            super(
+                    Kind.WRONG_IDENTITY,
+                    reason,
+                    "Give every node the same shared folder or bucket; if the archive was moved, move all of it",
+                    null);
+        }
+    }
+
+    /** Throws unless this coordinator may change the shards and the store. */
+    public void require() {
+        // The store first: its epoch is written after the catalog's, so read in this order it is never the higher.
+        Optional<Long> witness = witness();
+        Installation installation = site.coordinator().get(CoordinatorIdentity::requireSameDatabase);
+        if (installation.epoch() == 0 && witness.isEmpty()) {
+            site.store().write(marker(), "0");
+            advance();
+        } else if (witness.isEmpty() && witness().isEmpty()) {
+            throw wrongStore();
+        } else if (witness.orElse(0L) > installation.epoch()) {
+            throw Kind.WRONG_IDENTITY.error(LATER_WORK, REMEDY);
+        }
+    }
+
+    /** For work that inserts depend on and that drops no rows, which a store that is down or unmounted must not stop. */
+    public void requireUnlessStoreIsDown() {
+        try {
+            require();
+        } catch (ShardlineException e) {
+            if (e.kind() != Kind.UNAVAILABLE && !(e instanceof WrongStore)) {
+                throw e;
+            }
+            site.coordinator().run(CoordinatorIdentity::requireSameDatabase);
+        }
+    }
+
+    /** The half of {@link #require} that needs no store. */
+    public static Installation requireSameDatabase(Sql sql) {
+        Installation installation = Installation.read(sql);
+        Optional<String> doubt = CoordinatorStatus.doubt(sql);
+        if (doubt.isPresent()) {
+            throw Kind.WRONG_IDENTITY.error(
+                    doubt.get(), installation.cutOff() ? "Point the service at the original" : REMEDY);
+        }
+        return installation;
+    }
+
+    /** Counts progress, which an older copy of the coordinator will notice. A store that is down learns of it later. */
+    public void advance() {
+        site.coordinator().run(sql -> {
+            requireSameDatabase(sql);
+            sql.execute("UPDATE shardline.installation SET epoch = epoch + 1");
+        });
+        try {
+            updateWitness();
+        } catch (ShardlineException e) {
+            LOG.info("The store's epoch stays behind for now: {}", e.getMessage());
+        }
+    }
+
+    /** Brings the store's epoch up to the catalog's, and returns it. A store that has none is not ours, and gets none. */
+    public long updateWitness() {
+        long witness = witness().orElseThrow(this::wrongStore);
+        long epoch =
+                site.coordinator().get(CoordinatorIdentity::requireSameDatabase).epoch();
+        if (witness < epoch) {
+            site.store().write(marker(), Long.toString(epoch));
+        }
+        return epoch;
+    }
+
+    /** The epoch in the store. */
+    Optional<Long> witness() {
+        return site.store().read(marker()).map(String::strip).map(Long::parseLong);
+    }
+
+    WrongStore wrongStore() {
+        return new WrongStore("The store " + site.store().describe() + " has no " + marker()
+                + ", so it is not mounted, or not the one that this catalog has used");
+    }
+
+    /** Makes this coordinator the owner. Any other copy that still runs stops within seconds. */
+    public void claimOriginal() {
+        Optional<Long> witness = witness();
+        if (witness.isEmpty()) {
+            requireSomeOfOurFiles();
+            site.store().write(marker(), "0");
+        }
+        site.coordinator().atomically(sql -> {
+            CoordinatorStatus.lock(sql);
+            boolean restored = sql.test("SELECT " + RESTORED);
+            CoordinatorStatus.takeOver(sql, witness.orElse(0L));
+            CoordinatorStatus.forgetUrls(sql);
+            TableRow.all(sql).stream()
+                    .filter(row -> restored && row.root() != 0)
+                    .map(ManagedTable::of)
+                    .forEach(table -> {
+                        // A dump renumbers columns.
+                        table.lockRow(sql);
+                        ShapeRecorder.record(
+                                sql,
+                                new ManagedTable(table.row(), table.shape().withoutSpellings()),
+                                field -> table.shape().named(field.name()));
+                        ShardTables.ageLateRows(sql, table);
+                    });
+        });
+        advance();
+    }
+
+    /** Touches only this coordinator. */
+    public void claimClone() {
+        site.coordinator().run(sql -> sql.execute("SELECT shardline.cut_off()"));
+    }
+
+    public String marker() {
+        return site.installation() + "/epoch";
+    }
+
+    /** A claim must not make an empty mount point the installation's store. */
+    private void requireSomeOfOurFiles() {
+        List<String> files = site.coordinator().get(sql -> CoordinatorStatus.segmentsInUse(sql, null, false));
+        if (!files.isEmpty() && ReplicationLossCheck.missingFiles(site, files).size() == files.size()) {
+            throw Kind.WRONG_IDENTITY.error(
+                    "The store " + site.store().describe() + " has none of this catalog's files",
+                    "Mount it first. If the archive is lost for good, write 0 into " + marker() + " there");
+        }
+    }
+}

@@ -1,0 +1,56 @@
+package io.shardline.lifecycle.rewrite;
+
+import io.shardline.catalog.Segment;
+import io.shardline.lifecycle.Site;
+import io.shardline.support.DatabaseException;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.ArchiveRun;
+import io.shardline.table.layout.ForeignTables;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Proves that the coordinator can read the archive, by the way that queries take. */
+public record GatewayProbe(Site site) {
+    /** Reads a new file, before anything depends on that. */
+    public void read(Segment file) {
+        long rows = count(new ArchiveRun.Staged(file.tableId(), file.id()));
+        if (rows != file.rows()) {
+            throw Kind.DAMAGED.error(
+                    "The gateway gave %d rows for %s, which has %d".formatted(rows, file.name(), file.rows()),
+                    "Nothing was swapped");
+        }
+    }
+
+    /** Throws unless the coordinator gets through to a gateway and logs in. */
+    public void reach() {
+        try {
+            count(new ArchiveRun.Staged(0, 0));
+        } catch (ShardlineException e) {
+            // There is no table 0, and only a gateway says so in this way.
+            if (!(e.getCause() instanceof DatabaseException cause
+                    && cause.sqlState().equals(Kind.REFUSED.sqlState))) {
+                throw e;
+            }
+        }
+    }
+
+    private long count(ArchiveRun run) {
+        String probe = ManagedTable.DATA + ".probe_"
+                + Long.toHexString(ThreadLocalRandom.current().nextLong());
+        try {
+            return site.coordinator()
+                    .get(session -> session.rehearse(sql -> {
+                        sql.execute("SET LOCAL statement_timeout = '60s'; CREATE FOREIGN TABLE %s () %s"
+                                .formatted(probe, ForeignTables.on(run)));
+                        return sql.number("SELECT count(*) FROM " + probe);
+                    }));
+        } catch (DatabaseException e) {
+            throw new ShardlineException(
+                    Kind.UNAVAILABLE,
+                    "The coordinator cannot read the archive: " + e.reason(),
+                    "Check that shardline serve runs, and that the coordinator reaches gateway.advertised-host at gateway.port",
+                    e);
+        }
+    }
+}

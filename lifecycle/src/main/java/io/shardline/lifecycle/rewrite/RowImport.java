@@ -1,0 +1,74 @@
+package io.shardline.lifecycle.rewrite;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.table.Column;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.RelationDefinition;
+import io.shardline.table.shard.ShardTables;
+import java.util.List;
+
+/**
+ * Streams a partition's rows from one installation into another. {@code source} must have each column of
+ * {@code target} under the same id.
+ *
+ * @param rows reads the installation of {@code source}
+ */
+public record RowImport(RowCopier rows, ManagedTable source, Partition partition, ManagedTable target) {
+    private static final String SPOOL = "pg_temp.shardline_late_rows";
+
+    /** Makes the segment's table from the rows within the range, and counts them. */
+    public long intoTable(Sql onShard, Segment segment, TimeRange range) {
+        List<Column> columns = target.shape().writable();
+        List<Column> theirs = columns.stream()
+                .map(column -> source.shape().column(column.id()).orElseThrow())
+                .toList();
+        String into = columns.stream()
+                .map(column -> column.quotedIn(segment))
+                .collect(joining(", ", segment.name() + " (", ")"));
+        ShardTables.create(onShard, target, segment, () -> {
+            rows.load(onShard, source, partition, theirs, into);
+            if (!range.intersect(segment.range()).equals(segment.range())) {
+                String time =
+                        target.shape().keyType().asTime(target.shape().key().quotedIn(segment));
+                onShard.execute("DELETE FROM %1$s WHERE %2$s < '%3$s' OR %2$s >= '%4$s'"
+                        .formatted(segment.name(), time, range.start(), range.end()));
+            }
+        });
+        return onShard.number("SELECT count(*) FROM " + segment.name());
+    }
+
+    /** Gives the target the partition's late rows, and counts them. */
+    public long lateRows(Sql coordinator) {
+        String from = " FROM " + source.lateTable() + " WHERE " + source.withinRemote(partition.range());
+        if (!rows.site().coordinator().get(sql -> sql.test("SELECT EXISTS (SELECT" + from + ")"))) {
+            return 0;
+        }
+        String late = target.lateTable();
+        String columns = target.shape().writable().stream()
+                .map(column -> ident(column.remoteName()))
+                .collect(joining(", "));
+        // COPY FREEZE takes only a table that is new in its transaction.
+        coordinator.execute("CREATE TEMPORARY TABLE %s ON COMMIT DROP AS SELECT %s FROM %s WITH NO DATA"
+                .formatted(SPOOL, columns, late));
+        long count = RowCopier.copyIn(
+                coordinator,
+                SPOOL,
+                rows.onBytes(),
+                out -> rows.site().coordinator().get(sql -> RowCopier.copyOut(sql, "SELECT " + columns + from, out)));
+        // Rows that are older than a check may break it, if it was never validated.
+        List<RelationDefinition.Check> invalid = target.shape().remote().checks().stream()
+                .filter(check -> !check.valid())
+                .toList();
+        invalid.forEach(
+                check -> coordinator.execute("ALTER TABLE " + late + " DROP CONSTRAINT " + ident(check.name())));
+        coordinator.execute("INSERT INTO %s (%s) TABLE %s".formatted(late, columns, SPOOL));
+        invalid.forEach(check -> coordinator.execute("ALTER TABLE " + late + " " + check.addNotValid()));
+        return count;
+    }
+}

@@ -1,0 +1,174 @@
+package io.shardline.lifecycle.schema;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static io.shardline.catalog.sql.Quote.literal;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
+
+import io.shardline.catalog.sql.Sql;
+import io.shardline.support.DatabaseException;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.Column;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.RelationDefinition;
+import io.shardline.table.RelationDefinition.Field;
+import io.shardline.table.Shape;
+import io.shardline.table.ShapeRecorder;
+import io.shardline.table.TemplatePartition;
+import io.shardline.table.UnsupportedFeatures;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/**
+ * What a change would make of a table, found by running it on an empty copy.
+ *
+ * @param local the copy's definition afterwards, under the user's names
+ */
+record SchemaRehearsal(Shape before, Shape after, RelationDefinition local) {
+    private static final String COPY = "pg_temp.shardline_rehearsal";
+
+    /** Refuses, changing nothing, what shards and old files could not follow. */
+    static SchemaRehearsal of(Sql session, ManagedTable table, SchemaStatement change) {
+        if (change.reachesOtherRelations()) {
+            throw refusal(
+                    table,
+                    "foreign keys, CASCADE, partitions and new table names are not for alter",
+                    "Rename a table directly, then correct the configuration");
+        }
+        return session.rehearse(sql -> {
+            TemplatePartition.copy(sql, table.template(), COPY);
+            TemplatePartition.dropInvalidChecks(sql, table, COPY).ifPresent(sql::execute);
+            RelationDefinition copied = RelationDefinition.of(sql, COPY);
+            Map<Integer, Column> byAttnum = copied.fields().stream()
+                    .collect(toMap(
+                            Field::attnum,
+                            field -> table.shape().named(field.name()).orElseThrow(table::changed)));
+            long storage = sql.number("SELECT pg_relation_filenode(?)", COPY);
+            if (change.type() != SchemaStatement.Type.DROP_INDEX) {
+                run(sql, change);
+            }
+            RelationDefinition local = RelationDefinition.of(sql, COPY);
+            if (local.indexes().stream()
+                            .filter(RelationDefinition.Index::unique)
+                            .count()
+                    > copied.indexes().stream()
+                            .filter(RelationDefinition.Index::unique)
+                            .count()) {
+                throw refusal(
+                        table, "the root cannot have a unique key", "List its columns under the table's keys setting");
+            }
+            UnsupportedFeatures.of(sql, sql.number("SELECT ?::regclass::oid", COPY)).stream()
+                    .filter(found -> found.kind().equals("security"))
+                    .findFirst()
+                    .ifPresent(found -> {
+                        throw refusal(
+                                table,
+                                "foreign partitions skip the write checks of row-level security",
+                                "Filter through a view instead");
+                    });
+            SchemaRehearsal rehearsal = new SchemaRehearsal(
+                    table.shape(),
+                    ShapeRecorder.read(
+                            sql,
+                            table.id(),
+                            COPY,
+                            COPY,
+                            table.shape(),
+                            field -> Optional.ofNullable(byAttnum.get(field.attnum()))),
+                    local);
+            rehearsal.checkColumns(sql, table, change, sql.number("SELECT pg_relation_filenode(?)", COPY) != storage);
+            return rehearsal;
+        });
+    }
+
+    /** The shard tables that suit the root both before and after: all columns of both, and the new rules. */
+    Shape between() {
+        List<Field> fields = new ArrayList<>(after.remote().fields());
+        before.remote().fields().stream()
+                .filter(field -> after.remote().field(field.name()).isEmpty())
+                .forEach(field -> fields.add(field.with(false, field.missing())));
+        return before.with(
+                new RelationDefinition(
+                        fields, after.remote().checks(), after.remote().indexes()),
+                before.unproven());
+    }
+
+    /** The root's rows as they will read afterwards. */
+    String rowsAfter(ManagedTable table) {
+        return after.columns().stream()
+                .map(column -> "%s::%s AS %s"
+                        .formatted(
+                                before.column(column.id())
+                                        .map(old -> ident(old.name()))
+                                        .orElse(literal(column.missing())),
+                                column.type(),
+                                ident(column.name())))
+                .collect(joining(", ", "(SELECT ", " FROM " + table.name() + ") AS changed"));
+    }
+
+    private static void run(Sql transaction, SchemaStatement change) {
+        try {
+            change.runOn(transaction, COPY);
+        } catch (DatabaseException e) {
+            throw e.kind() == Kind.FAILED
+                    ? Kind.BAD_INPUT.error(
+                            e.reason().replace("shardline_rehearsal", change.subject()), "Nothing was changed")
+                    : e;
+        }
+    }
+
+    private void checkColumns(Sql sql, ManagedTable table, SchemaStatement change, boolean rewritten) {
+        boolean widenedInteger = false;
+        for (Column old : before.columns()) {
+            Column now = after.column(old.id()).orElse(null);
+            if (now != null && now.type().equals(old.type()) && Objects.equals(now.collation(), old.collation())) {
+                continue;
+            }
+            if (old.id() == before.keyId()) {
+                throw refusal(table, old.name() + " is the partition key", "Keep that column as it is");
+            }
+            if (now != null
+                    && !(TypeWidening.allows(old.type(), now.type())
+                            && Objects.equals(now.collation(), old.collation())
+                            && !change.convertsValues())) {
+                throw refusal(
+                        table,
+                        "archived values of %s cannot change from %s to %s"
+                                .formatted(old.name(), old.type(), now.type()),
+                        "Only plain widening of integers, varchar and numeric precision is possible; otherwise add a new column");
+            }
+            widenedInteger |= now != null && !TypeWidening.inPlace(old.type(), now.type());
+            sql.texts("""
+                    SELECT ev_class::regclass FROM pg_depend JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
+                    WHERE refclassid = 'pg_class'::regclass AND refobjid = ?::oid AND refobjsubid = ?
+                    """, table.row().root(), old.attnum()).stream()
+                    .findFirst()
+                    .ifPresent(view -> {
+                        throw refusal(
+                                table,
+                                "the view " + view + " uses " + old.name(),
+                                "Drop the view first, and make it again afterwards");
+                    });
+        }
+        boolean computed = after.columns().stream()
+                .filter(column -> before.column(column.id()).isEmpty() && column.missing() == null)
+                .anyMatch(column -> sql.test(
+                        "SELECT atthasdef OR attidentity <> '' FROM pg_attribute WHERE attrelid = ?::regclass AND attname = ?",
+                        COPY,
+                        column.name()));
+        if (rewritten && (computed || !widenedInteger)) {
+            throw refusal(
+                    table,
+                    "it would compute a value for every archived row",
+                    "Add the column with a constant default or none, and set the other default afterwards");
+        }
+    }
+
+    private static ShardlineException refusal(ManagedTable table, String cause, String remedy) {
+        return Kind.REFUSED.error("Cannot make this change to " + table.name() + ": " + cause, remedy);
+    }
+}

@@ -1,0 +1,62 @@
+package io.shardline.support;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Work that is repeated in the background. Each chore has its own thread, so one that hangs delays no other. */
+public final class PeriodicTasks implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(PeriodicTasks.class);
+
+    private final List<ScheduledExecutorService> threads = new CopyOnWriteArrayList<>();
+    private final Map<String, String> lastFailures = new ConcurrentHashMap<>();
+    private volatile boolean closed;
+
+    /** Starts after one period. */
+    public void every(Duration period, String name, Runnable work) {
+        start(period, period, name, work);
+    }
+
+    public void nowAndEvery(Duration period, String name, Runnable work) {
+        start(Duration.ZERO, period, name, work);
+    }
+
+    private void start(Duration delay, Duration period, String name, Runnable work) {
+        ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(Threads.named(name));
+        threads.add(thread);
+        var unused = thread.scheduleWithFixedDelay(
+                () -> logged(name, work), delay.toMillis(), period.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    /** A failure that lasts is logged once. */
+    public void logged(String subject, Runnable work) {
+        String key = Thread.currentThread().getName() + subject;
+        try {
+            work.run();
+            lastFailures.remove(key);
+        } catch (RuntimeException | Error e) {
+            // Even after running out of memory, since a chore that throws is never run again.
+            ShardlineException failure = ShardlineException.of(e);
+            if (!closed
+                    && failure.kind() != ShardlineException.Kind.BUSY
+                    && !failure.getMessage().equals(lastFailures.put(key, failure.getMessage()))) {
+                LOG.warn("{}: {}", subject, Redaction.messageOf(failure));
+                LOG.debug("The cause", Redaction.traceOf(failure));
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        threads.forEach(ExecutorService::shutdownNow);
+    }
+}

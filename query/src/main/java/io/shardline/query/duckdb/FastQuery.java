@@ -1,0 +1,125 @@
+package io.shardline.query.duckdb;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.query.postgres.BuiltinFunctions;
+import io.shardline.query.postgres.CollationCache;
+import io.shardline.query.rules.AggregateRules;
+import io.shardline.query.rules.Decline.Reason;
+import io.shardline.query.rules.ExpressionTranslator;
+import io.shardline.query.rules.SqlType;
+import io.shardline.query.rules.TranslatedExpr;
+import io.shardline.query.rules.TranslationScope;
+import io.shardline.query.rules.ZoneOffsets;
+import io.shardline.query.sql.Expr;
+import io.shardline.query.sql.Select;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** A SELECT over one source, written anew for DuckDB. Making one fails with a Decline unless the rules cover it all. */
+public final class FastQuery {
+    private final FileSource source;
+    private final BuiltinFunctions builtins;
+    private final FileScan scan;
+    private final TranslationScope scope;
+    private final ExpressionTranslator perRow;
+
+    /** The keys and aggregates of a grouped query, as its outer level knows them, and their SQL in the inner one. */
+    private final Map<Expr, TranslatedExpr> grouped = new HashMap<>();
+
+    private final List<String> groupedSql = new ArrayList<>();
+
+    private final boolean aggregated;
+    private final int keys;
+    private final String where;
+    private final List<TranslatedExpr> targets;
+    private final String tail;
+
+    public FastQuery(
+            Select select, FileSource source, ZoneOffsets zone, CollationCache collations, BuiltinFunctions builtins) {
+        Reason.CONSTRUCT.unless(!select.distinct(), "SELECT DISTINCT");
+        this.source = source;
+        this.builtins = builtins;
+        scan = new FileScan(source, collations::of);
+        scope = new TranslationScope(scan::column, source.rows(), zone, collations.ofDatabase());
+        perRow = new ExpressionTranslator(scope);
+        where = perRow.condition(select.where());
+        aggregated = builtins.isAggregated(select);
+        select.groupBy().stream().map(select::resolve).distinct().forEach(key -> group(key, perRow.groupKey(key)));
+        keys = groupedSql.size();
+        ExpressionTranslator output = aggregated ? new ExpressionTranslator(scope, this::aboveGroups) : perRow;
+        targets = select.targets().stream()
+                .map(target -> output.value(target.withoutAlias()))
+                .toList();
+        String order = select.orderBy().stream()
+                .map(sort -> output.sortKey(select.resolve(sort.arg(0)), sort.text()))
+                .collect(joining(", "));
+        tail = (aggregated ? " WHERE " + output.condition(select.having()) : "")
+                + (order.isEmpty() ? "" : " ORDER BY " + order)
+                + count(" LIMIT ", select.limit())
+                + count(" OFFSET ", select.offset());
+        Reason.CONSTRUCT.unless(!aggregated || !groupedSql.isEmpty(), "HAVING alone");
+    }
+
+    /** Whether DuckDB may give up midway, so that no row may be sent before the last one is known. */
+    public boolean isGuarded() {
+        return scope.isGuarded();
+    }
+
+    FileSource source() {
+        return source;
+    }
+
+    List<TranslatedExpr> targets() {
+        return targets;
+    }
+
+    String sql(Function<ParquetFile, Path> paths) {
+        String from = scan.sql(paths);
+        if (!scope.shared().isEmpty()) {
+            from = scope.shared().entrySet().stream()
+                    .map(shared -> shared.getKey() + " AS " + shared.getValue())
+                    .collect(joining(", ", "(SELECT *, ", " FROM " + from + ")"));
+        }
+        from += " WHERE " + where;
+        if (aggregated) {
+            String groupBy = keys == 0
+                    ? ""
+                    : IntStream.rangeClosed(1, keys)
+                            .mapToObj(Integer::toString)
+                            .collect(joining(", ", " GROUP BY ", ""));
+            from = "(SELECT " + String.join(", ", groupedSql) + " FROM " + from + groupBy + ")";
+        }
+        return targets.stream().map(ResultRows::select).collect(joining(", ", "SELECT ", " FROM " + from + tail));
+    }
+
+    private Optional<TranslatedExpr> aboveGroups(Expr node) {
+        if (!grouped.containsKey(node) && builtins.isAggregate(node)) {
+            group(node, AggregateRules.translate(node, perRow));
+        }
+        Reason.CONSTRUCT.unless(grouped.containsKey(node) || !node.is(Expr.Kind.COLUMN), "a column outside GROUP BY");
+        return Optional.ofNullable(grouped.get(node));
+    }
+
+    private void group(Expr node, TranslatedExpr value) {
+        String name = "g" + groupedSql.size();
+        groupedSql.add(value.sql() + " AS " + name);
+        grouped.put(node, value.withSql(name));
+    }
+
+    private String count(String clause, Expr node) {
+        TranslatedExpr count = node.isPresent() ? perRow.value(node) : TranslatedExpr.nullOf(SqlType.INT8);
+        if (count.isNull()) {
+            return "";
+        }
+        Reason.CONSTRUCT.unless(
+                count.type().isInteger() && String.valueOf(count.literal()).matches("\\d{1,15}"), "an unusual LIMIT");
+        return clause + count.literal();
+    }
+}

@@ -1,0 +1,69 @@
+package io.shardline.query.duckdb;
+
+import io.shardline.query.rules.ColumnBounds;
+import io.shardline.query.rules.SqlType;
+import io.shardline.query.rules.ValueRange;
+import io.shardline.query.sql.Expr;
+import io.shardline.query.sql.QueryException;
+import io.shardline.table.Column;
+import io.shardline.table.ManagedTable;
+import java.util.List;
+
+/** Rows of one managed table that lie in files. */
+public record FileSource(ManagedTable table, List<ParquetFile> files) {
+    /** postgres_fdw asks for this system column before it changes a row. */
+    public static final String CTID = "ctid";
+
+    public FileSource with(List<ParquetFile> some) {
+        return new FileSource(table, some);
+    }
+
+    public long rows() {
+        return files.stream().mapToLong(file -> file.info().rows()).sum();
+    }
+
+    public long bytes() {
+        return files.stream().mapToLong(ParquetFile::bytes).sum();
+    }
+
+    public Column column(String remoteName) {
+        return table.shape().columns().stream()
+                .filter(column -> column.remoteName().equals(remoteName))
+                .findFirst()
+                .orElseThrow(
+                        () -> new QueryException(
+                                        QueryException.UNDEFINED_COLUMN,
+                                        "the archive of " + table.name() + " has no column \"" + remoteName + "\"")
+                                .hint(
+                                        "If the table was just altered, wait for Shardline's next pass, or run: shardline run precreate"));
+    }
+
+    /** The columns that an expression names. */
+    public List<Column> columnsIn(Expr node) {
+        return node.find(Expr.Kind.COLUMN).stream()
+                .map(Expr::text)
+                .distinct()
+                .filter(name -> !name.equals(CTID))
+                .map(this::column)
+                .toList();
+    }
+
+    /** Without the files that cannot hold a row that meets the condition. */
+    public FileSource prune(Expr condition) {
+        List<ParquetFile> kept =
+                files.stream().filter(file -> file.info().rows() > 0).toList();
+        for (Column column : columnsIn(condition)) {
+            ValueRange wanted = ColumnBounds.of(condition, column.remoteName(), typeOf(column));
+            if (!wanted.equals(ValueRange.ANY)) {
+                kept = kept.stream()
+                        .filter(file -> file.range(column).overlaps(wanted))
+                        .toList();
+            }
+        }
+        return with(kept);
+    }
+
+    public static SqlType typeOf(Column column) {
+        return column.builtin() ? SqlType.named(column.type()) : SqlType.OPAQUE;
+    }
+}

@@ -1,0 +1,57 @@
+package io.shardline.query.duckdb;
+
+import io.shardline.archiver.FileColumn;
+import io.shardline.archiver.FileInfo;
+import io.shardline.archiver.store.LocalFile;
+import io.shardline.query.rules.Decline;
+import io.shardline.query.rules.LiteralRules;
+import io.shardline.query.rules.SqlType;
+import io.shardline.query.rules.ValueRange;
+import io.shardline.table.Column;
+import io.shardline.table.archive.ArchiveReader;
+import io.shardline.table.archive.ArchivedFile;
+import java.util.List;
+import java.util.function.Supplier;
+
+/**
+ * A file to read: one of the archive, or an export of late rows.
+ *
+ * @param columnIds the id of each of the file's columns, in order
+ */
+public record ParquetFile(FileInfo info, List<Integer> columnIds, long bytes, Supplier<LocalFile> opener) {
+    public static ParquetFile of(ArchivedFile file, ArchiveReader reader) {
+        return new ParquetFile(file.info(), file.columnIds(), file.bytes(), () -> reader.open(file));
+    }
+
+    /** Bounds on the column's values in this file, NULL aside. */
+    public ValueRange range(Column column) {
+        int position = columnIds.indexOf(column.id());
+        if (position < 0) {
+            return ValueRange.ANY;
+        }
+        FileColumn stored = info.columns().get(position);
+        if (stored.nulls() == info.rows()) {
+            return ValueRange.of(0, 0);
+        }
+        if (stored.min() == null || stored.nan()) {
+            return ValueRange.ANY;
+        }
+        try {
+            SqlType type = SqlType.named(stored.type());
+            return LiteralRules.read(stored.min(), type)
+                    .range()
+                    .hull(LiteralRules.read(stored.max(), type).range());
+        } catch (Decline e) {
+            return ValueRange.ANY;
+        }
+    }
+
+    /** Equal for files that DuckDB can read as one list, which it does by column name. */
+    List<Object> layout() {
+        return List.of(
+                columnIds,
+                info.columns().stream()
+                        .map(column -> List.of(column.name(), column.type(), column.form()))
+                        .toList());
+    }
+}

@@ -1,0 +1,168 @@
+package io.shardline.query.engine;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.archiver.text.TextBuffer;
+import io.shardline.catalog.sql.Database;
+import io.shardline.query.duckdb.FileSource;
+import io.shardline.query.duckdb.ParquetFile;
+import io.shardline.query.postgres.BuiltinFunctions;
+import io.shardline.query.postgres.ClientTransaction;
+import io.shardline.query.rows.ResultSpool;
+import io.shardline.query.rows.RowStream;
+import io.shardline.query.rows.Tuple;
+import io.shardline.query.sql.Expr;
+import io.shardline.query.sql.Expr.Kind;
+import io.shardline.query.sql.QueryException;
+import io.shardline.query.sql.Select;
+import io.shardline.table.Column;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.postgresql.copy.CopyIn;
+
+/**
+ * Lets the coordinator itself evaluate a query, over temporary copies of the columns and rows that it needs. It touches
+ * none of the user's relations, which our client has locked.
+ */
+public final class ExactPath {
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final int COPY_BYTES = 1 << 16;
+    private static final int ROW_OVERHEAD_BYTES = 28;
+
+    private final Database coordinator;
+    private final int maxConnections;
+    private final long temporaryBytes;
+    private final BuiltinFunctions builtins;
+    private final FastPath fast;
+    private final ResultSpool scratch;
+    private final Permits connections;
+
+    /** A temporary table, and what goes into it. */
+    private record Copy(String name, FileSource source, List<Column> columns, List<Expr> conditions) {}
+
+    public ExactPath(
+            Database coordinator,
+            int maxConnections,
+            long temporaryBytes,
+            BuiltinFunctions builtins,
+            FastPath fast,
+            ResultSpool scratch) {
+        this.coordinator = coordinator;
+        this.maxConnections = maxConnections;
+        this.temporaryBytes = temporaryBytes;
+        this.builtins = builtins;
+        this.fast = fast;
+        this.scratch = scratch;
+        connections = new Permits(maxConnections);
+    }
+
+    /** The result is spooled, so that a slow client holds no connection. */
+    RowStream run(Select select, Function<Expr, FileSource> tables, QueryContext context)
+            throws IOException, SQLException {
+        builtins.requirePure(select.node());
+        List<Copy> copies = new ArrayList<>();
+        Expr overCopies = replaceTables(select.withOwnNames().node(), select, tables, copies);
+        if (!connections.acquire(PATIENCE, context.cancellation())) {
+            throw new QueryException(
+                            QueryException.TOO_MANY_CONNECTIONS,
+                            "all " + maxConnections
+                                    + " connections of the gateway's exact path stayed busy for " + PATIENCE.toSeconds()
+                                    + " s")
+                    .hint("Try again, or raise shardline.gateway.exact-connections.");
+        }
+        try (ClientTransaction transaction = new ClientTransaction(coordinator, context.cancellation())) {
+            transaction.sql().execute(context.settings());
+            long used = 0;
+            for (Copy copy : copies) {
+                used = load(copy, transaction, used, context);
+            }
+            return scratch.spool(
+                    transaction.rows(overCopies.toString(), select.targets().size()), context.cancellation());
+        } finally {
+            connections.release();
+        }
+    }
+
+    private Expr replaceTables(Expr node, Select whole, Function<Expr, FileSource> tables, List<Copy> copies) {
+        if (!node.withoutAlias().is(Kind.TABLE)) {
+            return node.mapArgs(arg -> replaceTables(arg, whole, tables, copies));
+        }
+        String alias = node.text();
+        FileSource source = tables.apply(node.withoutAlias());
+        List<Expr> own = whole.node().find(Kind.COLUMN).stream()
+                .filter(column -> belongs(column, alias))
+                .toList();
+        // Below an outer join, dropping a row early would put NULLs in its place.
+        boolean inner = whole.from().find(Kind.JOIN).stream()
+                .allMatch(join -> join.text().equals("INNER") || join.text().equals("CROSS"));
+        List<Expr> conditions = new ArrayList<>(whole.where().conjuncts());
+        whole.from()
+                .find(Kind.JOIN)
+                .forEach(join -> conditions.addAll(join.arg(2).conjuncts()));
+        conditions.removeIf(condition -> !inner
+                || !condition.contains(part -> part.is(Kind.COLUMN))
+                || condition.contains(part -> part.is(Kind.COLUMN) && !belongs(part, alias)));
+        Copy copy = new Copy("rows" + copies.size(), source, source.columnsIn(Expr.list(own)), conditions);
+        copies.add(copy);
+        return Expr.of(Kind.TABLE, copy.name(), Expr.of(Kind.NAME, "pg_temp")).as(alias);
+    }
+
+    /** postgres_fdw leaves columns unqualified only where there is one table. */
+    private static boolean belongs(Expr column, String alias) {
+        return column.args().isEmpty() || column.args().equals(List.of(Expr.of(Kind.NAME, alias)));
+    }
+
+    private long load(Copy copy, ClientTransaction transaction, long usedBefore, QueryContext context)
+            throws IOException, SQLException {
+        List<Column> columns =
+                copy.columns().isEmpty() ? List.of(copy.source().table().shape().key()) : copy.columns();
+        transaction
+                .sql()
+                .execute(columns.stream()
+                        .map(column -> ident(column.remoteName()) + " " + declaration(column))
+                        .collect(joining(", ", "CREATE TEMPORARY TABLE " + copy.name() + " (", ")")));
+        List<Expr> targets =
+                columns.stream().map(column -> Expr.column(column.remoteName())).toList();
+        long used = usedBefore;
+        TextBuffer lines = new TextBuffer();
+        CopyIn in = transaction.copyIn("pg_temp." + copy.name());
+        for (List<ParquetFile> files : FileBatches.unordered(
+                copy.source().prune(Expr.and(copy.conditions())).files(), Integer.MAX_VALUE)) {
+            FileSource batch = copy.source().with(files);
+            Expr safe = Expr.and(copy.conditions().stream()
+                    .filter(condition -> fast.isSafe(condition, batch, context))
+                    .toList());
+            try (RowStream rows = fast.run(
+                    fast.compile(Select.scan(targets, Expr.NONE, safe), batch, context), context.cancellation())) {
+                for (byte[] row = rows.next(); row != null; row = rows.next()) {
+                    used += row.length + ROW_OVERHEAD_BYTES;
+                    if (used > temporaryBytes) {
+                        throw ResultSpool.exhausted(temporaryBytes);
+                    }
+                    Tuple.writeCopyLine(row, lines);
+                    if (lines.length() >= COPY_BYTES) {
+                        context.cancellation().check();
+                        in.writeToCopy(lines.array(), 0, lines.length());
+                        lines.truncate(0);
+                    }
+                }
+            }
+        }
+        in.writeToCopy(lines.array(), 0, lines.length());
+        in.endCopy();
+        context.cancellation().check();
+        return used;
+    }
+
+    /** postgres_fdw sends no operation on a type that is not built in, and a domain's checks must not run as us. */
+    public static String declaration(Column column) {
+        return column.builtin()
+                ? column.type() + (column.collation() == null ? "" : " COLLATE " + column.collation())
+                : "text";
+    }
+}

@@ -1,0 +1,154 @@
+package io.shardline.query.engine;
+
+import io.shardline.query.duckdb.FileSource;
+import io.shardline.query.duckdb.ParquetFile;
+import io.shardline.query.postgres.BuiltinFunctions;
+import io.shardline.query.rows.CancellableWork;
+import io.shardline.query.rows.Cancellation;
+import io.shardline.query.rows.RowStream;
+import io.shardline.query.rows.Tuple;
+import io.shardline.query.rules.Decline;
+import io.shardline.query.sql.Expr;
+import io.shardline.query.sql.Expr.Kind;
+import io.shardline.query.sql.Select;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Answers a SELECT over files: skips what it can, and sends each batch down the fast path or else the exact one. */
+public final class QueryEngine {
+    private static final Logger LOG = LoggerFactory.getLogger(QueryEngine.class);
+
+    private static final List<Expr> COUNT_ALL = List.of(Expr.call("count", Expr.of(Kind.STAR, "")));
+
+    private final FastPath fast;
+    private final ExactPath exact;
+    private final BuiltinFunctions builtins;
+    private final QueryPathCounter routes;
+
+    public QueryEngine(FastPath fast, ExactPath exact, BuiltinFunctions builtins, QueryPathCounter routes) {
+        this.fast = fast;
+        this.exact = exact;
+        this.builtins = builtins;
+        this.routes = routes;
+    }
+
+    /** Does no work until the first row is asked for. */
+    public RowStream run(Select select, Map<Expr, FileSource> tables, QueryContext context) {
+        FileSource only = tables.get(select.from().withoutAlias());
+        if (only == null || select.node().find(Kind.TABLE).size() > 1) {
+            return RowStream.concat(List.of(() -> {
+                routes.note(new QueryPath("exact", "join"), "not a query on one table");
+                return exact.run(select, tables::get, context);
+            }));
+        }
+        FileSource source = only.prune(select.where());
+        OptionalLong limit = select.mostRows();
+        if (builtins.isAggregated(select)
+                || select.distinct()
+                || select.offset().isPresent()
+                || limit.isEmpty()
+                || !(select.orderBy().isEmpty() || FileBatches.isInKeyOrder(select, source))) {
+            return RowStream.concat(List.of(() -> batch(select, source, context)));
+        }
+        return inBatches(select, source, context).limit(limit.getAsLong());
+    }
+
+    /**
+     * For a caller that will group, sort and limit once more: each batch of files gives rows of its own. A LIMIT on
+     * groups is only an offer, to be made where these files are all the rows.
+     */
+    public RowStream runPartial(Select offered, FileSource all, QueryContext context) {
+        FileSource source = all.prune(offered.where());
+        if (offered.equals(Select.scan(COUNT_ALL, offered.from(), Expr.NONE))) {
+            return RowStream.concat(
+                    List.of(() -> CancellableWork.await(context.cancellation(), own -> count(source, own))));
+        }
+        Select select = mayLimitGroups(offered, source, context) ? offered : offered.withAllGroups();
+        RowStream rows = inBatches(select, source, context);
+        return select.orderBy().isEmpty() || FileBatches.isInKeyOrder(select, source)
+                ? rows.limit(select.mostRows().orElse(Long.MAX_VALUE))
+                : rows;
+    }
+
+    /** Which path {@link #runPartial} would take, in words. */
+    public String explain(Select offered, FileSource source, QueryContext context) {
+        Select select = offered.withAllGroups();
+        try {
+            boolean guarded = false;
+            for (FileBatches.Batch batch : FileBatches.of(select, source)) {
+                guarded |= fast.compile(batch.select(), batch.source(), context).isGuarded();
+            }
+            return guarded ? "fast path, unless a value is unusual" : "fast path";
+        } catch (Decline e) {
+            return "exact path, because of " + e.getMessage();
+        }
+    }
+
+    /** The catalog knows the number. Each file is opened all the same, which fails if it is missing or damaged. */
+    private RowStream count(FileSource source, Cancellation cancellation) {
+        for (ParquetFile file : source.files()) {
+            cancellation.check();
+            file.opener().get().close();
+        }
+        routes.note(QueryPath.FAST, "the size of " + source.table().name());
+        return RowStream.of(List.of(Tuple.of(Long.toString(source.rows()))));
+    }
+
+    /** Only one batch sees each group whole. The limit is not worth leaving the fast path for. */
+    private boolean mayLimitGroups(Select select, FileSource source, QueryContext context) {
+        if (select.equals(select.withAllGroups())
+                || FileBatches.of(select.withAllGroups(), source).size() > 1) {
+            return false;
+        }
+        try {
+            fast.compile(select, source, context);
+            return true;
+        } catch (Decline e) {
+            return false;
+        }
+    }
+
+    private RowStream inBatches(Select select, FileSource source, QueryContext context) {
+        return RowStream.concat(FileBatches.of(select, source).stream()
+                .<RowStream.Opener>map(batch -> () -> batch(batch.select(), batch.source(), context))
+                .toList());
+    }
+
+    private RowStream batch(Select select, FileSource source, QueryContext context) throws IOException, SQLException {
+        Decline decline;
+        boolean guarded = false;
+        try {
+            var query = fast.compile(select, source, context);
+            guarded = query.isGuarded();
+            RowStream rows = fast.run(query, context.cancellation());
+            routes.note(
+                    QueryPath.FAST,
+                    source.files().size() + " files of " + source.table().name());
+            return rows;
+        } catch (Decline e) {
+            decline = e;
+        } catch (SQLException e) {
+            // No row has been sent, so PostgreSQL can still give its answer, or its error.
+            context.cancellation().check();
+            if (!guarded) {
+                // The rest of the message may quote rows.
+                LOG.warn(
+                        "DuckDB failed on {}: {}",
+                        source.table().name(),
+                        String.valueOf(e.getMessage()).split(":", 2)[0]);
+            }
+            decline = guarded
+                    ? Decline.Reason.VALUE.because("an unusual value")
+                    : Decline.Reason.FAILURE.because("a failure in DuckDB");
+        }
+        routes.note(
+                new QueryPath("exact", decline.reason().label()),
+                source.table().name() + ", because of " + decline.getMessage());
+        return exact.run(select, table -> source, context);
+    }
+}

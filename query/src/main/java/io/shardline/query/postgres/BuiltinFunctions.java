@@ -1,0 +1,82 @@
+package io.shardline.query.postgres;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import io.shardline.catalog.sql.Sql;
+import io.shardline.query.sql.Expr;
+import io.shardline.query.sql.Expr.Kind;
+import io.shardline.query.sql.QueryException;
+import io.shardline.query.sql.Select;
+import java.util.List;
+import java.util.Map;
+
+/** The coordinator's built-in functions. It decides what a client may have evaluated with our rights. */
+public final class BuiltinFunctions {
+    private record Overload(String name, int fewest, int most, boolean aggregate, boolean immutable, boolean unsafe) {}
+
+    private final Map<String, List<Overload>> overloads;
+
+    public BuiltinFunctions(Sql sql) {
+        overloads = sql
+                .list(
+                        """
+                SELECT proname, pronargs - pronargdefaults AS fewest, CASE provariadic WHEN 0 THEN pronargs ELSE 100 END AS most,
+                       prokind = 'a' AS aggregate, provolatile = 'i' AND NOT proretset AND prokind <> 'w' AS immutable,
+                       provolatile = 'v' OR proretset OR proacl IS NOT NULL OR oid >= 16384 AS unsafe
+                FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace
+                """,
+                        row -> new Overload(
+                                row.text("proname"),
+                                row.integer("fewest"),
+                                row.integer("most"),
+                                row.flag("aggregate"),
+                                row.flag("immutable"),
+                                row.flag("unsafe")))
+                .stream()
+                .collect(groupingBy(Overload::name));
+    }
+
+    public boolean isAggregate(Expr node) {
+        return node.is(Kind.CALL) && candidates(node).stream().anyMatch(Overload::aggregate);
+    }
+
+    /** Whether the block gives one row for each group rather than for each row. */
+    public boolean isAggregated(Select select) {
+        return !select.groupBy().isEmpty()
+                || select.having().isPresent()
+                || select.node().contains(this::isAggregate);
+    }
+
+    /** Whether the call gives one value, the same each time within a statement, and changes nothing. */
+    public boolean isStable(Expr call) {
+        List<Overload> candidates = candidates(call);
+        return !candidates.isEmpty() && candidates.stream().noneMatch(Overload::unsafe);
+    }
+
+    /**
+     * Refuses what could do more than compute on its arguments. postgres_fdw sends immutable functions only; their
+     * stable namesakes differ in reading settings such as the time zone.
+     */
+    public void requirePure(Expr statement) {
+        for (Expr call : statement.find(Kind.CALL)) {
+            if (!isStable(call) || candidates(call).stream().noneMatch(Overload::immutable)) {
+                throw QueryException.unsupported("function " + call.text() + ", which is not built in and immutable");
+            }
+        }
+        for (Expr keyword : statement.find(Kind.KEYWORD)) {
+            if (!keyword.text().equals("true") && !keyword.text().equals("false")) {
+                throw QueryException.unsupported(keyword.text());
+            }
+        }
+    }
+
+    private List<Overload> candidates(Expr call) {
+        long arity = call.arguments().stream()
+                        .filter(argument -> !argument.equals(Expr.of(Kind.STAR, "")))
+                        .count()
+                + call.clause(Kind.WITHIN).args().size();
+        return overloads.getOrDefault(call.text(), List.of()).stream()
+                .filter(overload -> overload.fewest() <= arity && arity <= overload.most())
+                .toList();
+    }
+}

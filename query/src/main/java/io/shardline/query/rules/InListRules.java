@@ -1,0 +1,115 @@
+package io.shardline.query.rules;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.query.rules.ComparisonRules.Operands;
+import io.shardline.query.rules.Decline.Reason;
+import io.shardline.query.sql.Expr;
+import io.shardline.query.sql.Expr.Kind;
+import java.util.List;
+import java.util.Optional;
+
+/** IN, ANY and ALL, as the comparisons that they stand for. */
+final class InListRules {
+    private static final int MAX_SEPARATE_COMPARISONS = 200;
+
+    private InListRules() {}
+
+    static TranslatedExpr in(List<TranslatedExpr> args, TranslationScope scope) {
+        TranslatedExpr operand = args.get(0);
+        List<TranslatedExpr> candidates = args.subList(1, args.size());
+        // PostgreSQL first converts the whole list to one type, which may round.
+        Reason.TYPE.unless(
+                operand.type() != SqlType.UNKNOWN
+                        && (operand.type() == SqlType.FLOAT8
+                                || args.stream().noneMatch(arg -> arg.type().isFloat())),
+                "IN over floats");
+        Reason.TYPE.unless(
+                !operand.type().isDateOrTimestamp()
+                        || candidates.stream().allMatch(arg -> arg.type() == operand.type()),
+                "IN over times of several types");
+        return any(operand, "=", candidates, scope);
+    }
+
+    static TranslatedExpr quantified(Expr node, ExpressionTranslator translator) {
+        TranslatedExpr operand = ComparisonRules.equatable(translator.value(node.arg(0)));
+        Optional<List<TranslatedExpr>> elements = elements(node.arg(1), operand.type(), translator);
+        String opposite = opposite(node.text());
+        if (elements.isEmpty()) {
+            return TranslatedExpr.nullOf(SqlType.BOOLEAN);
+        }
+        return node.is(Kind.ANY)
+                ? any(operand, node.text(), elements.get(), translator.scope())
+                : TranslatedExpr.bool("NOT "
+                        + any(operand, opposite, elements.get(), translator.scope())
+                                .sql());
+    }
+
+    /** The elements of an array, or nothing if the array is NULL. */
+    static Optional<List<TranslatedExpr>> elements(Expr array, SqlType operandType, ExpressionTranslator translator) {
+        if (array.is(Kind.ARRAY)) {
+            List<TranslatedExpr> items = translator.values(array.args());
+            Reason.TYPE.unless(!items.isEmpty(), "an empty array without a type");
+            return Optional.of(ConditionalRules.unify(items));
+        }
+        boolean typed = array.is(Kind.CAST);
+        Reason.TYPE.unless(!typed || array.text().matches("[a-z0-9 ]+\\[]"), "an array of an unusual type");
+        SqlType type = typed ? SqlType.named(array.text().replace("[]", "")) : operandType;
+        Expr source = typed ? array.arg(0) : array;
+        if (source.is(Kind.NULL)) {
+            return Optional.empty();
+        }
+        Reason.CONSTRUCT.unless(source.is(Kind.STRING), "an array that is not a constant");
+        return Optional.of(LiteralRules.elements(source.text()).stream()
+                .map(text -> LiteralRules.read(text, type))
+                .toList());
+    }
+
+    /** DuckDB's IN, if the operand is compared with all candidates in the same type. */
+    static Optional<String> list(TranslatedExpr operand, List<TranslatedExpr> candidates, TranslationScope scope) {
+        return list(pairs(operand, "=", candidates, scope));
+    }
+
+    private static Optional<String> list(List<Operands> pairs) {
+        String first = pairs.get(0).left();
+        return pairs.stream().allMatch(pair -> pair.left().equals(first))
+                ? Optional.of(
+                        first + " IN (" + pairs.stream().map(Operands::right).collect(joining(", ")) + ")")
+                : Optional.empty();
+    }
+
+    private static List<Operands> pairs(
+            TranslatedExpr operand, String operator, List<TranslatedExpr> candidates, TranslationScope scope) {
+        return candidates.stream()
+                .map(candidate -> ComparisonRules.operands(operand, operator, candidate, scope))
+                .toList();
+    }
+
+    private static TranslatedExpr any(
+            TranslatedExpr operand, String operator, List<TranslatedExpr> candidates, TranslationScope scope) {
+        List<Operands> pairs = pairs(operand, operator, candidates, scope);
+        if (pairs.isEmpty()) {
+            return TranslatedExpr.bool("FALSE");
+        }
+        Optional<String> list = operator.equals("=") ? list(pairs) : Optional.empty();
+        if (list.isPresent()) {
+            return TranslatedExpr.bool(list.get());
+        }
+        Reason.CONSTRUCT.unless(pairs.size() <= MAX_SEPARATE_COMPARISONS, "a very long array");
+        return TranslatedExpr.bool(pairs.stream()
+                .map(pair -> pair.left() + " " + operator + " " + pair.right())
+                .collect(joining(" OR ")));
+    }
+
+    private static String opposite(String operator) {
+        return switch (operator) {
+            case "=" -> "<>";
+            case "<>" -> "=";
+            case "<" -> ">=";
+            case "<=" -> ">";
+            case ">" -> "<=";
+            case ">=" -> "<";
+            default -> throw Reason.FUNCTION.because("operator " + operator + " over an array");
+        };
+    }
+}

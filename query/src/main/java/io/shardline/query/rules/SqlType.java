@@ -1,0 +1,86 @@
+package io.shardline.query.rules;
+
+import java.math.BigDecimal;
+
+/** The types of PostgreSQL that the rules can reason about. */
+public enum SqlType {
+    BOOLEAN("BOOLEAN"),
+    INT2("SMALLINT"),
+    INT4("INTEGER"),
+    INT8("BIGINT"),
+    NUMERIC("BIGINT"),
+    FLOAT4("FLOAT"),
+    FLOAT8("DOUBLE"),
+    TEXT("VARCHAR"),
+    UUID("UUID"),
+    BYTEA("BLOB"),
+    DATE("DATE"),
+    TIME("TIME"),
+    TIMESTAMP("TIMESTAMP"),
+    TIMESTAMPTZ("TIMESTAMPTZ"),
+    /** PostgreSQL's canonical text of the value. */
+    JSONB("VARCHAR"),
+    /** A quoted literal or a NULL that waits for its neighbour's type. */
+    UNKNOWN("VARCHAR"),
+    /** PostgreSQL's text of a value of any type. It can be passed on and tested for NULL, and no more. */
+    OPAQUE("VARCHAR");
+
+    final String inDuckDb;
+
+    SqlType(String inDuckDb) {
+        this.inDuckDb = inDuckDb;
+    }
+
+    /** The type of this name, whatever its modifier. */
+    public static SqlType named(String name) {
+        return switch (name.indexOf('(') < 0 ? name : name.replaceFirst("\\(.*\\)", "")) {
+            case "boolean", "bool" -> BOOLEAN;
+            case "smallint", "int2" -> INT2;
+            case "integer", "int", "int4" -> INT4;
+            case "bigint", "int8" -> INT8;
+            case "numeric", "decimal" -> NUMERIC;
+            case "real", "float4" -> FLOAT4;
+            case "double precision", "float8", "float" -> FLOAT8;
+            case "text", "character varying", "varchar" -> TEXT;
+            case "uuid" -> UUID;
+            case "bytea" -> BYTEA;
+            case "date" -> DATE;
+            case "time", "time without time zone" -> TIME;
+            case "timestamp", "timestamp without time zone" -> TIMESTAMP;
+            case "timestamptz", "timestamp with time zone" -> TIMESTAMPTZ;
+            case "jsonb" -> JSONB;
+            default -> OPAQUE;
+        };
+    }
+
+    public boolean isInteger() {
+        return this == INT2 || this == INT4 || this == INT8;
+    }
+
+    public boolean isExact() {
+        return isInteger() || this == NUMERIC;
+    }
+
+    public boolean isFloat() {
+        return this == FLOAT4 || this == FLOAT8;
+    }
+
+    public boolean isNumber() {
+        return isExact() || isFloat();
+    }
+
+    public boolean isDateOrTimestamp() {
+        return this == DATE || this == TIMESTAMP || this == TIMESTAMPTZ;
+    }
+
+    /** The values that an integer type can hold. */
+    ValueRange capacity() {
+        long max = this == INT2 ? Short.MAX_VALUE : this == INT4 ? Integer.MAX_VALUE : Long.MAX_VALUE;
+        return new ValueRange(BigDecimal.valueOf(-max - 1), BigDecimal.valueOf(max));
+    }
+
+    /** Of two number types, the one that PostgreSQL converts the other to. */
+    SqlType widest(SqlType other) {
+        return compareTo(other) >= 0 ? this : other;
+    }
+}

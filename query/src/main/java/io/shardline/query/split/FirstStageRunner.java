@@ -1,0 +1,192 @@
+package io.shardline.query.split;
+
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.TableRow;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.query.duckdb.FileSource;
+import io.shardline.query.engine.Permits;
+import io.shardline.query.engine.QueryContext;
+import io.shardline.query.engine.QueryEngine;
+import io.shardline.query.postgres.BuiltinFunctions;
+import io.shardline.query.postgres.ClientTransaction;
+import io.shardline.query.rows.Cancellation;
+import io.shardline.query.rows.ResultSpool;
+import io.shardline.query.rows.RowStream;
+import io.shardline.query.sql.Expr;
+import io.shardline.query.sql.QueryException;
+import io.shardline.query.sql.Select;
+import io.shardline.table.Column;
+import io.shardline.table.archive.ArchiveReader;
+import io.shardline.table.shard.Shards;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a first stage on all its sources at once. No row leaves before every source has finished. */
+public final class FirstStageRunner {
+    private static final int MAX_ATTEMPTS = 10;
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    /** Half of a shard's pool, so that the line's own work always finds a connection. */
+    private static final int AT_ONCE = 8;
+
+    private final Shards shards;
+    private final ArchiveReader archive;
+    private final Database coordinator;
+    private final BuiltinFunctions builtins;
+    private final QueryEngine engine;
+    private final ResultSpool scratch;
+    private final Executor threads;
+    private final TableLookup tables = new TableLookup();
+    private final Permits running = new Permits(AT_ONCE);
+
+    /** @param coordinator connections that may be held for as long as a query takes */
+    public FirstStageRunner(
+            Shards shards,
+            ArchiveReader archive,
+            Database coordinator,
+            BuiltinFunctions builtins,
+            QueryEngine engine,
+            ResultSpool scratch,
+            Executor threads) {
+        this.shards = shards;
+        this.archive = archive;
+        this.coordinator = coordinator;
+        this.builtins = builtins;
+        this.engine = engine;
+        this.scratch = scratch;
+        this.threads = threads;
+    }
+
+    RowStream run(FirstStage stage, String caller, Cancellation cancellation) throws IOException, SQLException {
+        builtins.requirePure(stage.select().node());
+        if (!running.acquire(PATIENCE, cancellation)) {
+            throw new QueryException(
+                    QueryException.TOO_MANY_CONNECTIONS,
+                    AT_ONCE + " other parallel queries kept this node busy for " + PATIENCE.toSeconds() + " s");
+        }
+        try {
+            for (int attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
+                RowStream rows = attempt(stage, caller, cancellation);
+                if (rows != null) {
+                    return rows;
+                }
+            }
+            throw new QueryException(
+                            QueryException.SERIALIZATION_FAILURE,
+                            "the table's partitions kept moving while it was read")
+                    .hint("Try again.");
+        } finally {
+            running.release();
+        }
+    }
+
+    /** What runs where, a line for each source. */
+    List<String> explain(Sql sql, FirstStage stage, FileSource table, Cancellation cancellation) {
+        RowLocations placement = RowLocations.read(sql, table, stage.select(), archive);
+        List<String> lines = new ArrayList<>();
+        placement.scans().forEach((shard, scans) -> lines.add("  on shard " + shard + ": " + scans.size() + " tables"));
+        FileSource files = placement.archive();
+        if (!files.files().isEmpty()) {
+            lines.add("  on the archive: " + files.files().size() + " files, " + files.rows() + " rows, "
+                    + engine.explain(stage.select(), files, context(stage, cancellation)));
+        }
+        return lines;
+    }
+
+    /** Null if a source went away or the schema changed meanwhile. */
+    private @Nullable RowStream attempt(FirstStage stage, String caller, Cancellation cancellation)
+            throws IOException, SQLException {
+        RowLocations placement = null;
+        try (SourceGatherer sources = new SourceGatherer(threads, cancellation)) {
+            QueryContext context = context(stage, sources.cancellation());
+            try (ClientTransaction snapshot = new ClientTransaction(coordinator, context.cancellation())) {
+                // Local partitions and late rows are read in the snapshot that tells where the rest is.
+                snapshot.sql()
+                        .execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; " + context.settings());
+                placement = place(snapshot.sql(), stage, caller);
+                Select select = placement.sources() == 1
+                        ? stage.select()
+                        : stage.select().withAllGroups();
+                start(placement, select, sources, context);
+                if (placement.scans().containsKey(Segment.LOCAL)) {
+                    String statement = placement.statement(Segment.LOCAL, select);
+                    sources.runHere(() -> spool(snapshot, statement, select, context));
+                    // Local tables go by the root's column names, which no snapshot protects.
+                    if (!isAsRecorded(placement.archive().table().row())) {
+                        return null;
+                    }
+                }
+            }
+            return sources.await();
+        } catch (IOException | SQLException | RuntimeException e) {
+            cancellation.check();
+            if (placement != null
+                    && !placement
+                            .identity()
+                            .equals(coordinator
+                                    .get(sql -> place(sql, stage, caller))
+                                    .identity())) {
+                return null;
+            }
+            throw e;
+        }
+    }
+
+    private RowLocations place(Sql sql, FirstStage stage, String caller) {
+        FileSource table = tables.byId(sql, stage.tableId())
+                .orElseThrow(() -> new QueryException(
+                        QueryException.UNDEFINED_TABLE, "no managed table has id " + stage.tableId()));
+        List<Column> columns = table.columnsIn(stage.select().node());
+        if (!table.table().row().current()
+                || !stage.columnTypes().equals(FirstStage.columnTypes(stage.select(), table))) {
+            throw new QueryException(
+                            QueryException.SERIALIZATION_FAILURE, "the table's schema changed while the query started")
+                    .hint("Try again.");
+        }
+        if (!TableLookup.mayRead(sql, caller, table.table(), columns)
+                || !columns.stream().allMatch(Column::builtin)) {
+            throw new QueryException(
+                    QueryException.NO_PRIVILEGE,
+                    "permission denied for table " + table.table().name());
+        }
+        return RowLocations.read(sql, table, stage.select(), archive);
+    }
+
+    private boolean isAsRecorded(TableRow before) {
+        return shards.get(Segment.LOCAL)
+                .get(sql -> TableRow.byId(sql, before.id()))
+                .filter(now -> now.current() && now.shapeVersion() == before.shapeVersion())
+                .isPresent();
+    }
+
+    private void start(RowLocations placement, Select select, SourceGatherer sources, QueryContext context) {
+        if (!placement.archive().files().isEmpty()) {
+            Select overFiles = select.withFrom(Expr.of(Expr.Kind.TABLE, "archive"));
+            sources.start(() ->
+                    scratch.spool(engine.runPartial(overFiles, placement.archive(), context), context.cancellation()));
+        }
+        placement.scans().keySet().stream()
+                .filter(shard -> !shard.equals(Segment.LOCAL))
+                .forEach(shard -> sources.start(() -> {
+                    try (ClientTransaction transaction =
+                            new ClientTransaction(shards.get(shard), context.cancellation())) {
+                        transaction.sql().execute("SET TRANSACTION READ ONLY; " + context.settings());
+                        return spool(transaction, placement.statement(shard, select), select, context);
+                    }
+                }));
+    }
+
+    private RowStream spool(ClientTransaction transaction, String statement, Select select, QueryContext context)
+            throws IOException, SQLException {
+        return scratch.spool(transaction.rows(statement, select.targets().size()), context.cancellation());
+    }
+
+    private static QueryContext context(FirstStage stage, Cancellation cancellation) {
+        return new QueryContext(stage.timeZone(), stage.dateStyle(), cancellation);
+    }
+}

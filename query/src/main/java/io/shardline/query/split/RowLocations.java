@@ -1,0 +1,135 @@
+package io.shardline.query.split;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
+
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.query.duckdb.FileSource;
+import io.shardline.query.duckdb.ParquetFile;
+import io.shardline.query.rules.ColumnBounds;
+import io.shardline.query.rules.ValueRange;
+import io.shardline.query.sql.Expr;
+import io.shardline.query.sql.Select;
+import io.shardline.table.Column;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.ArchiveReader;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
+
+/**
+ * Where the rows that a first stage may need were, as of one catalog snapshot. What a later swap replaces stays
+ * readable and unchanged until it is dropped, so each hour is read exactly once or the query starts again.
+ *
+ * @param scans for each shard, a SELECT for each of its tables
+ */
+record RowLocations(FileSource archive, Map<String, List<String>> scans) {
+
+    static RowLocations read(Sql sql, FileSource source, Select stage, ArchiveReader reader) {
+        ManagedTable table = source.table();
+        List<Column> columns = source.columnsIn(stage.node());
+        List<Partition> partitions = Partitions.overlapping(sql, table.id(), wanted(table, stage.where()));
+        Map<String, List<String>> scans = new TreeMap<>();
+        partitions.stream()
+                .filter(Partition::isHot)
+                .collect(groupingBy(Partition::segment, LinkedHashMap::new, toList()))
+                .forEach((segment, slices) -> {
+                    // An adopted table holds many partitions, of which some may be archived by now.
+                    String where = slices.get(0).range().equals(segment.range())
+                            ? ""
+                            : within(slices, segment.isLocal() ? table::within : table::withinRemote);
+                    scans.computeIfAbsent(segment.onShard(), shard -> new ArrayList<>())
+                            .add(scan(columns, column -> column.quotedIn(segment), segment.name()) + where);
+                });
+        List<Partition> archived = partitions.stream()
+                .filter(partition -> partition.state() == Partition.State.ARCHIVED)
+                .toList();
+        String late = table.lateTable() + within(archived, table::withinRemote);
+        if (!archived.isEmpty() && sql.test("SELECT EXISTS (SELECT FROM " + late + ")")) {
+            scans.computeIfAbsent(Segment.LOCAL, shard -> new ArrayList<>())
+                    .add(scan(columns, column -> ident(column.remoteName()), late));
+        }
+        List<ParquetFile> files =
+                reader
+                        .describe(
+                                sql,
+                                archived.stream()
+                                        .map(partition -> partition.segment().id())
+                                        .toList())
+                        .stream()
+                        .map(file -> ParquetFile.of(file, reader))
+                        .toList();
+        return new RowLocations(source.with(files).prune(stage.where()), scans);
+    }
+
+    int sources() {
+        return scans.size() + (archive.files().isEmpty() ? 0 : 1);
+    }
+
+    /** The first stage over one shard's tables. */
+    String statement(String shard, Select stage) {
+        return stage.withOwnNames()
+                .withFrom(Expr.of(
+                        Expr.Kind.VERBATIM,
+                        "(" + String.join(" UNION ALL ", scans.getOrDefault(shard, List.of())) + ") AS rows"))
+                .toString();
+    }
+
+    /** Equal for two placements if nothing has moved between them. */
+    List<Object> identity() {
+        return List.of(
+                archive.table().row().shapeVersion(),
+                archive.files().stream().map(file -> file.info().segmentId()).toList(),
+                scans);
+    }
+
+    private static String scan(List<Column> columns, Function<Column, String> name, String relation) {
+        return columns.stream()
+                .map(column -> name.apply(column) + " AS " + ident(column.remoteName()))
+                .collect(joining(", ", "SELECT ", " FROM " + relation));
+    }
+
+    private static String within(List<Partition> partitions, Function<TimeRange, String> test) {
+        return TimeRange.joined(partitions.stream().map(Partition::range).toList()).stream()
+                .map(test)
+                .collect(joining(" OR ", " WHERE ", ""));
+    }
+
+    private static TimeRange wanted(ManagedTable table, Expr condition) {
+        Column key = table.shape().key();
+        ValueRange keys = ColumnBounds.of(condition, key.remoteName(), FileSource.typeOf(key));
+        BigDecimal micros = BigDecimal.valueOf(
+                switch (table.shape().keyType()) {
+                    case TIMESTAMPTZ, TIMESTAMP -> 1L;
+                    case EPOCH_MILLIS -> 1_000L;
+                    case EPOCH_SECONDS -> 1_000_000L;
+                    case DATE -> 86_400_000_000L;
+                });
+        return new TimeRange(
+                second(keys.min().multiply(micros)),
+                second(keys.max().multiply(micros)).plusSeconds(1));
+    }
+
+    /** The start of the second that holds this time, or the nearest that a partition can cover. */
+    private static Instant second(BigDecimal micros) {
+        ValueRange possible = ValueRange.of(
+                TimeRange.ALL.start().getEpochSecond(), TimeRange.ALL.end().getEpochSecond() - 1);
+        return Instant.ofEpochSecond(micros.movePointLeft(6)
+                .max(possible.min())
+                .min(possible.max())
+                .setScale(0, RoundingMode.FLOOR)
+                .longValue());
+    }
+}

@@ -1,0 +1,120 @@
+package io.shardline.query.sql;
+
+import io.shardline.query.sql.Expr.Kind;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The clauses of a SELECT node by name. An absent clause is {@link Expr#NONE} or an empty list. */
+public record Select(
+        boolean distinct,
+        List<Expr> targets,
+        Expr from,
+        Expr where,
+        List<Expr> groupBy,
+        Expr having,
+        List<Expr> orderBy,
+        Expr limit,
+        Expr offset) {
+
+    public static Select scan(List<Expr> targets, Expr from, Expr where) {
+        return new Select(false, targets, from, where, List.of(), Expr.NONE, List.of(), Expr.NONE, Expr.NONE);
+    }
+
+    public static Select of(Expr node) {
+        return new Select(
+                !node.text().isEmpty(),
+                node.arg(0).args(),
+                node.arg(1),
+                node.arg(2),
+                node.arg(3).args(),
+                node.arg(4),
+                node.arg(5).args(),
+                node.arg(6),
+                node.arg(7));
+    }
+
+    public Expr node() {
+        return Expr.of(
+                Kind.SELECT,
+                distinct ? "distinct" : "",
+                Expr.list(targets),
+                from,
+                where,
+                Expr.list(groupBy),
+                having,
+                Expr.list(orderBy),
+                limit,
+                offset);
+    }
+
+    /** Renames the outputs, since one that is called like a column would capture that name in ORDER BY. */
+    public Select withOwnNames() {
+        List<Expr> renamed = IntStream.range(0, targets.size())
+                .mapToObj(i -> targets.get(i).withoutAlias().as("v" + i))
+                .toList();
+        List<Expr> sorts =
+                orderBy.stream().map(sort -> sort.mapArgs(this::groupedAs)).toList();
+        return new Select(distinct, renamed, from, where, groupBy, having, sorts, limit, offset);
+    }
+
+    /** postgres_fdw sorts by the bare column where it groups by a cast that changes no byte, and relies on that capture. */
+    private Expr groupedAs(Expr sortKey) {
+        List<Expr> keys = groupBy.stream().map(this::resolve).toList();
+        List<Expr> casts = keys.stream()
+                .filter(key -> key.is(Kind.CAST) && key.arg(0).equals(sortKey))
+                .distinct()
+                .toList();
+        return casts.size() == 1 && !keys.contains(sortKey) ? casts.get(0) : sortKey;
+    }
+
+    public Select withFrom(Expr newFrom) {
+        return new Select(distinct, targets, newFrom, where, groupBy, having, orderBy, limit, offset);
+    }
+
+    public Select withWhere(Expr newWhere) {
+        return new Select(distinct, targets, from, newWhere, groupBy, having, orderBy, limit, offset);
+    }
+
+    public Select withLimit(Expr newLimit) {
+        return new Select(distinct, targets, from, where, groupBy, having, orderBy, newLimit, offset);
+    }
+
+    public Select withTop(List<Expr> newOrderBy, Expr newLimit) {
+        return new Select(distinct, targets, from, where, groupBy, having, newOrderBy, newLimit, offset);
+    }
+
+    /** With one more condition on its rows. */
+    public Select and(Expr condition) {
+        return withWhere(Expr.and(
+                Stream.concat(where.conjuncts().stream(), Stream.of(condition)).toList()));
+    }
+
+    /** As it must run on a part of the rows, where a group that seems to be outside the LIMIT may yet get in. */
+    public Select withAllGroups() {
+        return groupBy.isEmpty() ? this : withTop(List.of(), Expr.NONE);
+    }
+
+    /** The most rows that LIMIT lets through, if that is plain to see. */
+    public OptionalLong mostRows() {
+        return limit.isPresent() ? limit.asCount() : OptionalLong.of(Long.MAX_VALUE);
+    }
+
+    /** The key of a GROUP BY or ORDER BY item, with a position replaced by the target that it stands for. */
+    public Expr resolve(Expr key) {
+        if (!key.is(Kind.NUMBER)) {
+            return key;
+        }
+        int position = key.text().matches("\\d{1,4}") ? Integer.parseInt(key.text()) : 0;
+        if (position < 1 || position > targets.size()) {
+            throw new QueryException("42P10", "position " + key.text() + " is not in select list");
+        }
+        return targets.get(position - 1).withoutAlias();
+    }
+
+    @Override
+    public String toString() {
+        return SqlPrinter.bare(this);
+    }
+}

@@ -1,0 +1,144 @@
+package io.shardline.query.sql;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static io.shardline.catalog.sql.Quote.literal;
+
+import io.shardline.query.sql.Expr.Kind;
+import java.util.List;
+
+/** Writes a tree as PostgreSQL's SQL, with every name and literal quoted and every operation in parentheses. */
+public final class SqlPrinter {
+    private final StringBuilder out = new StringBuilder();
+
+    private SqlPrinter() {}
+
+    static String print(Expr node) {
+        return new SqlPrinter().add(node).out.toString();
+    }
+
+    static String bare(Select select) {
+        return new SqlPrinter().select(select).out.toString();
+    }
+
+    public static String commas(List<Expr> nodes) {
+        return new SqlPrinter().join(nodes, ", ").out.toString();
+    }
+
+    private SqlPrinter add(Expr node) {
+        String text = node.text();
+        List<Expr> args = node.args();
+        return switch (node.kind()) {
+            case NONE -> this;
+            case LIST -> join(args, ", ");
+            case NAME -> add(ident(text));
+            case COLUMN, TABLE -> qualifiers(args).add(ident(text));
+            case STAR -> qualifiers(args).add("*");
+            case NULL -> add("NULL");
+            case NUMBER -> add(text.startsWith("-") ? "(" + text + ")" : text);
+            case STRING -> add(literal(text));
+            case BITS -> add(text.charAt(0) + "'" + text.substring(1).replace("'", "''") + "'");
+            case KEYWORD, VERBATIM -> add(text);
+            case PARAMETER -> add("$" + text);
+            case CAST -> add("CAST(").add(node.arg(0)).add(" AS " + text + ")");
+            case OPERATOR ->
+                add(args.size() == 1 ? "(" + text + " " : "(")
+                        .join(args, " " + text + " ")
+                        .add(")");
+            case AND, OR -> add("(").join(args, " " + node.kind() + " ").add(")");
+            case NOT -> add("(NOT ").add(node.arg(0)).add(")");
+            case IS -> add("(").add(node.arg(0)).add(" IS " + text + ")");
+            case DIFFERS -> add("(").join(args, " IS DISTINCT FROM ").add(")");
+            case ANY, ALL ->
+                add("(").join(args, " " + text + " " + node.kind() + " (").add("))");
+            case IN ->
+                add("(").add(node.arg(0)).add(" IN (").join(rest(args), ", ").add("))");
+            case CASE -> caseOf(args);
+            case FORM -> add(text + "(").join(args, ", ").add(")");
+            case ARRAY -> add("ARRAY[").join(args, ", ").add("]");
+            case SUBSCRIPT ->
+                add("(").add(node.arg(0)).add(")[").join(rest(args), "][").add("]");
+            case SLICE -> join(args, " : ");
+            case CALL ->
+                add("pg_catalog." + ident(text) + "(")
+                        .add(node.clause(Kind.DISTINCT))
+                        .join(node.arguments(), ", ")
+                        .add(node.clause(Kind.ORDER))
+                        .add(")")
+                        .add(node.clause(Kind.WITHIN))
+                        .add(node.clause(Kind.FILTER));
+            case VARIADIC -> add("VARIADIC ").add(node.arg(0));
+            case DISTINCT -> add("DISTINCT ");
+            case ORDER -> add(" ORDER BY ").join(args, ", ");
+            case WITHIN -> add(" WITHIN GROUP (ORDER BY ").join(args, ", ").add(")");
+            case FILTER -> add(" FILTER (WHERE ").add(node.arg(0)).add(")");
+            case SORT -> add(node.arg(0)).add(" " + text);
+            case ALIAS -> alias(node);
+            case SAMPLE ->
+                add(node.arg(0))
+                        .add(" TABLESAMPLE " + ident(text) + "(")
+                        .add(node.arg(1))
+                        .add(")");
+            case JOIN ->
+                add("(").add(node.arg(0))
+                        .add(" " + text + " JOIN ")
+                        .add(node.arg(1))
+                        .clause(" ON ", node.arg(2))
+                        .add(")");
+            case EXISTS -> add("EXISTS ").add(node.arg(0));
+            case SELECT -> add("(").select(Select.of(node)).add(")");
+        };
+    }
+
+    private SqlPrinter select(Select select) {
+        return add(select.distinct() ? "SELECT DISTINCT " : "SELECT ")
+                .join(select.targets(), ", ")
+                .clause(" FROM ", select.from())
+                .clause(" WHERE ", select.where())
+                .add(select.groupBy().isEmpty() ? "" : " GROUP BY ")
+                .join(select.groupBy(), ", ")
+                .clause(" HAVING ", select.having())
+                .add(select.orderBy().isEmpty() ? "" : " ORDER BY ")
+                .join(select.orderBy(), ", ")
+                .clause(" LIMIT ", select.limit())
+                .clause(" OFFSET ", select.offset());
+    }
+
+    private SqlPrinter alias(Expr node) {
+        add(node.arg(0)).add(" AS " + ident(node.text()));
+        return node.args().size() == 1
+                ? this
+                : add("(").join(rest(node.args()), ", ").add(")");
+    }
+
+    private SqlPrinter caseOf(List<Expr> args) {
+        add("CASE").clause(" ", args.get(0));
+        for (int i = 1; i + 1 < args.size(); i += 2) {
+            add(" WHEN ").add(args.get(i)).add(" THEN ").add(args.get(i + 1));
+        }
+        return add(" ELSE ").add(args.get(args.size() - 1)).add(" END");
+    }
+
+    private SqlPrinter qualifiers(List<Expr> names) {
+        return join(names, ".").add(names.isEmpty() ? "" : ".");
+    }
+
+    private SqlPrinter clause(String keyword, Expr node) {
+        return node.isPresent() ? add(keyword).add(node) : this;
+    }
+
+    private SqlPrinter join(List<Expr> nodes, String separator) {
+        for (int i = 0; i < nodes.size(); i++) {
+            add(i == 0 ? "" : separator).add(nodes.get(i));
+        }
+        return this;
+    }
+
+    private SqlPrinter add(String text) {
+        out.append(text);
+        return this;
+    }
+
+    private static List<Expr> rest(List<Expr> nodes) {
+        return nodes.subList(1, nodes.size());
+    }
+}

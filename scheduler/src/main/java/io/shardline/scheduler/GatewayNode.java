@@ -1,0 +1,49 @@
+package io.shardline.scheduler;
+
+import io.shardline.gateway.Gateway;
+import io.shardline.lifecycle.cluster.ForeignServers;
+import io.shardline.lifecycle.cluster.ShardConnectionLimiter;
+import io.shardline.lifecycle.config.Settings;
+import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.support.FaultPoints;
+import io.shardline.support.Resources;
+import java.time.Clock;
+
+/** A member of the cluster that serves the archive and helps with jobs. It has no schedule and no HTTP. */
+public final class GatewayNode implements AutoCloseable {
+    private final Resources resources = new Resources();
+    private final LifecycleNode line;
+    private final Gateway gateway;
+
+    private GatewayNode(Settings settings, Clock clock, FaultPoints faults) {
+        try {
+            line = resources.add(LifecycleNode.open(settings, clock, faults));
+            gateway = resources.add(Gateway.start(line, settings.gateway()));
+            new ForeignServers(line.site()).declareTls();
+            line.serve(gateway.port());
+            resources.add(line::withdraw);
+            resources.add(ShardConnectionLimiter.watch(line.site()));
+        } catch (RuntimeException e) {
+            resources.close();
+            throw e;
+        }
+    }
+
+    public static GatewayNode start(Settings settings, Clock clock, FaultPoints faults) {
+        return new GatewayNode(settings, clock, faults);
+    }
+
+    public LifecycleNode line() {
+        return line;
+    }
+
+    public Gateway gateway() {
+        return gateway;
+    }
+
+    /** Leaves the coordinator's list of gateways, lets open cursors finish, and hands back its leases. */
+    @Override
+    public void close() {
+        resources.close();
+    }
+}

@@ -1,0 +1,188 @@
+package io.shardline.scheduler.monitor;
+
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Quote;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.scheduler.config.Units;
+import io.shardline.scheduler.cron.CrontabWatcher;
+import io.shardline.scheduler.monitor.Health.Check;
+import io.shardline.scheduler.monitor.Health.State;
+import io.shardline.support.ShardlineException;
+import io.shardline.table.ManagedTable;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Looks the line over in the background, so that health and metrics answer at once whatever hangs. */
+public final class HealthMonitor {
+    /** The names are those of the health endpoint's components, and of the {@code check} label in the metrics. */
+    public static final List<String> CHECKS =
+            List.of("coordinator", "shards", "store", "archive", "partitions", "backlog", "jobs", "crontab");
+
+    public static final Duration PERIOD = Duration.ofSeconds(5);
+    private static final Duration STALE = Duration.ofMinutes(2);
+
+    /** A large catalog is read less often: a status is kept for this long for each partition in it. */
+    private static final Duration KEPT_PER_PARTITION = Duration.ofNanos(50_000);
+
+    /**
+     * One round's results.
+     *
+     * @param status null if the coordinator did not answer
+     */
+    public record Reading(
+            Health health, @Nullable ClusterStatus status, Map<String, String> shardsDown, long takenAtNanos) {}
+
+    private final LifecycleNode line;
+    private final Site site;
+    private final CrontabWatcher crontab;
+    private final BacklogTracker backlog = new BacklogTracker();
+    private final ColdFiles coldFiles;
+    private volatile Reading reading = without("The first check is under way");
+    private @Nullable ClusterStatus status;
+    private long statusGoodUntil;
+
+    public HealthMonitor(LifecycleNode line, CrontabWatcher crontab) {
+        this.line = line;
+        this.site = line.site();
+        this.crontab = crontab;
+        this.coldFiles = new ColdFiles(site);
+    }
+
+    public Reading reading() {
+        Reading last = reading;
+        return System.nanoTime() - last.takenAtNanos() < STALE.toNanos()
+                ? last
+                : without("The checks have hung for minutes. Look at the coordinator, the store and the network");
+    }
+
+    /** Nearly the present status, however many ask. */
+    public synchronized ClusterStatus status() {
+        long start = System.nanoTime();
+        if (status == null || start - statusGoodUntil > 0) {
+            status = site.coordinator()
+                    .get(sql -> ClusterStatus.read(
+                            sql, site.settings(), site.clock().instant()));
+            long partitions = status.tables().stream()
+                    .mapToLong(table -> table.hot() + table.archived() + table.expired())
+                    .sum();
+            statusGoodUntil = start + partitions * KEPT_PER_PARTITION.toNanos();
+        }
+        return status;
+    }
+
+    /** One round. */
+    public void check() {
+        synchronized (backlog) {
+            reading = take();
+        }
+    }
+
+    private Reading take() {
+        // A new session, as the application's next one would be: a pooled one keeps its way to the gateway.
+        try (Sql sql = site.coordinator().connect()) {
+            ClusterStatus now = status();
+            Map<String, String> down = site.shards().down();
+            return new Reading(
+                    Health.of(List.of(
+                            Check.of("coordinator", State.UP, List.of()),
+                            Check.of("shards", State.DEGRADED, List.copyOf(down.values())),
+                            Check.of("store", State.DEGRADED, problems(() -> storeProblems(sql))),
+                            Check.of("archive", State.DOWN, unreadable(sql, now)),
+                            partitions(now),
+                            Check.of(
+                                    "backlog",
+                                    State.DEGRADED,
+                                    backlog.stuck(now, time -> crontab.next("archive", time))),
+                            Check.of(
+                                    "jobs",
+                                    State.DEGRADED,
+                                    now.troubles().stream()
+                                            .map(trouble -> trouble.message())
+                                            .distinct()
+                                            .toList()),
+                            Check.of(
+                                    "crontab",
+                                    State.DEGRADED,
+                                    crontab.problem().stream().toList()))),
+                    now,
+                    down,
+                    System.nanoTime());
+        } catch (RuntimeException e) {
+            return without(ShardlineException.of(e).getMessage());
+        }
+    }
+
+    /** Degraded once less than half of what the policy asks for is left. */
+    public static Check partitions(ClusterStatus status) {
+        List<String> problems = new ArrayList<>();
+        State state = State.DEGRADED;
+        for (TableStatus table : status.tables()) {
+            Duration left = Duration.between(
+                    status.now(), Optional.ofNullable(table.readyUntil()).orElse(status.now()));
+            if (table.configured() && left.isZero()) {
+                state = State.DOWN;
+                problems.add(table.name() + " has no partition for the present. Run the job precreate");
+            } else if (left.toSeconds() < table.precreateSeconds() / 2) {
+                problems.add(table.name() + " runs out of partitions in " + Units.format(left)
+                        + ". See the precreate job's last run");
+            }
+        }
+        return Check.of("partitions", state, problems);
+    }
+
+    private List<String> storeProblems(Sql sql) {
+        Optional<ShardlineException> problem = line.identityProblem();
+        if (problem.isEmpty()) {
+            coldFiles.searchIfDue(sql);
+        }
+        return problem.stream().map(ShardlineException::getMessage).toList();
+    }
+
+    private List<String> unreadable(Sql sql, ClusterStatus status) {
+        if (!coldFiles.problems().isEmpty()) {
+            return coldFiles.problems();
+        }
+        sql.execute("SET statement_timeout = '20s'");
+        return status.tables().stream()
+                .filter(table -> table.archivedRows() > 0)
+                .flatMap(table -> problems(() -> readNewestFile(sql, table.name())).stream()
+                        .map(problem -> "The archive of " + table.name() + " cannot be read: " + problem))
+                .toList();
+    }
+
+    private static List<String> readNewestFile(Sql sql, String name) {
+        ManagedTable.named(sql, name)
+                .ifPresent(table -> sql.first(
+                                """
+                SELECT p.range_start, p.range_end FROM shardline.partition p JOIN shardline.segment s ON s.id = p.segment_id
+                WHERE p.table_id = ? AND p.state = 'archived' AND s.row_count > 0 ORDER BY p.range_start DESC LIMIT 1
+                """, row -> new TimeRange(row.time("range_start"), row.time("range_end")), table.id())
+                        .ifPresent(range -> sql.execute("SELECT %s FROM %s WHERE %s LIMIT 1"
+                                .formatted(
+                                        Quote.ident(table.shape().key().name()), table.name(), table.within(range)))));
+        return List.of();
+    }
+
+    private static List<String> problems(Supplier<List<String>> check) {
+        try {
+            return check.get();
+        } catch (ShardlineException e) {
+            return List.of(e.getMessage());
+        }
+    }
+
+    private static Reading without(String cause) {
+        return new Reading(
+                Health.of(List.of(Check.of("coordinator", State.DOWN, List.of(cause)))),
+                null,
+                Map.of(),
+                System.nanoTime());
+    }
+}

@@ -1,0 +1,78 @@
+package io.shardline.table;
+
+import static io.shardline.catalog.sql.Quote.literal;
+
+import io.shardline.catalog.TimeRange;
+import io.shardline.support.ShardlineException;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
+import org.jspecify.annotations.Nullable;
+
+/** How a partition key holds time. A timestamp without zone, and a date, count as UTC. */
+public enum KeyType {
+    TIMESTAMPTZ("%s"),
+    TIMESTAMP("(%s AT TIME ZONE 'UTC')"),
+    DATE("(%s::timestamp AT TIME ZONE 'UTC')"),
+    EPOCH_SECONDS("to_timestamp(%s)"),
+    EPOCH_MILLIS("(timestamptz 'epoch' + %s * interval '1 millisecond')");
+
+    private final String toTime;
+
+    KeyType(String toTime) {
+        this.toTime = toTime;
+    }
+
+    /** Throws, with the remedy, if a column of this type cannot be the key. */
+    public static KeyType of(String table, String type, @Nullable ChronoUnit unit) {
+        if (type.startsWith("timestamp")) {
+            return type.endsWith("without time zone") ? TIMESTAMP : TIMESTAMPTZ;
+        }
+        if (type.equals("date")) {
+            return DATE;
+        }
+        if (!type.equals("bigint")) {
+            throw ShardlineException.Kind.REFUSED.error(
+                    "The partition key of " + table + " has type " + type,
+                    "Use a timestamptz, timestamp, date or bigint column");
+        }
+        if (unit == null) {
+            throw ShardlineException.Kind.BAD_INPUT.error(
+                    "The partition key of " + table + " is a bigint of unknown unit",
+                    "Set key-unit to seconds or milliseconds for this table");
+        }
+        return unit == ChronoUnit.SECONDS ? EPOCH_SECONDS : EPOCH_MILLIS;
+    }
+
+    /** The key's value at a partition bound, as an untyped SQL literal. */
+    public String bound(Instant time) {
+        return literal(text(time));
+    }
+
+    /** The key's value at a partition bound. */
+    public String text(Instant time) {
+        return switch (this) {
+            case TIMESTAMPTZ -> time.toString();
+            case TIMESTAMP -> time.toString().replace("Z", "");
+            case DATE -> LocalDate.ofInstant(time, ZoneOffset.UTC).toString();
+            case EPOCH_SECONDS -> Long.toString(time.getEpochSecond());
+            case EPOCH_MILLIS -> Long.toString(time.toEpochMilli());
+        };
+    }
+
+    /** SQL that tests a key for this range. */
+    public String within(String key, TimeRange range) {
+        return "(%1$s >= %2$s AND %1$s < %3$s)".formatted(key, bound(range.start()), bound(range.end()));
+    }
+
+    /** SQL that turns a key into a timestamptz. */
+    public String asTime(String key) {
+        return toTime.formatted(key);
+    }
+
+    /** The least value, as an SQL literal. */
+    String lowest() {
+        return this == EPOCH_SECONDS || this == EPOCH_MILLIS ? "'" + Long.MIN_VALUE + "'" : "'-infinity'";
+    }
+}

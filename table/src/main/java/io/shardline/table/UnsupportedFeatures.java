@@ -1,0 +1,91 @@
+package io.shardline.table;
+
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.sql.Sql;
+import io.shardline.support.ShardlineException;
+import java.util.List;
+
+/** What a table must not have, because foreign partitions would break it, most of it silently. */
+public record UnsupportedFeatures(String table, List<Refusal> found) {
+    /** A cause and its remedy. Those of kind "key" and "layout" are what adoption deals with. */
+    public record Refusal(String kind, String cause, String remedy) {}
+
+    public static UnsupportedFeatures find(Sql sql, long table, String name) {
+        return new UnsupportedFeatures(name, of(sql, table));
+    }
+
+    public static List<Refusal> of(Sql sql, long table) {
+        return sql.list("""
+                WITH t AS (SELECT oid::regclass::text AS name, * FROM pg_class WHERE oid = ?::oid)
+                SELECT 'owner' AS kind, format('our role is no member of its owner %I', pg_get_userbyid(relowner)) AS cause,
+                       format('Run: GRANT %I TO %I', pg_get_userbyid(relowner), current_user) AS remedy
+                FROM t WHERE NOT pg_has_role(relowner, 'USAGE')
+                UNION ALL
+                SELECT 'security', 'it has row-level security, whose write checks foreign partitions skip',
+                       format('Filter through a view instead, and run: ALTER TABLE %s DISABLE ROW LEVEL SECURITY', name)
+                FROM t WHERE relrowsecurity
+                UNION ALL
+                SELECT 'foreign key', format('foreign key %I of %s would not be enforced', conname, conrelid::regclass),
+                       format('Run: ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname)
+                FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 AND (SELECT oid FROM t) IN (conrelid, confrelid)
+                UNION ALL
+                SELECT 'trigger', format('trigger %I is a constraint trigger or has a transition table', tgname),
+                       format('Make it a plain trigger, or run: DROP TRIGGER %I ON %s', tgname, name)
+                FROM t, pg_trigger WHERE tgrelid = (SELECT oid FROM t) AND NOT tgisinternal
+                 AND (tgconstraint <> 0 OR tgoldtable IS NOT NULL OR tgnewtable IS NOT NULL)
+                UNION ALL
+                SELECT 'publication', format('publication %I would miss the rows on shards and in files', pubname),
+                       'Publish a list of tables that leaves this one out'
+                FROM t, pg_publication p
+                WHERE puballtables OR p.oid IN (SELECT prpubid FROM pg_publication_rel WHERE prrelid = (SELECT oid FROM t)
+                                                UNION ALL SELECT pnpubid FROM pg_publication_namespace WHERE pnnspid = relnamespace)
+                UNION ALL
+                SELECT 'key', format('key %s cannot be enforced across foreign partitions', indexrelid::regclass),
+                       'Run adopt with --move-keys, or drop the key and list its columns under the table''s keys setting'
+                FROM pg_index WHERE indrelid = (SELECT oid FROM t) AND (indisunique OR indisexclusion)
+                UNION ALL
+                SELECT 'layout', 'it is not partitioned by range on one column',
+                       'Run adopt --column with its time column, or create it with PARTITION BY RANGE'
+                FROM t WHERE NOT EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = (SELECT oid FROM t)
+                                         AND partstrat = 'r' AND partnatts = 1 AND partattrs[0] <> 0)
+                UNION ALL
+                SELECT 'layout', format('it has partitions that we did not make, such as %s', min(inhrelid::regclass::text)),
+                       'Run adopt to take them over, or detach them'
+                FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
+                WHERE inhparent = (SELECT oid FROM t) AND c.relnamespace IS DISTINCT FROM to_regnamespace('shardline_data') HAVING count(*) > 0
+                UNION ALL
+                SELECT 'nesting', 'it is a partition of another table', 'Name the topmost table' FROM t WHERE relispartition
+                UNION ALL
+                SELECT 'encoding', format('the database has the multibyte encoding %s', getdatabaseencoding()), 'Use a UTF8 database'
+                WHERE getdatabaseencoding() <> 'UTF8' AND pg_encoding_max_length(pg_char_to_encoding(getdatabaseencoding())) > 1
+                """, row -> new Refusal(row.text("kind"), row.text("cause"), row.text("remedy")), table);
+    }
+
+    /** Throws if there is any. */
+    public static void check(Sql sql, long table, String name) {
+        find(sql, table, name).requireNone();
+    }
+
+    public boolean any() {
+        return !found.isEmpty();
+    }
+
+    /** Whether PostgreSQL itself would refuse to attach a foreign table. */
+    public boolean forbidForeignPartitions() {
+        return found.stream().map(Refusal::kind).anyMatch(kind -> kind.equals("foreign key") || kind.equals("key"));
+    }
+
+    public boolean isPublished() {
+        return found.stream().anyMatch(refusal -> refusal.kind().equals("publication"));
+    }
+
+    public void requireNone() {
+        if (any()) {
+            throw ShardlineException.Kind.REFUSED.error(
+                    "Cannot manage " + table + ": "
+                            + found.stream().map(Refusal::cause).collect(joining("; ")),
+                    found.stream().map(Refusal::remedy).distinct().collect(joining(". ")));
+        }
+    }
+}

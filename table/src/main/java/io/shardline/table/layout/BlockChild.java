@@ -1,0 +1,51 @@
+package io.shardline.table.layout;
+
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.TimeRange;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.NameDigest;
+import io.shardline.table.shard.ShardTables;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A relation under a block: a local table, or a foreign table for a shard table or a run. */
+public record BlockChild(String name, TimeRange range, Segment first) {
+    /** A block's children, as a function of its partitions in time order. */
+    public static List<BlockChild> of(ManagedTable table, List<Partition> partitions) {
+        List<BlockChild> children = new ArrayList<>();
+        int start = 0;
+        for (int end = 1; end <= partitions.size(); end++) {
+            if (end == partitions.size() || !together(partitions.get(end - 1), partitions.get(end))) {
+                children.add(covering(table, partitions.subList(start, end)));
+                start = end;
+            }
+        }
+        return children;
+    }
+
+    /** The name on the coordinator of a hot segment. */
+    public static String nameOf(Segment segment) {
+        return segment.isLocal() ? segment.name() : ManagedTable.DATA + "." + ShardTables.bareName(segment.name());
+    }
+
+    private static boolean together(Partition one, Partition next) {
+        return one.isHot()
+                ? one.segment().id() == next.segment().id()
+                : !next.isHot() && one.range().end().equals(next.range().start());
+    }
+
+    private static BlockChild covering(ManagedTable table, List<Partition> members) {
+        Segment first = members.get(0).segment();
+        TimeRange range =
+                members.get(0).range().span(members.get(members.size() - 1).range());
+        if (!first.isFile()) {
+            return new BlockChild(nameOf(first), range, first);
+        }
+        // Any change of files gives a new foreign table, so the swap also waits for those who name this one directly.
+        String files =
+                members.stream().map(member -> member.segment().id()).toList().toString();
+        return new BlockChild(
+                ManagedTable.DATA + "." + table.stamped(range) + "_a" + NameDigest.of(files), range, first);
+    }
+}

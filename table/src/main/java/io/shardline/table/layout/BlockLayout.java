@@ -1,0 +1,139 @@
+package io.shardline.table.layout;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toSet;
+
+import io.shardline.catalog.Block;
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.TableLocks;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.TemplatePartition;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * Makes a block's children what the catalog says. This one routine serves every job. The caller has pinned the table and
+ * changed the catalog in the same transaction.
+ */
+public final class BlockLayout {
+    private final Sql transaction;
+    private final List<String> statements = new ArrayList<>();
+
+    /** Does all that needs no lock on the block. */
+    public BlockLayout(Sql transaction, ManagedTable table, Block block) {
+        this.transaction = transaction;
+        String parent = table.relationOf(block);
+        List<BlockChild> wanted = BlockChild.of(table, Partitions.inBlock(transaction, block.id()));
+        List<String> present = childrenOf(transaction, parent);
+        List<String> surplus = new ArrayList<>(present);
+        surplus.removeAll(wanted.stream().map(BlockChild::name).toList());
+        surplus.forEach(child -> remove(table, parent, child));
+        List<BlockChild> missing =
+                wanted.stream().filter(child -> !present.contains(child.name())).toList();
+        ForeignTables.create(
+                transaction,
+                table,
+                missing.stream().filter(child -> !child.first().isLocal()).toList());
+        missing.forEach(child -> statements.add(
+                "ALTER TABLE %s ATTACH PARTITION %s %s".formatted(parent, child.name(), table.bounds(child.range()))));
+    }
+
+    /** Detaches and attaches, in one round trip. */
+    public void apply() {
+        if (!statements.isEmpty()) {
+            transaction.execute(String.join("; ", statements));
+        }
+    }
+
+    /** The block with this range, made and attached to the root if it is new. */
+    public static Block ensureBlock(Sql transaction, ManagedTable table, TimeRange range) {
+        List<Block> there = Block.overlapping(transaction, table.id(), range);
+        if (!there.isEmpty()) {
+            return there.stream()
+                    .filter(block ->
+                            !block.leaving() && block.range().intersect(range).equals(range))
+                    .findFirst()
+                    .orElseThrow(() -> Kind.BUSY.error(
+                            "The blocks of " + table.name() + " around " + range + " are changing", "Try again"));
+        }
+        Block block = Block.add(transaction, table.id(), range);
+        String relation = table.relationOf(block);
+        TemplatePartition.like(
+                transaction,
+                table.name(),
+                relation,
+                "PARTITION BY RANGE (" + ident(table.shape().key().name()) + ")");
+        TemplatePartition.dropInvalidChecks(transaction, table, relation).ifPresent(transaction::execute);
+        transaction.execute(
+                "ALTER TABLE %s ATTACH PARTITION %s %s".formatted(table.name(), relation, table.bounds(range)));
+        return block;
+    }
+
+    /** Where the coordinator's relations differ from the catalog. */
+    public static List<String> drift(Sql sql, ManagedTable table) {
+        Map<Long, List<Partition>> partitions =
+                Partitions.overlapping(sql, table.id(), TimeRange.ALL).stream().collect(groupingBy(Partition::blockId));
+        List<String> attached = childrenOf(sql, table.name());
+        List<String> drift = new ArrayList<>();
+        for (Block block : Block.overlapping(sql, table.id(), TimeRange.ALL)) {
+            String parent = table.relationOf(block);
+            Set<String> wanted = BlockChild.of(table, partitions.getOrDefault(block.id(), List.of())).stream()
+                    .map(BlockChild::name)
+                    .collect(toSet());
+            if (!block.leaving()
+                    && !(attached.contains(parent) && wanted.equals(Set.copyOf(childrenOf(sql, parent))))) {
+                drift.add("%s should be a partition of %s and hold %s"
+                        .formatted(parent, table.name(), new TreeSet<>(wanted)));
+            }
+        }
+        return drift;
+    }
+
+    /** Fails, naming them, if views or other objects of the user's depend on a relation that is to go. */
+    public static void requireNoDependents(Sql sql, String relation) {
+        List<String> dependents = sql.texts("""
+                SELECT DISTINCT CASE WHEN r.oid IS NULL THEN pg_describe_object(classid, objid, 0) ELSE 'view ' || r.ev_class::regclass END
+                FROM pg_depend LEFT JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
+                LEFT JOIN pg_constraint c ON classid = 'pg_constraint'::regclass AND c.oid = objid
+                WHERE refclassid = 'pg_class'::regclass AND refobjid = to_regclass(?) AND deptype = 'n'
+                  AND (classid IN ('pg_rewrite'::regclass, 'pg_proc'::regclass) OR (c.contype = 'f' AND c.conrelid <> refobjid AND c.conparentid = 0))
+                """, relation);
+        if (!dependents.isEmpty()) {
+            throw Kind.REFUSED.error(
+                    "The partition " + relation + " cannot be replaced, because " + String.join(" and ", dependents)
+                            + " depends on it",
+                    "Point that at the root table, or drop it");
+        }
+    }
+
+    private void remove(ManagedTable table, String parent, String child) {
+        requireNoDependents(transaction, child);
+        if (ForeignTables.isOurs(transaction, child)) {
+            statements.add("DROP FOREIGN TABLE " + child);
+        } else if (transaction.test(
+                "SELECT true FROM shardline.segment WHERE table_id = ? AND shard = ? AND name = ?",
+                table.id(),
+                Segment.LOCAL,
+                child)) {
+            TableLocks.displaceVacuum(transaction, child);
+            statements.add("ALTER TABLE " + parent + " DETACH PARTITION " + child);
+        } else {
+            throw Kind.REFUSED.error(
+                    parent + " has the partition " + child + ", which we did not make",
+                    "Detach it, or give it back its earlier name");
+        }
+    }
+
+    public static List<String> childrenOf(Sql sql, String parent) {
+        return sql.texts("SELECT inhrelid::regclass FROM pg_inherits WHERE inhparent = to_regclass(?)", parent);
+    }
+}

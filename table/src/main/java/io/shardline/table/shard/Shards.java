@@ -1,0 +1,137 @@
+package io.shardline.table.shard;
+
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The databases that hold hot partitions, by name. The coordinator is the shard named local. */
+public final class Shards implements AutoCloseable {
+    /** The size of a node's pool on each shard. */
+    public static final int CONNECTIONS = 16;
+
+    /** What must be equal for a shard to sort and compare text as the coordinator does. */
+    private static final String LOCALE = """
+            SELECT concat_ws(', ', pg_encoding_to_char(encoding), 'provider ' || datlocprovider::text, 'ctype ' || datctype,
+                             'collation ' || coalesce(d.row ->> 'datlocale', d.row ->> 'daticulocale', datcollate),
+                             d.row ->> 'daticurules')
+            FROM pg_database, to_jsonb(pg_database) d (row) WHERE datname = current_database()
+            """;
+
+    private final Map<String, Database> databases = new LinkedHashMap<>();
+    private final Database coordinator;
+    private final String schema;
+    private final Set<String> prepared = ConcurrentHashMap.newKeySet();
+
+    public Shards(Database coordinator, List<ShardSettings> shards, String installation) {
+        this.coordinator = coordinator;
+        this.schema = "shardline_" + installation;
+        databases.put(Segment.LOCAL, coordinator);
+        shards.forEach(shard -> databases.computeIfAbsent(
+                shard.name(), name -> new Database("shard " + name, shard.endpoint(), CONNECTIONS)));
+    }
+
+    /** Local first. */
+    public List<String> names() {
+        return List.copyOf(databases.keySet());
+    }
+
+    public Database get(String shard) {
+        Database database = databases.get(shard);
+        if (database == null) {
+            throw Kind.BAD_INPUT.error("No shard is named " + shard, "The shards are " + String.join(", ", names()));
+        }
+        return database;
+    }
+
+    /** The schema that holds our tables there. Coordinators that share a shard each have their own. */
+    public String schemaOn(String shard) {
+        return shard.equals(Segment.LOCAL) ? ManagedTable.DATA : schema;
+    }
+
+    /** The coordinator's foreign server for a shard, unquoted. */
+    public static String serverOf(String shard) {
+        return "shardline_shard_" + shard;
+    }
+
+    /** The database, once it is known to be fit and has our schema. */
+    public Database ready(String shard) {
+        Database database = get(shard);
+        if (!prepared.contains(shard)) {
+            try (Sql sql = database.connect()) {
+                requireFit(shard, sql);
+                sql.transaction(setup -> setup.execute("""
+                        SELECT pg_advisory_xact_lock(hashtext('shardline shard'));
+                        CREATE SCHEMA IF NOT EXISTS %1$s;
+                        CREATE OR REPLACE FUNCTION %1$s.note_write() RETURNS trigger
+                        LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+                        AS $$ BEGIN PERFORM nextval(TG_ARGV[0]); RETURN NEW; END $$;
+                        REVOKE ALL ON FUNCTION %1$s.note_write() FROM PUBLIC
+                        """.formatted(schemaOn(shard))));
+            }
+            prepared.add(shard);
+        }
+        return database;
+    }
+
+    /** Throws if the shard would answer differently from the coordinator, or we could not write there. */
+    public void requireFit(String shard, Sql onShard) {
+        String theirs = onShard.text(LOCALE);
+        String ours = coordinator.get(sql -> sql.text(LOCALE));
+        if (!normal(theirs).equals(normal(ours))) {
+            throw Kind.REFUSED.error(
+                    "Shard %s has the locale (%s), but the coordinator has (%s)".formatted(shard, theirs, ours),
+                    "Create the shard's database with the coordinator's encoding and collation");
+        }
+        if (!onShard.test("SELECT has_database_privilege(current_database(), 'CREATE')")) {
+            throw Kind.REFUSED.error(
+                    "Our role may not create schemas on shard " + shard,
+                    onShard.text(
+                            "SELECT format('Run there: GRANT CREATE ON DATABASE %I TO %I', current_database(), current_user)"));
+        }
+    }
+
+    /** The shards that do not take writes now, each with the reason. */
+    public Map<String, String> down() {
+        Map<String, String> down = new TreeMap<>();
+        names().stream().skip(1).forEach(shard -> whyDown(shard).ifPresent(reason -> down.put(shard, reason)));
+        return down;
+    }
+
+    public static void requireUp(String shard, Map<String, String> down) {
+        String reason = down.get(shard);
+        if (reason != null) {
+            throw Kind.UNAVAILABLE.error(reason, "");
+        }
+    }
+
+    public Optional<String> whyDown(String shard) {
+        try (Sql sql = get(shard).connect()) {
+            return sql.test("SELECT pg_is_in_recovery()")
+                    ? Optional.of("Shard " + shard + " is a standby")
+                    : Optional.empty();
+        } catch (ShardlineException e) {
+            return Optional.of(e.getMessage());
+        }
+    }
+
+    /** Takes en_US.UTF-8 and en_US.utf8 as one. */
+    private static String normal(String locale) {
+        return locale.toLowerCase(Locale.ROOT).replace("utf-8", "utf8");
+    }
+
+    @Override
+    public void close() {
+        databases.values().stream().skip(1).forEach(Database::close);
+    }
+}
