@@ -31,6 +31,10 @@ class FaultPointsTest {
         private static final long serialVersionUID = 1;
     }
 
+    /** A call of FaultPoints or DurableSteps, whatever the variable is called. */
+    private static final Pattern NAMED_STEP =
+            Pattern.compile("\\.(?:run|around|transaction|atomically|briefly|change)\\(\\s*\"([^\"]+)\",");
+
     private final Set<String> hit = new TreeSet<>();
     private Rig rig;
     private Twin twin;
@@ -143,7 +147,7 @@ class FaultPointsTest {
                     .filter(path -> !Set.of("adopt", "fork", "ingest")
                             .contains(path.getParent().getFileName().toString()))
                     .toList()) {
-                Pattern.compile("faults(?:\\(\\))?\\s*\\.(?:run|around)\\(\\s*\"([^\"]+)\"")
+                NAMED_STEP
                         .matcher(Files.readString(file))
                         .results()
                         .forEach(

@@ -44,6 +44,7 @@ public record SuccessorBuilder(Site site, ArchiveReader archive, Throttle thrott
      * @param erase rows to leave out of a rewritten file
      * @param empty copy nothing, since the source cannot be reached and its guard says that it has no rows
      */
+    // TRANSITIONAL
     public record Target(
             @Nullable String shard,
             @Nullable Instant hotUntil,
@@ -66,6 +67,14 @@ public record SuccessorBuilder(Site site, ArchiveReader archive, Throttle thrott
 
     /** A whole successor. The size is a file's, and 0 for a table. */
     public record Built(Segment segment, long rows, long bytes, long erased) {}
+
+    public Optional<Built> successor(ManagedTable table, TablePolicy policy, Partition planned, RewriteTarget target) {
+        String shard = target instanceof RewriteTarget.OnShard on ? on.shard() : null;
+        Instant hotUntil = target instanceof RewriteTarget.Table copy ? copy.hotUntil() : null;
+        String erase = target instanceof RewriteTarget.ErasedFile file ? file.where() : null;
+        return successor(
+                table, policy, planned, new Target(shard, hotUntil, erase, target instanceof RewriteTarget.EmptyTable));
+    }
 
     /** Empty if the partition has moved on since it was planned. */
     public Optional<Built> successor(ManagedTable table, TablePolicy policy, Partition planned, Target target) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.metrics.MetricsTrackerFactory;
 import io.shardline.support.DatabaseException;
 import io.shardline.support.ShardlineException;
 import java.sql.Connection;
@@ -15,6 +16,7 @@ import java.util.Properties;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 import org.postgresql.PGProperty;
 import org.postgresql.ds.PGSimpleDataSource;
@@ -40,6 +42,8 @@ public final class Database implements AutoCloseable {
     /** How long a session may be silent before we ask the server about it. */
     private static final Duration PATIENCE = Duration.ofSeconds(5);
 
+    private static volatile @Nullable MetricsTrackerFactory poolMetrics;
+
     private final Endpoint endpoint;
     private final HikariDataSource pool;
     private final ConnectionWatchdog watchdog;
@@ -51,6 +55,11 @@ public final class Database implements AutoCloseable {
 
     Database(String name, Endpoint endpoint, int connections, Duration patience) {
         this(name, endpoint, connections, patience, new HikariConfig());
+    }
+
+    /** Every pool that this process opens from now on reports to these trackers, under the database's name. */
+    public static void trackPoolsWith(MetricsTrackerFactory trackers) {
+        poolMetrics = trackers;
     }
 
     /** For a few small queries that are asked all day, and cost more to plan than to run. */
@@ -75,6 +84,7 @@ public final class Database implements AutoCloseable {
         config.setIdleTimeout(60_000);
         config.setConnectionTimeout(5_000);
         config.setInitializationFailTimeout(-1);
+        config.setMetricsTrackerFactory(poolMetrics);
         pool = new HikariDataSource(config);
     }
 

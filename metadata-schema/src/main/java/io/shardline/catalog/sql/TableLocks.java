@@ -4,17 +4,16 @@ import static io.shardline.catalog.sql.Quote.literal;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.support.DatabaseException;
+import io.shardline.support.RetryPolicy;
+import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** Takes table locks without making the application wait. The one place that retries lock timeouts. */
 public final class TableLocks {
-    private static final int ATTEMPTS = 6;
-
     private final Duration timeout;
 
     public TableLocks(Duration timeout) {
@@ -23,19 +22,17 @@ public final class TableLocks {
 
     /** A transaction whose lock waits are short, tried a few times. Fails as BUSY if it never gets through. */
     public <T> T briefly(Database database, Function<Sql, T> work) {
-        for (int attempt = 0; ; attempt++) {
-            try {
-                return database.transaction(sql -> {
+        return RetryPolicy.CONTENTION.retrying(
+                TableLocks::isLockFailure,
+                () -> database.transaction(sql -> {
                     waitAtMost(sql, timeout);
                     return work.apply(sql);
-                });
-            } catch (DatabaseException e) {
-                if (e.kind() != Kind.BUSY || attempt == ATTEMPTS) {
-                    throw e;
-                }
-                backOff(attempt);
-            }
-        }
+                }));
+    }
+
+    /** Other BUSY failures, such as a lost lease, would only happen again. */
+    public static boolean isLockFailure(ShardlineException failure) {
+        return failure instanceof DatabaseException && failure.kind() == Kind.BUSY;
     }
 
     public void change(Database database, Consumer<Sql> work) {
@@ -72,15 +69,9 @@ public final class TableLocks {
                         "", "SET LOCAL lock_timeout = '1200ms'; ", "SET LOCAL lock_timeout = " + literal(before))));
     }
 
-    /** Sleeps from 20 ms up to 2 s, with jitter. */
+    // TRANSITIONAL
     public static void backOff(int attempt) {
-        long millis = Math.min(2000, 20L << Math.min(attempt, 7));
-        try {
-            Thread.sleep(millis / 2 + ThreadLocalRandom.current().nextLong(millis));
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw Kind.FAILED.error("Interrupted", "");
-        }
+        RetryPolicy.CONTENTION.pause(attempt);
     }
 
     /** Who holds a lock on this relation, the oldest transaction first. */
