@@ -21,6 +21,7 @@ import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.support.Threads;
 import io.shardline.table.archive.ArchiveReader;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +29,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Function;
@@ -45,6 +47,7 @@ public final class JobRunner implements AutoCloseable {
     private final ExecutorService workers;
     private final ExecutorService drivers = Executors.newCachedThreadPool(Threads.named("job"));
     private final Map<Long, Pass> passes = new ConcurrentHashMap<>();
+    private final List<JobListener> listeners = new CopyOnWriteArrayList<>();
     private volatile boolean closing;
 
     public JobRunner(Site site, ArchiveReader archive, NodeRegistration presence, Function<Job, JobPlanner> plans) {
@@ -54,6 +57,10 @@ public final class JobRunner implements AutoCloseable {
         this.plans = plans;
         this.throttle = new Throttle(site.settings().archive().bytesPerSecond());
         this.workers = Executors.newFixedThreadPool(site.settings().archive().workers(), Threads.named("worker"));
+    }
+
+    public void addListener(JobListener listener) {
+        listeners.add(listener);
     }
 
     /** Throws if the request is bad or this coordinator must not act; other failures are in the result. */
@@ -157,6 +164,7 @@ public final class JobRunner implements AutoCloseable {
     }
 
     private JobResult drive(long id, JobRequest request, List<TablePolicy> policies, JobProgress progress) {
+        long began = System.nanoTime();
         Pass pass = newPass(request);
         ReconcileLoop rounds = new ReconcileLoop(pass, plans.apply(request.job()), policies, workers, step -> {
             JobRun run = site.coordinator().get(sql -> JobRun.stepDone(sql, id, site.node()));
@@ -177,15 +185,15 @@ public final class JobRunner implements AutoCloseable {
             failures.add(0, new Failure(request.job().label(), Kind.FAILED, "The job was cancelled"));
             recorded.add(0, request.job().label() + ": The job was cancelled");
         }
+        JobOutcome outcome =
+                failures.isEmpty() ? JobOutcome.DONE : pass.isCancelled() ? JobOutcome.CANCELLED : JobOutcome.FAILED;
+        Duration took = Duration.ofNanos(System.nanoTime() - began);
+        listeners.forEach(listener -> listener.finished(request.job(), outcome, took));
         return site.coordinator().get(sql -> {
             int done = JobRun.byId(sql, id).map(JobRun::stepsDone).orElse(0);
             String summary = "steps done: %d, failed: %d%s".formatted(done, failures.size(), pass.figures());
             String why = recorded.stream().limit(FAILURES_RECORDED).collect(joining("\n"));
-            JobRun.finish(
-                    sql,
-                    id,
-                    failures.isEmpty() ? "done" : pass.isCancelled() ? "cancelled" : "failed",
-                    (summary + "\n" + why).strip());
+            JobRun.finish(sql, id, outcome.label(), (summary + "\n" + why).strip());
             noteTrouble(sql, request, pass.isCancelled() ? "" : why);
             return new JobResult(id, rounds.steps(), summary, List.copyOf(failures));
         });
