@@ -1,5 +1,6 @@
 package io.shardline.ingest;
 
+import io.shardline.archiver.type.TypeName;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.ingest.format.InputField;
@@ -98,16 +99,16 @@ record IngestTarget(ManagedTable table, List<Input> inputs, boolean direct) {
     }
 
     private static InputField.Type typeOf(String baseType, boolean moneyHasPoint) {
-        return switch (baseType) {
-            case "smallint", "integer", "bigint" -> InputField.Type.INTEGER;
-            case "numeric", "real", "double precision" -> InputField.Type.FRACTIONAL;
+        return switch (TypeName.parse(baseType).base()) {
+            case INT2, INT4, INT8 -> InputField.Type.INTEGER;
+            case NUMERIC, FLOAT4, FLOAT8 -> InputField.Type.FRACTIONAL;
             // Where money has a decimal point, PostgreSQL drops its commas, and would read 12,50 as 1250.
-            case "money" -> moneyHasPoint ? InputField.Type.FRACTIONAL : InputField.Type.OTHER;
-            case "date" -> InputField.Type.DATE;
-            case "timestamp with time zone", "timestamp without time zone" -> InputField.Type.TIMESTAMP;
-            case "interval" -> InputField.Type.INTERVAL;
-            case "json", "jsonb" -> InputField.Type.JSON;
-            case "bytea" -> InputField.Type.BYTEA;
+            case MONEY -> moneyHasPoint ? InputField.Type.FRACTIONAL : InputField.Type.OTHER;
+            case DATE -> InputField.Type.DATE;
+            case TIMESTAMPTZ, TIMESTAMP -> InputField.Type.TIMESTAMP;
+            case INTERVAL -> InputField.Type.INTERVAL;
+            case JSON, JSONB -> InputField.Type.JSON;
+            case BYTEA -> InputField.Type.BYTEA;
             default -> InputField.Type.OTHER;
         };
     }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** How a column travels between PostgreSQL and Parquet: as a natural type, as a list of one, or as text. */
 public final class ColumnMapping {
     /** Holds any value of any type, as PostgreSQL prints it. */
-    public static final ColumnMapping TEXT = new ColumnMapping(ScalarTypes.string("text"), false);
+    public static final ColumnMapping TEXT = new ColumnMapping(ScalarTypes.string(PgType.TEXT), false);
 
     private final ScalarType type;
     private final boolean array;
@@ -25,9 +25,8 @@ public final class ColumnMapping {
 
     /** Takes the name of a built-in type, as {@code format_type} prints it. */
     public static Optional<ColumnMapping> natural(String type) {
-        boolean array = type.endsWith("[]");
-        return ScalarTypes.named(array ? type.substring(0, type.length() - 2) : type)
-                .map(scalar -> new ColumnMapping(scalar, array));
+        TypeName name = TypeName.parse(type);
+        return ScalarTypes.of(name.base(), name.modifiers()).map(scalar -> new ColumnMapping(scalar, name.array()));
     }
 
     public ColumnLayout layout() {
@@ -39,7 +38,7 @@ public final class ColumnMapping {
         // IS NULL also holds for a row of NULLs, and a cast to text is not always the output function.
         return this == TEXT
                 ? "CASE WHEN pg_catalog.num_nulls(%1$s) = 0 THEN pg_catalog.concat(%1$s) END".formatted(expression)
-                : "(%s)::pg_catalog.%s%s".formatted(expression, type.cast(), array ? "[]" : "");
+                : "(%s)::pg_catalog.%s%s".formatted(expression, type.cast().catalogName(), array ? "[]" : "");
     }
 
     /** Adds a value in binary format. Returns false, and spoils the chunk, if this mapping cannot hold it. */

@@ -10,9 +10,8 @@ import io.shardline.archiver.text.TextBuffer;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
 
@@ -21,20 +20,18 @@ import org.apache.parquet.schema.LogicalTypeAnnotation;
  * display scale) and then digits in base 10,000.
  */
 record Decimals(int precision, int scale) {
-    private static final Pattern NAME = Pattern.compile("numeric\\((\\d+),(\\d+)\\)");
     private static final int NEGATIVE = 0x4000;
     private static final BigInteger BASE = BigInteger.valueOf(10_000);
     private static final long[] POWERS =
             LongStream.iterate(1, power -> power * 10).limit(19).toArray();
 
-    static Optional<ScalarType> named(String type) {
-        Matcher name = NAME.matcher(type);
-        if (!name.matches()) {
+    static Optional<ScalarType> of(List<Integer> modifiers) {
+        if (modifiers.size() != 2) {
             return Optional.empty();
         }
-        int precision = Integer.parseInt(name.group(1));
-        int scale = Integer.parseInt(name.group(2));
-        return precision > 38 || scale > precision
+        int precision = modifiers.get(0);
+        int scale = modifiers.get(1);
+        return precision > 38 || scale < 0 || scale > precision
                 ? Optional.empty()
                 : Optional.of(new Decimals(precision, scale).type());
     }
@@ -42,8 +39,8 @@ record Decimals(int precision, int scale) {
     private ScalarType type() {
         LogicalTypeAnnotation logical = LogicalTypeAnnotation.decimalType(scale, precision);
         return precision > 18
-                ? ScalarTypes.type("numeric", FIXED_LEN_BYTE_ARRAY, logical, this::readWide, this::writeWide)
-                : ScalarTypes.type("numeric", precision > 9 ? INT64 : INT32, logical, this::read, this::write);
+                ? ScalarTypes.type(PgType.NUMERIC, FIXED_LEN_BYTE_ARRAY, logical, this::readWide, this::writeWide)
+                : ScalarTypes.type(PgType.NUMERIC, precision > 9 ? INT64 : INT32, logical, this::read, this::write);
     }
 
     /** False for NaN and the infinities, and for anything that the declared type would not have let in. */

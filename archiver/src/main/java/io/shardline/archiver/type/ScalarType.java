@@ -7,9 +7,9 @@ import io.shardline.archiver.text.TextBuffer;
 /**
  * All that is known of a PostgreSQL type with a natural Parquet type.
  *
- * @param cast the type's name in {@code pg_catalog}; it has no modifier, so a cast to it cuts and rounds nothing
+ * @param cast the type that a value is cast to, so that it arrives in the binary format that the reader expects
  */
-record ScalarType(String cast, ColumnLayout layout, Reader reader, Writer writer) {
+record ScalarType(PgType cast, ColumnLayout layout, Reader reader, Writer writer) {
 
     interface Reader {
         /** Adds a value in PostgreSQL's binary format, or returns false if the natural type cannot hold it. */

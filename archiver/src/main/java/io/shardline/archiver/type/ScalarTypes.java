@@ -22,13 +22,14 @@ import io.shardline.archiver.text.TextBuffer;
 import io.shardline.archiver.type.ScalarType.Reader;
 import io.shardline.archiver.type.ScalarType.Writer;
 import java.time.LocalDate;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.ObjLongConsumer;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.jspecify.annotations.Nullable;
 
-/** The table of natural types. */
+/** The natural Parquet type of each PostgreSQL type that has one. */
 final class ScalarTypes {
     private static final long DAY = 86_400_000_000L;
 
@@ -62,51 +63,40 @@ final class ScalarTypes {
 
     private ScalarTypes() {}
 
-    /** Takes a name as {@code format_type} prints it. */
-    static Optional<ScalarType> named(String type) {
-        if (type.startsWith("numeric")) {
-            return Decimals.named(type);
-        }
+    /** Returns nothing for a type whose values are stored as text. */
+    static Optional<ScalarType> of(PgType type, List<Integer> modifiers) {
         return Optional.ofNullable(
-                switch (type.replaceFirst("\\(\\d+\\)", "")) {
-                    case "boolean" -> number("bool", BOOLEAN, null, BITS, (out, bit) -> out.bool(bit != 0));
-                    case "smallint" -> number("int2", INT32, intType(16, true), BITS, TextBuffer::integer);
-                    case "integer" -> number("int4", INT32, null, BITS, TextBuffer::integer);
-                    case "bigint" -> number("int8", INT64, null, BITS, TextBuffer::integer);
-                    case "real" ->
-                        number(
-                                "float4",
-                                FLOAT,
-                                null,
-                                BITS,
-                                (out, bits) -> out.float4(Float.intBitsToFloat((int) bits)));
-                    case "double precision" ->
-                        number("float8", DOUBLE, null, BITS, (out, bits) -> out.float8(Double.longBitsToDouble(bits)));
-                    case "date" -> number("date", INT32, dateType(), DATE, TextBuffer::date);
-                    case "time without time zone" ->
-                        number("time", INT64, timeType(false, MICROS), TIME, TextBuffer::time);
-                    case "timestamp without time zone" ->
-                        number("timestamp", INT64, timestampType(false, MICROS), TIMESTAMP, TextBuffer::timestamp);
-                    case "timestamp with time zone" ->
-                        number("timestamptz", INT64, timestampType(true, MICROS), TIMESTAMP, TextBuffer::timestamptz);
-                    case "text" -> string("text");
-                    case "character varying" -> string("varchar");
-                    case "character", "bpchar" -> string("bpchar");
-                    case "name" -> string("name");
-                    case "json" -> type("json", BINARY, jsonType(), JSON, VERBATIM);
-                    case "jsonb" -> type("jsonb", BINARY, jsonType(), JSONB, VERBATIM);
-                    case "bytea" -> type("bytea", BINARY, null, BYTES, ScalarTypes::writeBytea);
-                    case "uuid" -> type("uuid", FIXED_LEN_BYTE_ARRAY, uuidType(), BYTES, ScalarTypes::writeUuid);
-                    default -> null;
+                switch (type) {
+                    case BOOLEAN -> number(type, BOOLEAN, null, BITS, (out, bit) -> out.bool(bit != 0));
+                    case INT2 -> number(type, INT32, intType(16, true), BITS, TextBuffer::integer);
+                    case INT4 -> number(type, INT32, null, BITS, TextBuffer::integer);
+                    case INT8 -> number(type, INT64, null, BITS, TextBuffer::integer);
+                    case NUMERIC -> Decimals.of(modifiers).orElse(null);
+                    case FLOAT4 ->
+                        number(type, FLOAT, null, BITS, (out, bits) -> out.float4(Float.intBitsToFloat((int) bits)));
+                    case FLOAT8 ->
+                        number(type, DOUBLE, null, BITS, (out, bits) -> out.float8(Double.longBitsToDouble(bits)));
+                    case DATE -> number(type, INT32, dateType(), DATE, TextBuffer::date);
+                    case TIME -> number(type, INT64, timeType(false, MICROS), TIME, TextBuffer::time);
+                    case TIMESTAMP ->
+                        number(type, INT64, timestampType(false, MICROS), TIMESTAMP, TextBuffer::timestamp);
+                    case TIMESTAMPTZ ->
+                        number(type, INT64, timestampType(true, MICROS), TIMESTAMP, TextBuffer::timestamptz);
+                    case TEXT, VARCHAR, BPCHAR, NAME -> string(type);
+                    case JSON -> type(type, BINARY, jsonType(), JSON, VERBATIM);
+                    case JSONB -> type(type, BINARY, jsonType(), JSONB, VERBATIM);
+                    case BYTEA -> type(type, BINARY, null, BYTES, ScalarTypes::writeBytea);
+                    case UUID -> type(type, FIXED_LEN_BYTE_ARRAY, uuidType(), BYTES, ScalarTypes::writeUuid);
+                    case MONEY, TIMETZ, INTERVAL, OTHER -> null;
                 });
     }
 
-    static ScalarType string(String cast) {
+    static ScalarType string(PgType cast) {
         return type(cast, BINARY, stringType(), BYTES, VERBATIM);
     }
 
     private static ScalarType number(
-            String cast,
+            PgType cast,
             PrimitiveTypeName physical,
             @Nullable LogicalTypeAnnotation logical,
             Reader reader,
@@ -115,7 +105,7 @@ final class ScalarTypes {
     }
 
     static ScalarType type(
-            String cast,
+            PgType cast,
             PrimitiveTypeName physical,
             @Nullable LogicalTypeAnnotation logical,
             Reader reader,

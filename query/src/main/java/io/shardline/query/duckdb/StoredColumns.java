@@ -1,6 +1,7 @@
 package io.shardline.query.duckdb;
 
 import io.shardline.archiver.FileColumn;
+import io.shardline.archiver.type.TypeName;
 import io.shardline.query.rules.Decline;
 import io.shardline.query.rules.LiteralRules;
 import io.shardline.query.rules.SqlType;
@@ -24,8 +25,9 @@ final class StoredColumns {
         if (stored.form() == FileColumn.Form.TEXT) {
             return TranslatedExpr.of(sql, SqlType.OPAQUE);
         }
-        if (stored.type().endsWith("[]")) {
-            return TranslatedExpr.of(arrayText(sql, SqlType.named(stored.type().replace("[]", ""))), SqlType.OPAQUE);
+        TypeName storedType = TypeName.parse(stored.type());
+        if (storedType.array()) {
+            return TranslatedExpr.of(arrayText(sql, SqlType.of(storedType.element())), SqlType.OPAQUE);
         }
         ValueRange range = files.stream()
                 .map(file -> file.range(column))
@@ -33,10 +35,10 @@ final class StoredColumns {
                 .orElseThrow();
         if (type == SqlType.NUMERIC) {
             // The column may have been an integer when the file was written.
-            String[] modifier = stored.type().split("[(,)]", -1);
-            return modifier.length == 1
+            List<Integer> modifiers = storedType.modifiers();
+            return modifiers.isEmpty()
                     ? TranslatedExpr.numeric(sql, 19, 0, range)
-                    : TranslatedExpr.numeric(sql, Integer.parseInt(modifier[1]), Integer.parseInt(modifier[2]), range);
+                    : TranslatedExpr.numeric(sql, modifiers.get(0), modifiers.get(1), range);
         }
         if (files.stream().anyMatch(file -> file.info().columns().get(position).nan())) {
             // Parquet's statistics leave NaN out, so DuckDB must not reason from them.

@@ -1,16 +1,19 @@
 package io.shardline.query.rules;
 
+import io.shardline.archiver.type.PgType;
+import io.shardline.archiver.type.TypeName;
 import io.shardline.query.rules.Decline.Reason;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.List;
 
 /** Conversions between types, written or implied. */
 final class CastRules {
-    private static final Pattern NUMERIC_MODIFIER = Pattern.compile("numeric\\((\\d{1,2}),(\\d{1,2})\\)");
-    private static final Pattern LENGTH_MODIFIER =
-            Pattern.compile("(?:character varying|timestamp)\\((\\d{1,8})\\)[a-z ]*");
+    /** A longer precision or scale is left to PostgreSQL. */
+    private static final int MAX_MODIFIER = 99;
+
+    /** PostgreSQL refuses a longer varchar. */
+    private static final int MAX_LENGTH = 10_485_760;
 
     /** A decimal of no more digits is the quotient of two exact doubles, which DuckDB rounds correctly. */
     private static final int EXACT_DIGITS = 15;
@@ -18,14 +21,15 @@ final class CastRules {
     private CastRules() {}
 
     static TranslatedExpr cast(TranslatedExpr value, String typeName, TranslationScope scope) {
-        SqlType target = SqlType.named(typeName);
+        TypeName name = TypeName.parse(typeName);
+        SqlType target = SqlType.of(name);
         SqlType source = value.type();
-        if (typeName.equals("interval") && source == SqlType.UNKNOWN) {
+        if (name.is(PgType.INTERVAL) && name.modifiers().isEmpty() && source == SqlType.UNKNOWN) {
             return value.expect(SqlType.OPAQUE);
         }
         Reason.TYPE.unless(target != SqlType.OPAQUE, "a cast to " + typeName);
-        if (typeName.contains("(")) {
-            return withModifier(value, typeName);
+        if (!name.modifiers().isEmpty()) {
+            return withModifiers(value, name, typeName);
         }
         if (source == SqlType.UNKNOWN) {
             return value.expect(target);
@@ -95,24 +99,26 @@ final class CastRules {
     }
 
     /** postgres_fdw labels constants and parameters with their modifier. */
-    private static TranslatedExpr withModifier(TranslatedExpr value, String typeName) {
-        Matcher length = LENGTH_MODIFIER.matcher(typeName);
-        if (length.matches() && value.type() == SqlType.UNKNOWN) {
-            SqlType type = SqlType.named(typeName);
+    private static TranslatedExpr withModifiers(TranslatedExpr value, TypeName name, String typeName) {
+        List<Integer> modifiers = name.modifiers();
+        boolean hasLength = name.is(PgType.VARCHAR) || name.is(PgType.TIMESTAMP) || name.is(PgType.TIMESTAMPTZ);
+        if (hasLength && modifiers.size() == 1 && modifiers.get(0) <= MAX_LENGTH && value.type() == SqlType.UNKNOWN) {
+            SqlType type = SqlType.of(name);
             String limited =
                     type == SqlType.TEXT ? value.constant() : value.constant().replaceFirst("^[^.]*\\.?(\\d*).*", "$1");
-            Reason.TYPE.unless(limited.length() <= Integer.parseInt(length.group(1)), "a cast that may cut or round");
+            Reason.TYPE.unless(limited.length() <= modifiers.get(0), "a cast that may cut or round");
             return value.expect(type);
         }
-        Matcher modifier = NUMERIC_MODIFIER.matcher(typeName);
+        boolean decimal = name.is(PgType.NUMERIC)
+                && modifiers.size() == 2
+                && modifiers.stream().allMatch(modifier -> modifier >= 0 && modifier <= MAX_MODIFIER);
         Reason.TYPE.unless(
-                modifier.matches() && (value.type().isExact() || value.type() == SqlType.UNKNOWN),
-                "a cast to " + typeName);
+                decimal && (value.type().isExact() || value.type() == SqlType.UNKNOWN), "a cast to " + typeName);
         BigDecimal number = LiteralRules.read(value.constant(), SqlType.NUMERIC)
                 .range()
                 .min()
-                .setScale(Integer.parseInt(modifier.group(2)), RoundingMode.HALF_UP);
-        Reason.RANGE.unless(number.precision() <= Integer.parseInt(modifier.group(1)), "overflow");
+                .setScale(modifiers.get(1), RoundingMode.HALF_UP);
+        Reason.RANGE.unless(number.precision() <= modifiers.get(0), "overflow");
         return LiteralRules.numeric(number);
     }
 

@@ -2,6 +2,8 @@ package io.shardline.query.rules;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardline.archiver.type.PgType;
+import io.shardline.archiver.type.TypeName;
 import io.shardline.query.rules.ComparisonRules.Operands;
 import io.shardline.query.rules.Decline.Reason;
 import io.shardline.query.sql.Expr;
@@ -53,8 +55,7 @@ final class InListRules {
             return Optional.of(ConditionalRules.unify(items));
         }
         boolean typed = array.is(Kind.CAST);
-        Reason.TYPE.unless(!typed || array.text().matches("[a-z0-9 ]+\\[]"), "an array of an unusual type");
-        SqlType type = typed ? SqlType.named(array.text().replace("[]", "")) : operandType;
+        SqlType type = typed ? elementType(array.text()) : operandType;
         Expr source = typed ? array.arg(0) : array;
         if (source.is(Kind.NULL)) {
             return Optional.empty();
@@ -63,6 +64,14 @@ final class InListRules {
         return Optional.of(LiteralRules.elements(source.text()).stream()
                 .map(text -> LiteralRules.read(text, type))
                 .toList());
+    }
+
+    private static SqlType elementType(String arrayType) {
+        TypeName name = TypeName.parse(arrayType);
+        Reason.TYPE.unless(
+                name.array() && name.modifiers().isEmpty() && name.base() != PgType.OTHER,
+                "an array of an unusual type");
+        return SqlType.of(name.element());
     }
 
     /** DuckDB's IN, if the operand is compared with all candidates in the same type. */

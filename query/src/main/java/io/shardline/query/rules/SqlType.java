@@ -1,5 +1,6 @@
 package io.shardline.query.rules;
 
+import io.shardline.archiver.type.TypeName;
 import java.math.BigDecimal;
 
 /** The types of PostgreSQL that the rules can reason about. */
@@ -33,22 +34,29 @@ public enum SqlType {
 
     /** The type of this name, whatever its modifier. */
     public static SqlType named(String name) {
-        return switch (name.indexOf('(') < 0 ? name : name.replaceFirst("\\(.*\\)", "")) {
-            case "boolean", "bool" -> BOOLEAN;
-            case "smallint", "int2" -> INT2;
-            case "integer", "int", "int4" -> INT4;
-            case "bigint", "int8" -> INT8;
-            case "numeric", "decimal" -> NUMERIC;
-            case "real", "float4" -> FLOAT4;
-            case "double precision", "float8", "float" -> FLOAT8;
-            case "text", "character varying", "varchar" -> TEXT;
-            case "uuid" -> UUID;
-            case "bytea" -> BYTEA;
-            case "date" -> DATE;
-            case "time", "time without time zone" -> TIME;
-            case "timestamp", "timestamp without time zone" -> TIMESTAMP;
-            case "timestamptz", "timestamp with time zone" -> TIMESTAMPTZ;
-            case "jsonb" -> JSONB;
+        return of(TypeName.parse(name));
+    }
+
+    public static SqlType of(TypeName name) {
+        if (name.array()) {
+            return OPAQUE;
+        }
+        return switch (name.base()) {
+            case BOOLEAN -> BOOLEAN;
+            case INT2 -> INT2;
+            case INT4 -> INT4;
+            case INT8 -> INT8;
+            case NUMERIC -> NUMERIC;
+            case FLOAT4 -> FLOAT4;
+            case FLOAT8 -> FLOAT8;
+            case TEXT, VARCHAR -> TEXT;
+            case UUID -> UUID;
+            case BYTEA -> BYTEA;
+            case DATE -> DATE;
+            case TIME -> TIME;
+            case TIMESTAMP -> TIMESTAMP;
+            case TIMESTAMPTZ -> TIMESTAMPTZ;
+            case JSONB -> JSONB;
             default -> OPAQUE;
         };
     }

@@ -1,5 +1,7 @@
 package io.shardline.query.split;
 
+import io.shardline.archiver.type.PgType;
+import io.shardline.archiver.type.TypeName;
 import io.shardline.query.rules.Decline.Reason;
 import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.Expr.Kind;
@@ -112,20 +114,8 @@ final class NameResolver {
         if (!target.is(Kind.CAST)) {
             return target.is(Kind.CASE) ? "case" : "?column?";
         }
-        String type = target.text()
-                .replaceAll("\\(.*\\)|\\[]|\"| without time zone", "")
-                .replace(" with time zone", "tz");
-        return switch (type) {
-            case "boolean" -> "bool";
-            case "smallint" -> "int2";
-            case "integer", "int" -> "int4";
-            case "bigint" -> "int8";
-            case "real" -> "float4";
-            case "double precision", "float" -> "float8";
-            case "decimal" -> "numeric";
-            case "character varying" -> "varchar";
-            case "character", "char" -> "bpchar";
-            default -> type;
-        };
+        PgType type = TypeName.parse(target.text()).base();
+        // A type outside the table has one name only, which is its label.
+        return type == PgType.OTHER ? target.text().replaceAll("\\(.*\\)|\\[]|\"", "") : type.catalogName();
     }
 }
