@@ -30,12 +30,9 @@ public record Site(
         Shards shards,
         ArchiveStore store,
         Leases leases,
-        TableLocks locks)
+        TableLocks locks,
+        LiveSettings live)
         implements AutoCloseable {
-
-    public LiveSettings live() {
-        return new LiveSettings(settings);
-    }
 
     /** Reads the catalog after {@code prepare} has run on the coordinator, and changes nothing itself. */
     public static Site open(Settings settings, Clock clock, FaultPoints faults, Consumer<Database> prepare) {
@@ -74,7 +71,8 @@ public record Site(
                 new Shards(coordinator, settings.shards(), installation),
                 new ArchiveStore(store),
                 new Leases(coordinator, node, settings.node().lease()),
-                new TableLocks(settings.lockTimeout()));
+                new TableLocks(settings.lockTimeout()),
+                new LiveSettings(settings));
     }
 
     @Override

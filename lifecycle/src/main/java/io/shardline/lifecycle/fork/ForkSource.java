@@ -20,6 +20,7 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.ArchiveSettings;
+import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.PeriodicTasks;
@@ -70,7 +71,8 @@ record ForkSource(Site site, ArchiveReader archive) implements AutoCloseable {
                     new Shards(coordinator, shards, installation),
                     new ArchiveStore(storeOf(settings.archive(), downloads)),
                     new Leases(coordinator, name, settings.node().lease()),
-                    new TableLocks(settings.lockTimeout()));
+                    new TableLocks(settings.lockTimeout()),
+                    new LiveSettings(settings));
             return new ForkSource(site, new ArchiveReader(site.store()));
         } catch (RuntimeException e) {
             coordinator.close();

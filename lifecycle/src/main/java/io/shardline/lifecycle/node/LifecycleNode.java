@@ -11,6 +11,9 @@ import io.shardline.lifecycle.cluster.NodeRegistration;
 import io.shardline.lifecycle.cluster.PrimaryFinder;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.enrol.Enrolment;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobListener;
+import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
@@ -23,6 +26,7 @@ import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.archive.ArchiveReader;
 import java.time.Clock;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -44,7 +48,7 @@ public final class LifecycleNode implements AutoCloseable {
         this.site = site;
         archive = new ArchiveReader(site.store());
         presence = new NodeRegistration(site);
-        jobs = new JobRunner(site, archive, presence, JobPlanners::of);
+        jobs = JobWiring.runner(site, archive, presence);
         duties = new NodeMaintenance(site);
         presence.renew();
         duties.startBasic(presence, jobs);
@@ -76,6 +80,11 @@ public final class LifecycleNode implements AutoCloseable {
         return jobs.run(request, progress);
     }
 
+    /** The listener hears of each run that this node leads to its end. */
+    public void addJobListener(JobListener listener) {
+        jobs.addListener(listener);
+    }
+
     /** Runs a job in the background, and returns the id of its {@link JobRun}. */
     public long start(JobRequest request) {
         return jobs.start(request);
@@ -99,6 +108,18 @@ public final class LifecycleNode implements AutoCloseable {
         }
         presence.advertise(gatewayPort);
         duties.startServing(presence, jobs);
+    }
+
+    /** Takes new tables, policies and shards, or throws and keeps the old ones. A new table gets its partitions at once. */
+    public synchronized void reload(Settings settings) {
+        requireShardsInUse(site.coordinator(), settings);
+        List<String> known =
+                site.live().tables().stream().map(TablePolicy::name).toList();
+        site.shards().update(settings.shards());
+        site.live().replace(settings);
+        settings.tables().stream()
+                .filter(table -> !known.contains(table.name()))
+                .forEach(table -> start(JobRequest.of(Job.PRECREATE, "reload").with(JobOption.TABLE, table.name())));
     }
 
     /** Takes this node's gateway off the coordinator's list, before it drains. */

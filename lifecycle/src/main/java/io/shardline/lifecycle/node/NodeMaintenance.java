@@ -79,6 +79,7 @@ public final class NodeMaintenance implements AutoCloseable {
             new CoordinatorIdentity(site).updateWitness();
             presence.forgetDead();
         });
+        chores.every(Duration.ofMinutes(1), "retired pools", site.shards()::closeRetired);
         chores.nowAndEvery(Duration.ofMinutes(1), "guard repair", this::repairGuards);
         chores.every(
                 Duration.ofMinutes(1),

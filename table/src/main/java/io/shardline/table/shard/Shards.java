@@ -1,11 +1,17 @@
 package io.shardline.table.shard;
 
+import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.HikariPoolMXBean;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Endpoint;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -14,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 
 /** The databases that hold hot partitions, by name. The coordinator is the shard named local. */
 public final class Shards implements AutoCloseable {
@@ -28,17 +35,63 @@ public final class Shards implements AutoCloseable {
             FROM pg_database, to_jsonb(pg_database) d (row) WHERE datname = current_database()
             """;
 
-    private final Map<String, Database> databases = new LinkedHashMap<>();
+    /** How long a replaced pool stays open for the work that still holds it. */
+    private static final Duration GRACE = Duration.ofMinutes(10);
+
+    private final Map<String, Supplier<String>> passwords = new ConcurrentHashMap<>();
+    private final Map<Database, Long> retiredAtNanos = new HashMap<>();
+    private volatile Map<String, Database> databases;
     private final Database coordinator;
     private final String schema;
-    private final Set<String> prepared = ConcurrentHashMap.newKeySet();
+    private final Set<Database> prepared = ConcurrentHashMap.newKeySet();
 
     public Shards(Database coordinator, List<ShardSettings> shards, String installation) {
         this.coordinator = coordinator;
         this.schema = "shardline_" + installation;
-        databases.put(Segment.LOCAL, coordinator);
-        shards.forEach(shard -> databases.computeIfAbsent(
-                shard.name(), name -> new Database("shard " + name, shard.endpoint(), CONNECTIONS)));
+        databases = Map.of(Segment.LOCAL, coordinator);
+        update(shards);
+    }
+
+    /** Adds, re-points and retires pools. Work that has a connection keeps it, and a new password needs no new pool. */
+    public synchronized void update(List<ShardSettings> shards) {
+        Map<String, Database> next = new LinkedHashMap<>(Map.of(Segment.LOCAL, coordinator));
+        shards.forEach(shard -> next.computeIfAbsent(shard.name(), name -> poolFor(name, shard.endpoint())));
+        Collection<Database> previous = databases.values();
+        databases = next;
+        for (Database database : previous) {
+            if (!next.containsValue(database)) {
+                retiredAtNanos.put(database, System.nanoTime());
+                poolOf(database).softEvictConnections();
+            }
+        }
+    }
+
+    /** Closes the replaced pools that have had their grace and lend no connection. */
+    public synchronized void closeRetired() {
+        Map.copyOf(retiredAtNanos).forEach((database, since) -> {
+            if (System.nanoTime() - since > GRACE.toNanos() && poolOf(database).getActiveConnections() == 0) {
+                retiredAtNanos.remove(database);
+                prepared.remove(database);
+                database.close();
+            }
+        });
+    }
+
+    private Database poolFor(String shard, Endpoint wanted) {
+        passwords.put(shard, wanted.password());
+        Database present = databases.get(shard);
+        if (present != null
+                && present.endpoint().url().equals(wanted.url())
+                && present.endpoint().user().equals(wanted.user())) {
+            return present;
+        }
+        Supplier<String> latestPassword =
+                () -> passwords.getOrDefault(shard, wanted.password()).get();
+        return new Database("shard " + shard, new Endpoint(wanted.url(), wanted.user(), latestPassword), CONNECTIONS);
+    }
+
+    private static HikariPoolMXBean poolOf(Database database) {
+        return ((HikariDataSource) database.dataSource()).getHikariPoolMXBean();
     }
 
     /** Local first. */
@@ -67,7 +120,7 @@ public final class Shards implements AutoCloseable {
     /** The database, once it is known to be fit and has our schema. */
     public Database ready(String shard) {
         Database database = get(shard);
-        if (!prepared.contains(shard)) {
+        if (!prepared.contains(database)) {
             try (Sql sql = database.connect()) {
                 requireFit(shard, sql);
                 sql.transaction(setup -> setup.execute("""
@@ -79,7 +132,7 @@ public final class Shards implements AutoCloseable {
                         REVOKE ALL ON FUNCTION %1$s.note_write() FROM PUBLIC
                         """.formatted(schemaOn(shard))));
             }
-            prepared.add(shard);
+            prepared.add(database);
         }
         return database;
     }
@@ -131,7 +184,8 @@ public final class Shards implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
+        retiredAtNanos.keySet().forEach(Database::close);
         databases.values().stream().skip(1).forEach(Database::close);
     }
 }
