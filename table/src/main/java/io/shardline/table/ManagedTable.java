@@ -4,6 +4,7 @@ import static io.shardline.catalog.sql.Quote.ident;
 
 import io.shardline.catalog.Block;
 import io.shardline.catalog.TableRow;
+import io.shardline.catalog.TableRows;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.support.DatabaseException;
@@ -74,6 +75,11 @@ public record ManagedTable(TableRow row, Shape shape) {
         return DATA + "." + row.prefix() + "_late";
     }
 
+    /** The folder in the store that holds this table's files. */
+    public String folderIn(String installation) {
+        return installation + "/" + row.prefix();
+    }
+
     public String relationOf(Block block) {
         return DATA + "." + stamped(block.range()) + "_b" + block.id();
     }
@@ -131,7 +137,7 @@ public record ManagedTable(TableRow row, Shape shape) {
     }
 
     public void lockRow(Sql transaction) {
-        transaction.execute("SELECT FROM shardline.managed_table WHERE id = ? FOR NO KEY UPDATE", id());
+        TableRows.lock(transaction, id());
     }
 
     public ShardlineException changed() {

@@ -7,9 +7,9 @@ import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.support.ShardlineException;
@@ -17,11 +17,12 @@ import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
 import io.shardline.table.layout.BlockLayout;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
 
 /** The one transaction in which a table becomes a managed one. It moves no row and reads none. */
-record Cutover(Site site, TablePolicy policy, AdoptionSurvey survey, RangeTripwire tripwire) {
+record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurvey survey, RangeTripwire tripwire) {
 
     /** What must be left of a leaf's room for new rows. */
     private static final Duration LEAST_HEADROOM = Duration.ofHours(1);
@@ -51,10 +52,10 @@ record Cutover(Site site, TablePolicy policy, AdoptionSurvey survey, RangeTripwi
                 : new NewRoot(transaction, table, key().name(), tripwire).create();
         ownSequences(transaction, root);
         ManagedTable managed = Enrolment.enrol(transaction, root, policy, keys);
-        LeafTable.inBlocks(survey.leaves(), site.clock().instant())
+        LeafTable.inBlocks(survey.leaves(), clock.instant())
                 .forEach((range, leaves) -> attach(transaction, managed, range, leaves));
         tripwire.drop(transaction);
-        site.faults().reach("inside cutover");
+        steps.reach("inside cutover");
         return paused;
     }
 
@@ -80,8 +81,8 @@ record Cutover(Site site, TablePolicy policy, AdoptionSurvey survey, RangeTripwi
             throw changed();
         }
         if (survey.leaves().stream()
-                .anyMatch(leaf -> leaf.openEnd()
-                        && leaf.range().endedBy(site.clock().instant().plus(LEAST_HEADROOM)))) {
+                .anyMatch(leaf ->
+                        leaf.openEnd() && leaf.range().endedBy(clock.instant().plus(LEAST_HEADROOM)))) {
             throw Kind.REFUSED.error(
                     "The adoption of " + table.name() + " took so long that new rows would soon find no partition",
                     "Run adopt again");

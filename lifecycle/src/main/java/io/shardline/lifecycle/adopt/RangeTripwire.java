@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.table.ManagedTable;
 import java.util.HexFormat;
 import java.util.List;
@@ -89,21 +88,15 @@ record RangeTripwire(String name) {
         transaction.execute("DROP FUNCTION IF EXISTS %1$s(); DROP SEQUENCE IF EXISTS %1$s".formatted(qualified()));
     }
 
-    /** Takes it off its tables, and drops it. */
-    void remove(Site site, AdoptedTable table) {
-        site.faults()
-                .run(
-                        "lift tripwire",
-                        () -> site.locks().change(site.coordinator(), sql -> {
-                            List<String> lifts = sql.texts(
-                                    "SELECT format('ALTER TABLE %s %s', conrelid::regclass, ?::text) FROM pg_constraint WHERE conname = ?",
-                                    dropClause(), name);
-                            if (!lifts.isEmpty()) {
-                                lock(sql, table);
-                                sql.execute(String.join("; ", lifts));
-                            }
-                        }));
-        site.faults().run("drop tripwire", () -> site.locks().change(site.coordinator(), this::drop));
+    /** Takes the check off every table that has it. */
+    void lift(Sql transaction, AdoptedTable table) {
+        List<String> lifts = transaction.texts(
+                "SELECT format('ALTER TABLE %s %s', conrelid::regclass, ?::text) FROM pg_constraint WHERE conname = ?",
+                dropClause(), name);
+        if (!lifts.isEmpty()) {
+            lock(transaction, table);
+            transaction.execute(String.join("; ", lifts));
+        }
     }
 
     /** Statements lock the table before its partitions, so they queue there and none meets us in a deadlock. */

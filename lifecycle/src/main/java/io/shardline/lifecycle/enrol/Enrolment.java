@@ -4,8 +4,12 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.TableRow;
+import io.shardline.catalog.TableRows;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Quote;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.support.Json;
@@ -23,9 +27,33 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Finds the table that a policy names, and puts it in the catalog the first time. */
+/**
+ * Finds the table that a policy names, and puts it in the catalog the first time. The static checks and look-ups only
+ * read, so a plan may call them.
+ */
 public final class Enrolment {
-    private Enrolment() {}
+    /** The key gets the first column id, so that its id is known before the columns are read. */
+    private static final int KEY_ID = 1;
+
+    private final Database coordinator;
+    private final TableLocks locks;
+    private final DurableSteps steps;
+
+    public Enrolment(Database coordinator, TableLocks locks, DurableSteps steps) {
+        this.coordinator = coordinator;
+        this.locks = locks;
+        this.steps = steps;
+    }
+
+    // TRANSITIONAL
+    public Enrolment(Site site) {
+        this(site.coordinator(), site.locks(), new DurableSteps(site.faults(), site.locks()));
+    }
+
+    // TRANSITIONAL
+    public static ManagedTable ensure(Site site, TablePolicy policy) {
+        return new Enrolment(site).ensure(policy);
+    }
 
     /** Fails, naming the cause, if the table is missing or cannot be managed. Changes nothing. */
     public static long check(Sql sql, TablePolicy policy) {
@@ -40,7 +68,7 @@ public final class Enrolment {
         return root;
     }
 
-    /** The policy for the table that has this name now, however either is written. */
+    /** Finds the policy for the table that has this name now, even if the policy spells the name differently. */
     public static Optional<TablePolicy> policyAmong(Sql sql, List<TablePolicy> policies, String name) {
         long root = ManagedTable.oidOf(sql, name);
         return policies.stream()
@@ -49,7 +77,7 @@ public final class Enrolment {
                 .findFirst();
     }
 
-    /** Fails if the policy does not suit a range-partitioned table, or what is stored of it. */
+    /** Fails if the policy does not suit a range-partitioned table, or the partitions that it already has. */
     public static void checkSettings(Sql sql, long root, TablePolicy policy) {
         KeyType keyType = keyTypeOf(sql, root, policy);
         Optional<ManagedTable> known =
@@ -83,24 +111,21 @@ public final class Enrolment {
                 });
     }
 
-    /** The managed table, enrolled now if it was not, with the policy's keys. */
-    public static ManagedTable ensure(Site site, TablePolicy policy) {
-        long root = site.coordinator().get(sql -> check(sql, policy));
-        Optional<ManagedTable> known =
-                site.coordinator().get(sql -> TableRow.byRoot(sql, root)).map(ManagedTable::of);
+    /** Returns the managed table, after enrolling it if it is new and giving it any of the policy's keys that it lacks. */
+    public ManagedTable ensure(TablePolicy policy) {
+        long root = coordinator.get(sql -> check(sql, policy));
+        Optional<TableRow> known = coordinator.get(sql -> TableRow.byRoot(sql, root));
         if (known.isEmpty()) {
-            return site.faults()
-                    .around(
-                            "enrol",
-                            () -> site.locks().briefly(site.coordinator(), sql -> enrol(sql, root, policy, List.of())));
+            return steps.briefly("enrol", coordinator, sql -> enrol(sql, root, policy, List.of()));
         }
+        ManagedTable table = ManagedTable.of(known.get());
         if (policy.keys().isEmpty()) {
-            return known.get();
+            return table;
         }
-        return site.locks().briefly(site.coordinator(), sql -> {
-            known.get().lockRow(sql);
-            addKeys(sql, known.get(), policy);
-            return ManagedTable.byId(sql, known.get().id());
+        return locks.briefly(coordinator, sql -> {
+            table.lockRow(sql);
+            addKeys(sql, table, policy);
+            return ManagedTable.byId(sql, table.id());
         });
     }
 
@@ -113,23 +138,16 @@ public final class Enrolment {
         if (raced.isPresent()) {
             return ManagedTable.of(raced.get());
         }
-        // The key gets id 1, so that its id is known before the columns are read.
         int keyAttnum = (int)
                 transaction.number("SELECT partattrs[0] FROM pg_partitioned_table WHERE partrelid = ?::oid", root);
         Shape empty = new Shape(
                 keyTypeOf(transaction, root, policy),
-                1,
+                KEY_ID,
                 List.of(),
                 new RelationDefinition(List.of(), List.of(), List.of()),
                 List.of(),
                 List.of());
-        int id = (int) transaction.number("SELECT nextval(pg_get_serial_sequence('shardline.managed_table', 'id'))");
-        transaction.execute("""
-                INSERT INTO shardline.managed_table (id, prefix, last_name, shape, fingerprint, last_column_id) OVERRIDING SYSTEM VALUE
-                SELECT ?, coalesce(substring(regexp_replace(lower(relname), '[^a-z0-9]+', '_', 'g') FROM '[a-z][a-z0-9_]{0,19}'), 't') || '_' || ?,
-                       ?, ?, '', 1
-                FROM pg_class WHERE oid = ?::oid
-                """, id, id, name, Json.write(empty), root);
+        int id = TableRows.add(transaction, root, name, Json.write(empty));
         ManagedTable bare = ManagedTable.byId(transaction, id);
         TemplatePartition.create(transaction, bare);
         keys.forEach(key -> transaction.execute(key.create("", bare.template())));
@@ -137,22 +155,24 @@ public final class Enrolment {
         ManagedTable table = ShapeRecorder.record(
                 transaction,
                 bare,
-                field -> field.attnum() != keyAttnum
-                        ? Optional.empty()
-                        : Optional.of(new Column(
-                                1,
-                                field.name(),
-                                keyAttnum,
-                                Column.remoteName(field.name(), 1),
-                                field.type(),
-                                true,
-                                null,
-                                field.generation(),
-                                null)));
+                field -> field.attnum() == keyAttnum ? Optional.of(keyColumn(field)) : Optional.empty());
         // PostgreSQL has enforced the rules on whatever rows there are.
         ShapeRecorder.proven(transaction, table);
         ShardTables.createLate(transaction, table);
         return ManagedTable.byId(transaction, id);
+    }
+
+    private static Column keyColumn(RelationDefinition.Field field) {
+        return new Column(
+                KEY_ID,
+                field.name(),
+                field.attnum(),
+                Column.remoteName(field.name(), KEY_ID),
+                field.type(),
+                true,
+                null,
+                field.generation(),
+                null);
     }
 
     private static void addKeys(Sql transaction, ManagedTable table, TablePolicy policy) {

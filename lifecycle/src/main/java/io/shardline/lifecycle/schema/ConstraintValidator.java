@@ -3,9 +3,11 @@ package io.shardline.lifecycle.schema;
 import static io.shardline.catalog.sql.Quote.ident;
 
 import io.shardline.catalog.Trouble;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
+import io.shardline.catalog.sql.TableLocks;
 import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
 import io.shardline.table.Shape;
@@ -13,34 +15,50 @@ import io.shardline.table.ShapeRecorder;
 import io.shardline.table.TemplatePartition;
 import java.util.List;
 
-/** PostgreSQL takes a new NOT NULL or CHECK on trust for foreign partitions, and then plans by it. So we test the rows. */
-record ConstraintValidator(Site site) {
-    /** A rule that stored rows break is taken back, as if its ALTER had failed. */
+/**
+ * Tests stored rows against a new NOT NULL or CHECK. PostgreSQL takes such a rule on trust for foreign partitions, and
+ * then plans by it.
+ */
+public final class ConstraintValidator {
+    private static final String COPY = "pg_temp.shardline_checks";
+
+    private final Database coordinator;
+    private final TableLocks locks;
+
+    public ConstraintValidator(Database coordinator, TableLocks locks) {
+        this.coordinator = coordinator;
+        this.locks = locks;
+    }
+
+    /** Tests the rules that the root has gained. One that stored rows break is taken back, as if its ALTER had failed. */
     void proveOrLift(ManagedTable table) {
-        List<RelationDefinition.Check> checks = site.coordinator()
-                .get(sql -> RelationDefinition.of(sql, table.name()))
-                .checks();
+        List<RelationDefinition.Check> checks =
+                coordinator.get(sql -> RelationDefinition.of(sql, table.name())).checks();
         for (Shape.Rule rule : table.shape().unproven()) {
             if (isBroken(table.name(), violation(table.shape(), checks, rule))) {
-                String lift = rule.columnId() != 0
-                        ? "ALTER " + columnOf(table.shape(), rule) + " DROP NOT NULL"
-                        : asInvalid(checkOf(checks, rule));
-                site.locks().change(site.coordinator(), sql -> {
-                    table.pin(sql);
-                    sql.execute("ALTER TABLE " + table.name() + " " + lift);
-                    Trouble.report(
-                            sql,
-                            "rules of " + table.name(),
-                            "Stored rows of %s break %s, so we ran: ALTER TABLE %s %s. Correct the rows, then add it again"
-                                    .formatted(table.name(), describe(table.shape(), rule), table.name(), lift));
-                });
+                String clause = liftClause(table.shape(), checks, rule);
+                locks.change(coordinator, sql -> lift(sql, table, rule, clause));
                 throw table.changed();
             }
         }
-        site.coordinator().run(sql -> {
+        coordinator.run(sql -> {
             ShapeRecorder.proven(sql, table);
-            Trouble.clear(sql, "rules of " + table.name());
+            Trouble.clear(sql, troubleOf(table));
         });
+    }
+
+    /** Throws if stored rows would break a rule that the rehearsed change adds. */
+    void requireNewRulesHold(ManagedTable table, SchemaRehearsal rehearsal) {
+        Shape after = rehearsal.after();
+        for (Shape.Rule rule : after.unproven()) {
+            if (isBroken(
+                    rehearsal.rowsAfter(table),
+                    violation(after, rehearsal.local().checks(), rule))) {
+                throw Kind.REFUSED.error(
+                        "Rows of " + table.name() + " break " + describe(after, rule),
+                        "Correct them first; archived ones need a restore");
+            }
+        }
     }
 
     /**
@@ -51,44 +69,66 @@ record ConstraintValidator(Site site) {
         if (table.shape().remote().checks().stream().allMatch(RelationDefinition.Check::valid)) {
             return;
         }
-        boolean restated = site.locks().briefly(site.coordinator(), sql -> {
-            table.pin(sql);
-            List<RelationDefinition.Check> reparsed = sql.rehearse(trial -> {
-                TemplatePartition.like(trial, table.name(), "pg_temp.shardline_checks", "");
-                TemplatePartition.dropInvalidChecks(trial, table, "pg_temp.shardline_checks")
-                        .ifPresent(trial::execute);
-                return RelationDefinition.of(trial, "pg_temp.shardline_checks").checks();
-            });
-            List<RelationDefinition.Check> differing = RelationDefinition.of(sql, table.name()).checks().stream()
-                    .filter(check -> !check.valid() && !reparsed.contains(check))
-                    .toList();
-            differing.forEach(check -> sql.execute("ALTER TABLE " + table.name() + " " + asInvalid(check)));
-            return !differing.isEmpty();
-        });
-        if (restated) {
+        if (locks.briefly(coordinator, sql -> restate(sql, table))) {
             throw table.changed();
         }
+    }
+
+    /** Returns whether the root changed. */
+    private static boolean restate(Sql transaction, ManagedTable table) {
+        table.pin(transaction);
+        List<RelationDefinition.Check> reparsed = transaction.rehearse(sql -> {
+            TemplatePartition.like(sql, table.name(), COPY, "");
+            TemplatePartition.dropInvalidChecks(sql, table, COPY).ifPresent(sql::execute);
+            return RelationDefinition.of(sql, COPY).checks();
+        });
+        List<RelationDefinition.Check> differing = RelationDefinition.of(transaction, table.name()).checks().stream()
+                .filter(check -> !check.valid() && !reparsed.contains(check))
+                .toList();
+        differing.forEach(check -> transaction.execute("ALTER TABLE " + table.name() + " " + asInvalid(check)));
+        return !differing.isEmpty();
+    }
+
+    private static void lift(Sql transaction, ManagedTable table, Shape.Rule rule, String clause) {
+        String statement = "ALTER TABLE " + table.name() + " " + clause;
+        table.pin(transaction);
+        transaction.execute(statement);
+        Trouble.report(
+                transaction,
+                troubleOf(table),
+                "Stored rows of %s break %s, so we ran: %s. Correct the rows, then add it again"
+                        .formatted(table.name(), describe(table.shape(), rule), statement));
+    }
+
+    private static String troubleOf(ManagedTable table) {
+        return "rules of " + table.name();
+    }
+
+    private static String liftClause(Shape shape, List<RelationDefinition.Check> checks, Shape.Rule rule) {
+        return rule.columnId() != 0
+                ? "ALTER " + columnOf(shape, rule) + " DROP NOT NULL"
+                : asInvalid(checkOf(checks, rule));
     }
 
     private static String asInvalid(RelationDefinition.Check check) {
         return "DROP CONSTRAINT " + ident(check.name()) + ", " + check.addNotValid();
     }
 
-    boolean isBroken(String rows, String violation) {
-        try (Sql session = site.coordinator().connect()) {
+    private boolean isBroken(String rows, String violation) {
+        try (Sql session = coordinator.connect()) {
             session.execute("SET constraint_exclusion = off");
             return session.test("SELECT EXISTS (SELECT FROM " + rows + " WHERE " + violation + ")");
         }
     }
 
-    /** Written so that the planner cannot answer from the rule itself. */
-    static String violation(Shape shape, List<RelationDefinition.Check> checks, Shape.Rule rule) {
+    /** The condition that a row breaks the rule, written so that the planner cannot answer it from the rule itself. */
+    private static String violation(Shape shape, List<RelationDefinition.Check> checks, Shape.Rule rule) {
         return rule.columnId() != 0
                 ? "num_nulls(" + columnOf(shape, rule) + ") = 1"
                 : "NOT " + checkOf(checks, rule).sql().substring("CHECK ".length());
     }
 
-    static String describe(Shape shape, Shape.Rule rule) {
+    private static String describe(Shape shape, Shape.Rule rule) {
         return rule.columnId() != 0 ? "NOT NULL on " + columnOf(shape, rule) : "the check " + ident(rule.check());
     }
 

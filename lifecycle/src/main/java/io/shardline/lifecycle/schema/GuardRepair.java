@@ -14,6 +14,7 @@ import io.shardline.table.TemplatePartition;
 import io.shardline.table.layout.ForeignTables;
 import io.shardline.table.shard.ShardGuards;
 import io.shardline.table.shard.ShardTables;
+import io.shardline.table.shard.Shards;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -23,35 +24,51 @@ import java.util.stream.Stream;
  * Gives a table the triggers and replica identities that it lacks, because an earlier release made it, a dump was
  * restored, or someone dropped them. With nothing to do, it takes no lock.
  */
-public record GuardRepair(Site site) {
+public final class GuardRepair {
+    private final Database coordinator;
+    private final Shards shards;
+    private final TableLocks locks;
+
+    public GuardRepair(Database coordinator, Shards shards, TableLocks locks) {
+        this.coordinator = coordinator;
+        this.shards = shards;
+        this.locks = locks;
+    }
+
+    // TRANSITIONAL
+    public GuardRepair(Site site) {
+        this(site.coordinator(), site.shards(), site.locks());
+    }
+
     public void run(ManagedTable table) {
-        Map<String, List<Segment>> byShard =
-                site.coordinator().get(sql -> Segments.liveTables(sql, table.id())).stream()
-                        .filter(segment -> segment.shapeVersion() == table.row().shapeVersion())
-                        .collect(groupingBy(Segment::onShard));
-        Map<String, String> down = site.shards().down();
+        Map<String, List<Segment>> byShard = coordinator.get(sql -> Segments.liveTables(sql, table.id())).stream()
+                .filter(segment -> segment.shapeVersion() == table.row().shapeVersion())
+                .collect(groupingBy(Segment::onShard));
+        Map<String, String> down = shards.down();
         byShard.forEach((shard, segments) -> {
             if (!shard.equals(Segment.LOCAL) && !down.containsKey(shard)) {
-                guardShardTables(site.shards().get(shard), table, segments);
+                guardShardTables(shards.get(shard), table, segments);
             }
         });
-        if (!site.coordinator().get(sql -> RootGuards.areInstalled(sql, table))) {
-            site.locks().change(site.coordinator(), sql -> {
-                table.pin(sql);
-                ForeignTables.createLogs(sql, table, Segments.all(sql, table.id()));
-                RootGuards.install(sql, table);
-            });
+        if (!coordinator.get(sql -> RootGuards.areInstalled(sql, table))) {
+            locks.change(coordinator, sql -> guardRoot(sql, table));
         }
         List<String> local = new ArrayList<>(List.of(table.template(), table.lateTable()));
         byShard.getOrDefault(Segment.LOCAL, List.of()).forEach(segment -> local.add(segment.name()));
-        identifyRows(site.coordinator(), local.stream());
+        identifyRows(coordinator, local.stream());
+    }
+
+    private static void guardRoot(Sql transaction, ManagedTable table) {
+        table.pin(transaction);
+        ForeignTables.createLogs(transaction, table, Segments.all(transaction, table.id()));
+        RootGuards.install(transaction, table);
     }
 
     private void guardShardTables(Database shard, ManagedTable table, List<Segment> segments) {
         List<String> unguarded = shard.get(sql -> ShardGuards.unguarded(sql, segments));
         segments.stream()
                 .filter(segment -> unguarded.contains(segment.name()))
-                .forEach(segment -> site.locks().change(shard, sql -> guard(sql, table, segment)));
+                .forEach(segment -> locks.change(shard, sql -> guard(sql, table, segment)));
         identifyRows(shard, segments.stream().map(Segment::name));
     }
 
@@ -68,7 +85,7 @@ public record GuardRepair(Site site) {
                 SELECT name FROM unnest(?::text[]) name JOIN pg_class c ON c.oid = to_regclass(name)
                 WHERE relreplident = 'd' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)
                 """, (Object) names));
-        unidentified.forEach(name -> site.locks().change(database, sql -> {
+        unidentified.forEach(name -> locks.change(database, sql -> {
             TableLocks.displaceVacuum(sql, name);
             sql.execute(TemplatePartition.identifyRows(name));
         }));

@@ -1,19 +1,23 @@
 package io.shardline.lifecycle.schema;
 
 import io.shardline.catalog.LeaseTakenException;
+import io.shardline.catalog.Leases;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.TableRow;
+import io.shardline.catalog.TableRows;
 import io.shardline.catalog.Trouble;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.Site;
 import io.shardline.support.Redaction;
+import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
-import io.shardline.table.Shape;
 import io.shardline.table.ShapeRecorder;
 import io.shardline.table.TemplatePartition;
 import io.shardline.table.UnsupportedFeatures;
@@ -26,58 +30,93 @@ import java.util.Optional;
  * Changes a table's schema with no failed statement: shards first grow to suit both the old and the new root, then the
  * root changes, then shards drop what is left over. The statement stays in the catalog until the root has it.
  */
-public record SchemaChanger(Site site) {
-    private static final int ATTEMPTS = 6;
+public final class SchemaChanger {
+    private final Database coordinator;
+    private final Leases leases;
+    private final TableLocks locks;
+    private final DurableSteps steps;
+    private final SchemaFollower follower;
+    private final ConstraintValidator validator;
 
-    /** Throws what {@link #run} would refuse. */
+    public SchemaChanger(
+            Database coordinator,
+            Leases leases,
+            TableLocks locks,
+            DurableSteps steps,
+            SchemaFollower follower,
+            ConstraintValidator validator) {
+        this.coordinator = coordinator;
+        this.leases = leases;
+        this.locks = locks;
+        this.steps = steps;
+        this.follower = follower;
+        this.validator = validator;
+    }
+
+    // TRANSITIONAL
+    public SchemaChanger(Site site) {
+        this(
+                site.coordinator(),
+                site.leases(),
+                site.locks(),
+                new DurableSteps(site.faults(), site.locks()),
+                new SchemaFollower(site),
+                new ConstraintValidator(site.coordinator(), site.locks()));
+    }
+
+    /** Throws if {@link #run} would refuse the statement. It tries the statement on a copy, and rolls that back. */
     public void check(ManagedTable table, String statement) {
-        site.coordinator().run(sql -> SchemaRehearsal.of(sql, table, SchemaStatement.parse(statement)));
+        coordinator.run(sql -> SchemaRehearsal.of(sql, table, SchemaStatement.parse(statement)));
     }
 
     /** Finishes a change that was interrupted, if there is one. */
     public void resume(int id) {
-        try (Lease lease = LeaseTakenException.orElse(site.leases().take("alteration of " + id))) {
-            pending(id).ifPresent(statement -> {
-                try {
-                    apply(id, statement, lease);
-                } catch (ShardlineException e) {
-                    if (pending(id).isEmpty()) {
-                        site.coordinator()
-                                .run(sql -> Trouble.report(
-                                        sql,
-                                        troubleOf(id),
-                                        "An interrupted change was given up: " + statement + ": "
-                                                + Redaction.messageOf(e)));
-                    }
-                    throw e;
-                }
-            });
+        try (Lease lease = takeLease(id)) {
+            pending(id).ifPresent(statement -> applyInterrupted(id, statement, lease));
         }
     }
 
     /** When this returns, the root has changed; {@link SchemaFollower#finish} does the rest. */
     public void run(int id, String statement) {
-        try (Lease lease = LeaseTakenException.orElse(site.leases().take("alteration of " + id))) {
+        try (Lease lease = takeLease(id)) {
             pending(id).filter(earlier -> !earlier.equals(statement)).ifPresent(earlier -> apply(id, earlier, lease));
-            // The tries stay under one lease, or another node might finish the change and we would make it twice.
-            for (int attempt = 0; ; attempt++) {
-                try {
-                    apply(id, statement, lease);
-                    return;
-                } catch (ShardlineException e) {
-                    if (!pending(id).equals(Optional.of(statement))) {
-                        throw e;
-                    }
-                    if (e.kind() != Kind.BUSY || attempt == ATTEMPTS) {
-                        throw new ShardlineException(
-                                Kind.UNAVAILABLE,
-                                "The change is not made yet: " + e.reason(),
-                                "A running node makes it as soon as it can",
-                                e);
-                    }
-                    TableLocks.backOff(attempt);
-                }
+            applyWithRetries(id, statement, lease);
+        }
+    }
+
+    private Lease takeLease(int id) {
+        return LeaseTakenException.orElse(leases.take("alteration of " + id));
+    }
+
+    /** No command waits for the outcome, so a change that is given up is reported in status and health. */
+    private void applyInterrupted(int id, String statement, Lease lease) {
+        try {
+            apply(id, statement, lease);
+        } catch (ShardlineException e) {
+            if (pending(id).isEmpty()) {
+                String report = "An interrupted change was given up: " + statement + ": " + Redaction.messageOf(e);
+                coordinator.run(sql -> Trouble.report(sql, troubleOf(id), report));
             }
+            throw e;
+        }
+    }
+
+    /** All tries run under one lease, or another node might finish the change and we would then make it twice. */
+    private void applyWithRetries(int id, String statement, Lease lease) {
+        try {
+            RetryPolicy.CONTENTION.retrying(failure -> failure.kind() == Kind.BUSY && isPending(id, statement), () -> {
+                apply(id, statement, lease);
+                return true;
+            });
+        } catch (ShardlineException e) {
+            if (!isPending(id, statement)) {
+                throw e;
+            }
+            throw new ShardlineException(
+                    Kind.UNAVAILABLE,
+                    "The change is not made yet: " + e.reason(),
+                    "A running node makes it as soon as it can",
+                    e);
         }
     }
 
@@ -85,53 +124,32 @@ public record SchemaChanger(Site site) {
         return "alteration of table " + id;
     }
 
+    private boolean isPending(int id, String statement) {
+        return pending(id).equals(Optional.of(statement));
+    }
+
     private Optional<String> pending(int id) {
-        return site.coordinator().get(sql -> TableRow.byId(sql, id)).map(TableRow::pendingChange);
+        return coordinator.get(sql -> TableRow.byId(sql, id)).map(TableRow::pendingChange);
     }
 
     private void apply(int id, String statement, Lease lease) {
-        SchemaFollower follower = new SchemaFollower(site);
         SchemaStatement change = SchemaStatement.parse(statement);
         ManagedTable start = follower.catchUpWhole(id);
         try {
-            SchemaRehearsal rehearsal = site.faults()
-                    .around(
-                            "plan change",
-                            () -> site.locks().briefly(site.coordinator(), sql -> {
-                                start.pin(sql);
-                                lease.fence(sql);
-                                // From the root's own shape, since an earlier try may have left the shards grown.
-                                ManagedTable plain =
-                                        ShapeRecorder.record(sql, start, ShapeRecorder.byAttnum(start.shape()));
-                                SchemaRehearsal found = SchemaRehearsal.of(sql, plain, change);
-                                sql.execute(
-                                        "UPDATE shardline.managed_table SET pending_change = ?, last_column_id = greatest(last_column_id, ?) WHERE id = ?",
-                                        statement,
-                                        found.after().columns().stream()
-                                                .mapToInt(Column::id)
-                                                .max()
-                                                .orElseThrow(),
-                                        id);
-                                ShapeRecorder.save(sql, plain, found.between());
-                                return found;
-                            }));
-            ManagedTable between = site.coordinator().get(sql -> ManagedTable.byId(sql, id));
-            // Before, so that a rule that cannot hold never refuses a row; after, for rows that came meanwhile.
-            prove(between, rehearsal);
-            if (!follower.catchUpWhole(id).shape().equals(rehearsal.between())) {
-                throw start.changed();
-            }
-            prove(between, rehearsal);
+            SchemaRehearsal rehearsal = steps.briefly("plan change", coordinator, sql -> {
+                start.pin(sql);
+                lease.fence(sql);
+                return recordIntent(sql, start, change, statement);
+            });
+            ManagedTable between = coordinator.get(sql -> ManagedTable.byId(sql, id));
+            prepareShards(between, rehearsal);
             if (change.type() == SchemaStatement.Type.CREATE_INDEX) {
                 indexLocalTables(between, rehearsal);
             }
-            site.faults()
-                    .run(
-                            "change root",
-                            () -> site.locks().change(site.coordinator(), sql -> {
-                                lease.fence(sql);
-                                changeRoot(sql, between, rehearsal, change);
-                            }));
+            steps.change("change root", coordinator, sql -> {
+                lease.fence(sql);
+                changeRoot(sql, between, rehearsal, change);
+            });
         } catch (ShardlineException e) {
             if (e.kind() != Kind.BUSY && e.kind() != Kind.UNAVAILABLE) {
                 giveUp(id, lease);
@@ -140,23 +158,34 @@ public record SchemaChanger(Site site) {
         }
     }
 
-    private void prove(ManagedTable table, SchemaRehearsal rehearsal) {
-        for (Shape.Rule rule : rehearsal.after().unproven()) {
-            if (new ConstraintValidator(site)
-                    .isBroken(
-                            rehearsal.rowsAfter(table),
-                            ConstraintValidator.violation(
-                                    rehearsal.after(), rehearsal.local().checks(), rule))) {
-                throw Kind.REFUSED.error(
-                        "Rows of " + table.name() + " break " + ConstraintValidator.describe(rehearsal.after(), rule),
-                        "Correct them first; archived ones need a restore");
-            }
-        }
+    /** Records the statement as pending, and records the shape that suits both the old and the new root. */
+    private static SchemaRehearsal recordIntent(
+            Sql transaction, ManagedTable start, SchemaStatement change, String statement) {
+        // The shape is read from the root again, since an earlier try may have recorded one with more columns.
+        ManagedTable plain = ShapeRecorder.record(transaction, start, ShapeRecorder.byAttnum(start.shape()));
+        SchemaRehearsal rehearsal = SchemaRehearsal.of(transaction, plain, change);
+        int lastColumnId =
+                rehearsal.after().columns().stream().mapToInt(Column::id).max().orElseThrow();
+        TableRows.setPendingChange(transaction, start.id(), statement, lastColumnId);
+        ShapeRecorder.save(transaction, plain, rehearsal.between());
+        return rehearsal;
     }
 
-    /** The root's CREATE INDEX then only has to attach these. */
+    /**
+     * Stored rows are tested twice. The first test keeps a rule that cannot hold from ever refusing a row on a shard. The
+     * second finds the rows that arrived before the shards had the rule.
+     */
+    private void prepareShards(ManagedTable between, SchemaRehearsal rehearsal) {
+        validator.requireNewRulesHold(between, rehearsal);
+        if (!follower.catchUpWhole(between.id()).shape().equals(rehearsal.between())) {
+            throw between.changed();
+        }
+        validator.requireNewRulesHold(between, rehearsal);
+    }
+
+    /** Builds new indexes concurrently, so that the root's CREATE INDEX only has to attach them. */
     private void indexLocalTables(ManagedTable table, SchemaRehearsal rehearsal) {
-        try (Sql session = site.coordinator().connect()) {
+        try (Sql session = coordinator.connect()) {
             List<RelationDefinition.Index> added =
                     new ArrayList<>(rehearsal.local().indexes());
             added.removeAll(RelationDefinition.of(session, table.template()).indexes());
@@ -181,21 +210,19 @@ public record SchemaChanger(Site site) {
         ShapeRecorder.proven(transaction, changed);
         Trouble.clear(transaction, troubleOf(table.id()));
         ForeignTables.missingPins(transaction, changed).forEach(transaction::execute);
-        transaction.execute("UPDATE shardline.managed_table SET pending_change = NULL WHERE id = ?", table.id());
+        TableRows.clearPendingChange(transaction, table.id());
     }
 
+    /** Takes the recorded shape, and then the shards, back to what the root has. */
     private void giveUp(int id, Lease lease) {
-        site.locks().change(site.coordinator(), sql -> {
+        locks.change(coordinator, sql -> {
             lease.fence(sql);
-            if (sql.execute(
-                            "UPDATE shardline.managed_table SET pending_change = NULL WHERE id = ? AND pending_change IS NOT NULL",
-                            id)
-                    == 1) {
+            if (TableRows.clearPendingChange(sql, id)) {
                 ManagedTable table = ManagedTable.byId(sql, id);
                 sql.execute("LOCK TABLE ONLY " + table.name() + " IN ACCESS SHARE MODE");
                 ShapeRecorder.record(sql, table, ShapeRecorder.byAttnum(table.shape()));
             }
         });
-        new SchemaFollower(site).catchUp(site.coordinator().get(sql -> ManagedTable.byId(sql, id)));
+        follower.catchUp(coordinator.get(sql -> ManagedTable.byId(sql, id)));
     }
 }

@@ -82,6 +82,10 @@ public final class ShardTables {
         return bareName(table) + "_" + index.digest();
     }
 
+    public static String qualifiedIndexName(String table, RelationDefinition.Index index) {
+        return schemaOf(table) + "." + indexName(table, index);
+    }
+
     /** The version in the table's comment keeps a stalled node from taking it back to an older shape. */
     public static String stamp(ManagedTable table, String name) {
         return "COMMENT ON TABLE %s IS '%d'".formatted(name, table.row().shapeVersion());
