@@ -4,6 +4,7 @@ import io.shardline.catalog.sql.SqlToken.Kind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the words, literals and symbols of SQL text as PostgreSQL does with {@code standard_conforming_strings} on, and
@@ -15,62 +16,89 @@ public final class SqlScanner {
     private final String sql;
     private int at;
 
-    private SqlScanner(String sql) {
+    private SqlScanner(String sql, int start) {
         this.sql = sql;
-        // Editors put a byte order mark at the start of a file.
-        this.at = sql.startsWith("\uFEFF") ? 1 : 0;
+        this.at = start;
     }
 
-    /** Operator characters that follow each other are one symbol. */
+    /** All tokens of a file or statement. Operator characters that follow each other are one symbol. */
     public static List<SqlToken> scan(String sql) {
-        SqlScanner scanner = new SqlScanner(sql);
+        // Editors put a byte order mark at the start of a file.
+        SqlScanner scanner = new SqlScanner(sql, sql.startsWith("\uFEFF") ? 1 : 0);
         List<SqlToken> tokens = new ArrayList<>();
-        for (scanner.skipBlanks(); scanner.at < sql.length(); scanner.skipBlanks()) {
-            int start = scanner.at;
-            Kind kind = scanner.next();
-            tokens.add(new SqlToken(kind, sql.substring(start, scanner.at), start));
+        for (SqlToken token = scanner.next(); token != null; token = scanner.next()) {
+            tokens.add(token);
         }
         return tokens;
     }
 
-    private Kind next() {
-        if (isAt("/*")) {
+    /** A scanner that gives one token at a time, for a caller that may stop early. */
+    public static SqlScanner over(String sql) {
+        return new SqlScanner(sql, 0);
+    }
+
+    /** Returns null at the end of the text. */
+    public @Nullable SqlToken next() {
+        skipBlanks();
+        if (at == sql.length()) {
+            return null;
+        }
+        int start = at;
+        Kind kind = skipToken();
+        return new SqlToken(kind, sql.substring(start, at), start);
+    }
+
+    private Kind skipToken() {
+        char first = peek(0);
+        if (isAt('/', '*')) {
             return unterminated();
         }
-        if (isAt("'") || isAt("e'") || isAt("b'") || isAt("x'") || isAt("n'") || isAt("u&'")) {
-            return string(isAt("e'"));
+        if (first == '\'' || (peek(1) == '\'' && "eEbBxXnN".indexOf(first) >= 0) || isAtUnicodeQuote('\'')) {
+            return string(first == 'e' || first == 'E');
         }
-        if (isAt("\"") || isAt("u&\"")) {
+        if (first == '"' || isAtUnicodeQuote('"')) {
             return skipQuoted('"', false) ? Kind.QUOTED_NAME : unterminated();
         }
-        if (isAt("$")) {
+        if (first == '$') {
             return dollar();
         }
-        if (isDigit(peek(0)) || (peek(0) == '.' && isDigit(peek(1)))) {
+        if (isDigit(first) || (first == '.' && isDigit(peek(1)))) {
             return number();
         }
-        if (isLetter(peek(0))) {
-            skip(c -> isLetter(c) || isDigit(c) || c == '$');
-            return Kind.WORD;
+        if (isLetter(first)) {
+            return word();
         }
         if (OPERATOR_CHARACTERS.indexOf(sql.charAt(at++)) >= 0) {
-            skip(c -> OPERATOR_CHARACTERS.indexOf(c) >= 0 && !isAt("--") && !isAt("/*"));
+            skip(c -> OPERATOR_CHARACTERS.indexOf(c) >= 0 && !isAt('-', '-') && !isAt('/', '*'));
         }
         return Kind.SYMBOL;
+    }
+
+    private Kind word() {
+        for (char c = peek(0); isLetter(c) || isDigit(c) || c == '$'; c = peek(0)) {
+            at++;
+        }
+        return Kind.WORD;
+    }
+
+    private void skipSpace() {
+        while (isSpace(peek(0))) {
+            at++;
+        }
     }
 
     /** Stops at a comment that never ends. */
     private void skipBlanks() {
         do {
             skipSpaceAndLineComments();
-        } while (isAt("/*") && skipBlockComment());
+        } while (isAt('/', '*') && skipBlockComment());
     }
 
     private void skipSpaceAndLineComments() {
-        skip(SqlScanner::isSpace);
-        while (isAt("--")) {
+        skipSpace();
+        while (isAt('-', '-')) {
             skip(c -> !isLineBreak(c));
-            skip(SqlScanner::isSpace);
+            skipSpace();
         }
     }
 
@@ -78,7 +106,7 @@ public final class SqlScanner {
         int start = at;
         int depth = 0;
         while (at < sql.length()) {
-            int step = isAt("/*") ? 1 : isAt("*/") ? -1 : 0;
+            int step = isAt('/', '*') ? 1 : isAt('*', '/') ? -1 : 0;
             at += step == 0 ? 1 : 2;
             depth += step;
             if (depth == 0) {
@@ -94,7 +122,7 @@ public final class SqlScanner {
         while (skipQuoted('\'', backslashEscapes)) {
             int end = at;
             skipSpaceAndLineComments();
-            if (!isAt("'") || sql.substring(end, at).chars().noneMatch(SqlScanner::isLineBreak)) {
+            if (peek(0) != '\'' || sql.substring(end, at).chars().noneMatch(SqlScanner::isLineBreak)) {
                 at = end;
                 return Kind.STRING;
             }
@@ -121,7 +149,7 @@ public final class SqlScanner {
         if (isLetter(peek(0))) {
             skip(c -> isLetter(c) || isDigit(c));
         }
-        if (!isAt("$")) {
+        if (peek(0) != '$') {
             at = start + 1;
             return Kind.SYMBOL;
         }
@@ -155,8 +183,12 @@ public final class SqlScanner {
         }
     }
 
-    private boolean isAt(String text) {
-        return sql.regionMatches(true, at, text, 0, text.length());
+    private boolean isAt(char first, char second) {
+        return peek(0) == first && peek(1) == second;
+    }
+
+    private boolean isAtUnicodeQuote(char quote) {
+        return (peek(0) == 'u' || peek(0) == 'U') && peek(1) == '&' && peek(2) == quote;
     }
 
     private char peek(int ahead) {

@@ -30,8 +30,12 @@ public record SqlToken(Kind kind, String text, int start) {
         if (kind == Kind.QUOTED_NAME) {
             return text.substring(text.indexOf('"') + 1, text.length() - 1).replace("\"\"", "\"");
         }
-        StringBuilder folded = new StringBuilder();
-        text.chars().forEach(c -> folded.append((char) (c < 0x80 ? Character.toLowerCase(c) : c)));
-        return folded.toString();
+        char[] letters = text.toCharArray();
+        for (int i = 0; i < letters.length; i++) {
+            if (letters[i] >= 'A' && letters[i] <= 'Z') {
+                letters[i] = Character.toLowerCase(letters[i]);
+            }
+        }
+        return new String(letters);
     }
 }

@@ -1,21 +1,31 @@
 package io.shardline.query.sql;
 
+import io.shardline.catalog.sql.SqlScanner;
+import io.shardline.catalog.sql.SqlToken;
 import io.shardline.query.sql.Token.Category;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.IntPredicate;
 
-/** Splits SQL as PostgreSQL does with {@code standard_conforming_strings} on, or refuses it. It never guesses. */
+/**
+ * Decodes what {@link SqlScanner} finds into the parser's tokens. The scanner takes any text, whereas this class refuses
+ * every form that the gateway might read otherwise than PostgreSQL does.
+ */
 public final class Lexer {
     private static final String OPERATOR_CHARACTERS = "+-*/<>=~!@#%^&|`?";
     private static final int MAX_TOKENS = 1_000_000;
     private static final int MAX_OPERATOR_LENGTH = 63;
+    private static final char VERTICAL_TAB = 0x0b;
 
     private final String sql;
-    private int at;
+    private final SqlScanner scanner;
+    private final List<Token> tokens = new ArrayList<>();
+
+    /** Where the last token ends. */
+    private int end;
 
     private Lexer(String sql) {
         this.sql = sql;
+        this.scanner = SqlScanner.over(sql);
     }
 
     /** The tokens of the text; the last one is the END. */
@@ -23,124 +33,89 @@ public final class Lexer {
         if (sql.indexOf('\0') >= 0) {
             throw error("zero byte");
         }
-        Lexer lexer = new Lexer(sql);
-        List<Token> tokens = new ArrayList<>();
-        while (tokens.size() < MAX_TOKENS) {
-            Token token = lexer.next();
-            tokens.add(token);
-            if (token.category() == Category.END) {
-                return tokens;
-            }
-        }
-        throw new QueryException(QueryException.TOO_COMPLEX, "statement has more than " + MAX_TOKENS + " tokens");
+        return new Lexer(sql).readAll();
     }
 
-    private Token next() {
-        skipBlanks();
-        int start = at;
-        char c = peek(0);
-        if (at >= sql.length()) {
-            return token(Category.END, "", start);
+    private List<Token> readAll() {
+        for (SqlToken found = scanner.next(); found != null; found = scanner.next()) {
+            decode(found);
         }
-        if (c == '\'') {
-            return token(Category.STRING, quoted('\'', false), start);
-        }
-        if (c == '"') {
-            return token(Category.QUOTED, quoted('"', false), start);
-        }
-        if (isDigit(c) || (c == '.' && isDigit(peek(1)))) {
-            return token(Category.NUMBER, number(), start);
-        }
-        if (c == '$') {
-            return dollar(start);
-        }
-        if (isLetter(c)) {
-            return word(start);
-        }
-        if (OPERATOR_CHARACTERS.indexOf(c) >= 0) {
-            return token(Category.OPERATOR, operator(), start);
-        }
-        if ("()[],;.:".indexOf(c) < 0) {
-            throw error("unexpected character");
-        }
-        at += c == ':' && peek(1) == ':' ? 2 : 1;
-        return token(Category.PUNCTUATION, sql.substring(start, at), start);
+        add(Category.END, "", sql.length(), sql.length());
+        return tokens;
     }
 
-    private void skipBlanks() {
-        while (true) {
-            take(c -> " \t\n\r\f".indexOf(c) >= 0);
-            if (sql.startsWith("--", at)) {
-                take(c -> c != '\n' && c != '\r');
-            } else if (sql.startsWith("/*", at)) {
-                skipComment();
-            } else {
-                return;
-            }
+    private void decode(SqlToken found) {
+        switch (found.kind()) {
+            case WORD -> word(found);
+            case QUOTED_NAME ->
+                add(Category.QUOTED, withoutUnicodeEscapes(found).name(), found);
+            case STRING -> string(withoutUnicodeEscapes(found));
+            case NUMBER -> add(Category.NUMBER, decimal(found.text()), found);
+            case SYMBOL -> symbol(found);
+            case UNTERMINATED ->
+                throw error(
+                        switch (found.text().charAt(0)) {
+                            case '/' -> "unterminated comment";
+                            case '$' -> "unterminated dollar quotation";
+                            default -> "unterminated quotation";
+                        });
         }
     }
 
-    private void skipComment() {
-        int depth = 0;
-        do {
-            if (at >= sql.length()) {
-                throw error("unterminated comment");
-            }
-            int step = sql.startsWith("/*", at) ? 1 : sql.startsWith("*/", at) ? -1 : 0;
-            depth += step;
-            at += step == 0 ? 1 : 2;
-        } while (depth > 0);
-    }
-
-    private Token word(int start) {
-        char[] letters = take(c -> isLetter(c) || isDigit(c) || c == '$').toCharArray();
-        for (int i = 0; i < letters.length; i++) {
-            // PostgreSQL folds ASCII only.
-            if (letters[i] >= 'A' && letters[i] <= 'Z') {
-                letters[i] = Character.toLowerCase(letters[i]);
-            }
-        }
-        String word = new String(letters);
-        if (word.equals("u") && peek(0) == '&') {
+    private void word(SqlToken found) {
+        String word = found.name();
+        if (word.equals("u") && sql.startsWith("&", found.end())) {
             throw error("Unicode escape");
         }
-        if (peek(0) == '\'' && word.equals("e")) {
-            return token(Category.STRING, quoted('\'', true), start);
-        }
-        if (peek(0) == '\'' && (word.equals("b") || word.equals("x"))) {
-            return token(Category.BITS, word + quoted('\'', false), start);
-        }
-        return token(Category.WORD, word, start);
+        add(Category.WORD, word, found);
     }
 
-    private String quoted(char quote, boolean escapes) {
-        StringBuilder text = new StringBuilder();
-        at++;
-        while (at < sql.length()) {
-            char c = sql.charAt(at++);
-            if (c == quote && peek(0) != quote) {
-                refuseContinuation(quote);
-                return text.toString();
-            }
-            if (c == quote) {
-                at++;
-            } else if (c == '\\' && escapes) {
-                c = escaped(peek(0));
-                at++;
-            }
-            text.append(c);
+    private static SqlToken withoutUnicodeEscapes(SqlToken quotation) {
+        if (Character.toLowerCase(quotation.text().charAt(0)) == 'u') {
+            throw error("Unicode escape");
         }
-        throw error("unterminated quotation");
+        return quotation;
     }
 
-    /** A literal that goes on after a line break keeps its escape rules, so it cannot be read as a second one. */
-    private void refuseContinuation(char quote) {
-        int end = at;
-        skipBlanks();
-        if (quote == '\'' && peek(0) == quote) {
-            throw error("string continuation");
+    private void string(SqlToken found) {
+        String text = found.text();
+        char prefix = Character.toLowerCase(text.charAt(0));
+        switch (prefix) {
+            case '$' -> {
+                int tagLength = text.indexOf('$', 1) + 1;
+                add(Category.STRING, text.substring(tagLength, text.length() - tagLength), found);
+            }
+            case 'b', 'x' -> add(Category.BITS, prefix + unquoted(text, false), found);
+            case 'n' -> {
+                // PostgreSQL too reads this as the name of a type, followed by a plain string.
+                add(Category.WORD, "n", found.start(), found.start() + 1);
+                add(Category.STRING, unquoted(text, false), found.start() + 1, found.end());
+            }
+            default -> {
+                if (prefix == '\'' && followsQuotedString()) {
+                    throw error("string continuation");
+                }
+                add(Category.STRING, unquoted(text, prefix == 'e'), found);
+            }
         }
-        at = end;
+    }
+
+    private boolean followsQuotedString() {
+        return end > 0 && sql.charAt(end - 1) == '\'';
+    }
+
+    private static String unquoted(String literal, boolean backslashEscapes) {
+        StringBuilder text = new StringBuilder(literal.length());
+        int at = literal.indexOf('\'') + 1;
+        while (at < literal.length() - 1) {
+            char c = literal.charAt(at++);
+            if (c == '\'' && literal.charAt(at++) != '\'') {
+                // The literal closes here, and goes on after a line break.
+                throw error("string continuation");
+            }
+            text.append(c == '\\' && backslashEscapes ? escaped(literal.charAt(at++)) : c);
+        }
+        return text.toString();
     }
 
     private static char escaped(char c) {
@@ -151,78 +126,109 @@ public final class Lexer {
         return known < 0 ? c : "\b\f\n\r\t".charAt(known);
     }
 
-    private String number() {
-        int start = at;
-        take(Lexer::isDigit);
-        if (peek(0) == '.') {
-            at++;
-            take(Lexer::isDigit);
+    /** Refuses {@code 0xff} and {@code 1_000}, which only some versions of PostgreSQL read. */
+    private static String decimal(String number) {
+        int at = skipDigits(number, 0);
+        if (number.startsWith(".", at)) {
+            at = skipDigits(number, at + 1);
         }
-        int sign = peek(1) == '+' || peek(1) == '-' ? 1 : 0;
-        if ((peek(0) == 'e' || peek(0) == 'E') && isDigit(peek(1 + sign))) {
-            at += 1 + sign;
-            take(Lexer::isDigit);
+        if (number.startsWith("e", at) || number.startsWith("E", at)) {
+            int exponent = number.startsWith("+", at + 1) || number.startsWith("-", at + 1) ? at + 2 : at + 1;
+            int afterExponent = skipDigits(number, exponent);
+            at = afterExponent > exponent ? afterExponent : at;
         }
-        if (isLetter(peek(0))) {
+        if (at < number.length()) {
             throw error("junk after a number");
         }
-        return sql.substring(start, at);
+        return number;
     }
 
-    private Token dollar(int start) {
-        at++;
-        if (isDigit(peek(0))) {
-            return token(Category.PARAMETER, take(Lexer::isDigit), start);
+    private void symbol(SqlToken found) {
+        switch (found.text().charAt(0)) {
+            case '(', ')', '[', ']', ',', ';', '.' -> add(Category.PUNCTUATION, found.text(), found);
+            case '$' -> parameter(found);
+            default -> operatorsAndColons(found);
         }
-        String tag = "$" + take(c -> isLetter(c) || isDigit(c)) + "$";
-        int end = peek(0) == '$' ? sql.indexOf(tag, at + 1) : -1;
-        if (end < 0) {
+    }
+
+    /** The scanner gives the dollar sign and the number of a parameter apart. */
+    private void parameter(SqlToken dollar) {
+        SqlToken number = scanner.next();
+        if (number == null
+                || number.start() != dollar.end()
+                || !isDigit(number.text().charAt(0))) {
             throw error("unterminated dollar quotation");
         }
-        String text = sql.substring(at + 1, end);
-        at = end + tag.length();
-        return token(Category.STRING, text, start);
+        if (skipDigits(number.text(), 0) < number.text().length()) {
+            throw error("junk after a number");
+        }
+        add(Category.PARAMETER, number.text(), dollar.start(), number.end());
     }
 
-    private String operator() {
-        int start = at;
-        while (OPERATOR_CHARACTERS.indexOf(peek(0)) >= 0 && !sql.startsWith("--", at) && !sql.startsWith("/*", at)) {
+    /** The scanner gives a run such as {@code <-} or {@code ::-} as one symbol, which may hold several tokens. */
+    private void operatorsAndColons(SqlToken run) {
+        for (int at = run.start(); at < run.end(); at = end) {
+            if (sql.charAt(at) == ':') {
+                String colons = sql.startsWith("::", at) ? "::" : ":";
+                add(Category.PUNCTUATION, colons, at, at + colons.length());
+            } else {
+                String operator = sql.substring(at, operatorEnd(at, run.end()));
+                add(Category.OPERATOR, operator.equals("!=") ? "<>" : operator, at, at + operator.length());
+            }
+        }
+    }
+
+    private int operatorEnd(int start, int limit) {
+        int at = start;
+        boolean unusual = false;
+        while (at < limit && OPERATOR_CHARACTERS.indexOf(sql.charAt(at)) >= 0) {
+            unusual |= "+-*/<>=".indexOf(sql.charAt(at)) < 0;
             if (++at - start > MAX_OPERATOR_LENGTH) {
                 throw error("operator too long");
             }
         }
+        if (at == start) {
+            throw error("unexpected character");
+        }
         // "a<-1" is "a < -1": only an operator with an unusual character may end in a sign.
-        if (sql.substring(start, at).chars().allMatch(c -> "+-*/<>=".indexOf(c) >= 0)) {
-            while (at - start > 1 && (peek(-1) == '+' || peek(-1) == '-')) {
-                at--;
+        while (!unusual && at - start > 1 && (sql.charAt(at - 1) == '+' || sql.charAt(at - 1) == '-')) {
+            at--;
+        }
+        return at;
+    }
+
+    private void add(Category category, String text, SqlToken found) {
+        add(category, text, found.start(), found.end());
+    }
+
+    private void add(Category category, String text, int start, int tokenEnd) {
+        if (tokens.size() == MAX_TOKENS) {
+            throw new QueryException(QueryException.TOO_COMPLEX, "statement has more than " + MAX_TOKENS + " tokens");
+        }
+        refuseVerticalTabBefore(start);
+        tokens.add(new Token(category, text, start, tokenEnd));
+        end = tokenEnd;
+    }
+
+    /** Only some versions of PostgreSQL take a vertical tab as white space. */
+    private void refuseVerticalTabBefore(int start) {
+        for (int at = end; at < start; at++) {
+            if (sql.charAt(at) == VERTICAL_TAB) {
+                throw error("unexpected character");
             }
         }
-        String operator = sql.substring(start, at);
-        return operator.equals("!=") ? "<>" : operator;
     }
 
-    private String take(IntPredicate wanted) {
-        int start = at;
-        while (at < sql.length() && wanted.test(sql.charAt(at))) {
+    private static int skipDigits(String text, int from) {
+        int at = from;
+        while (at < text.length() && isDigit(text.charAt(at))) {
             at++;
         }
-        return sql.substring(start, at);
+        return at;
     }
 
-    private char peek(int ahead) {
-        return at + ahead < sql.length() ? sql.charAt(at + ahead) : '\0';
-    }
-
-    private Token token(Category category, String text, int start) {
-        return new Token(category, text, start, at);
-    }
-
-    private static boolean isDigit(int c) {
+    private static boolean isDigit(char c) {
         return c >= '0' && c <= '9';
-    }
-
-    private static boolean isLetter(int c) {
-        return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c >= 0x80;
     }
 
     private static QueryException error(String what) {

@@ -3,7 +3,8 @@ package io.shardline.query.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardline.gateway.wire.WireServer;
+import io.shardline.query.rows.CancellableWork;
+import io.shardline.support.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,6 +40,8 @@ class ParserTest {
             a NOT ILIKE 'x' ESCAPE '!'         | a !~~* like_escape('x', '!')
             a AT TIME ZONE 'UTC' + b           | timezone('UTC', a) + b
             EXTRACT(EPOCH FROM Ts)             | "extract"('epoch', "ts")
+            a[1:-1]::int*-2                    | (CAST(a[(1):(-1)] AS int)) * (-2)
+            E'it\\'s' != $1                    | 'it''s' <> ($1)
             interval '1' hour                  | CAST('1' AS interval hour)
             $q$it's$q$ /* a /* b */ c */       | 'it''s'
             """)
@@ -52,6 +55,10 @@ class ParserTest {
                 "'a'\n'b'",
                 "E'\\x41'",
                 "U&'a'",
+                "U&\"a\"",
+                "a +\013b",
+                "$ 1",
+                "1e",
                 "1_000",
                 "0x10",
                 "a < b < c",
@@ -117,7 +124,9 @@ class ParserTest {
     void endlessNestingGetsAQuickError(String step) {
         CompletableFuture<?> parse = CompletableFuture.runAsync(
                 () -> CommandParser.parse("SELECT " + step.repeat(step.equals("1, ") ? 600_000 : 50_000) + "1"),
-                task -> WireServer.threads("parser").newThread(task).start());
+                task -> Threads.named("parser", CancellableWork.STACK_BYTES)
+                        .newThread(task)
+                        .start());
         assertThat(parse)
                 .failsWithin(Duration.ofSeconds(15))
                 .withThrowableThat()
