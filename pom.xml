@@ -23,6 +23,7 @@
   </licenses>
 
   <modules>
+    <module>sandbox</module>
     <module>testkit</module>
     <module>metadata-schema</module>
     <module>archiver</module>
@@ -40,6 +41,7 @@
     <java.version>17</java.version>
     <junit-jupiter.version>5.14.5</junit-jupiter.version>
     <parquet.version>1.18.2</parquet.version>
+    <postgres.platform>linux-amd64</postgres.platform>
     <!-- Tests are short, so the optimising compiler would cost more than it saves. -->
     <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jvm>
     <test.timeout>5m</test.timeout>
@@ -47,6 +49,11 @@
 
   <dependencyManagement>
     <dependencies>
+      <dependency>
+        <groupId>io.shardline</groupId>
+        <artifactId>sandbox</artifactId>
+        <version>${project.version}</version>
+      </dependency>
       <dependency>
         <groupId>io.shardline</groupId>
         <artifactId>testkit</artifactId>
@@ -162,6 +169,29 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>linux-arm</id>
+      <activation>
+        <os>
+          <name>linux</name>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <properties>
+        <postgres.platform>linux-arm64v8</postgres.platform>
+      </properties>
+    </profile>
+    <profile>
+      <id>mac</id>
+      <activation>
+        <os>
+          <family>mac</family>
+        </os>
+      </activation>
+      <properties>
+        <postgres.platform>darwin-amd64</postgres.platform>
+      </properties>
+    </profile>
     <!-- On unless -Dquick is given, as the launcher does. -->
     <profile>
       <id>checks</id>

@@ -16,6 +16,10 @@
       <groupId>io.shardline</groupId>
       <artifactId>scheduler</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.shardline</groupId>
+      <artifactId>testkit</artifactId>
+    </dependency>
   </dependencies>
 
   <build>

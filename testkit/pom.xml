@@ -9,25 +9,12 @@
   </parent>
 
   <artifactId>testkit</artifactId>
-  <description>PostgreSQL servers, workloads and the twin check, for tests, the demo and the benchmark</description>
+  <description>PostgreSQL servers, workloads and the twin check, for tests and the benchmark</description>
 
   <dependencies>
     <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-compress</artifactId>
-      <version>1.28.0</version>
-    </dependency>
-    <dependency>
-      <groupId>org.tukaani</groupId>
-      <artifactId>xz</artifactId>
-      <version>1.12</version>
-      <scope>runtime</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.zonky.test.postgres</groupId>
-      <artifactId>embedded-postgres-binaries-${postgres.platform}</artifactId>
-      <version>18.7.0</version>
-      <scope>runtime</scope>
+      <groupId>io.shardline</groupId>
+      <artifactId>sandbox</artifactId>
     </dependency>
     <dependency>
       <groupId>org.postgresql</groupId>
@@ -40,34 +27,7 @@
     </dependency>
   </dependencies>
 
-  <properties>
-    <postgres.platform>linux-amd64</postgres.platform>
-  </properties>
-
   <profiles>
-    <profile>
-      <id>linux-arm</id>
-      <activation>
-        <os>
-          <name>linux</name>
-          <arch>aarch64</arch>
-        </os>
-      </activation>
-      <properties>
-        <postgres.platform>linux-arm64v8</postgres.platform>
-      </properties>
-    </profile>
-    <profile>
-      <id>mac</id>
-      <activation>
-        <os>
-          <family>mac</family>
-        </os>
-      </activation>
-      <properties>
-        <postgres.platform>darwin-amd64</postgres.platform>
-      </properties>
-    </profile>
     <!-- The jars of all versions hold a file of the same name, so only one can be on the class path. -->
     <profile>
       <id>older-servers</id>

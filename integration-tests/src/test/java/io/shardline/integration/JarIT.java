@@ -15,6 +15,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -22,6 +24,8 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** The packaged jar, as real processes in an empty folder. */
 class JarIT {
+    private static final Path JAR =
+            Deployment.ROOT.resolve("scheduler/target/shardline.jar").toAbsolutePath();
     private static final Duration PATIENCE = Duration.ofMinutes(3);
 
     private final List<Process> started = new ArrayList<>();
@@ -103,12 +107,21 @@ class JarIT {
         assertThat(config.getParent()).doesNotExist();
     }
 
+    @Test
+    void theJarHoldsNoTestHelper() throws IOException {
+        try (ZipFile jar = new ZipFile(JAR.toFile())) {
+            assertThat(jar.stream().map(ZipEntry::getName))
+                    .anyMatch(name -> name.startsWith("BOOT-INF/lib/sandbox-"))
+                    .noneMatch(name -> name.matches(".*(testkit|testcontainers|junit|assertj|awaitility).*"));
+        }
+    }
+
     private Process start(String log, String arguments) throws IOException {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:TieredStopAtLevel=1",
                 "-jar",
-                Path.of("target/shardline.jar").toAbsolutePath().toString()));
+                JAR.toString()));
         command.addAll(List.of(arguments.split(" +", -1)));
         ProcessBuilder builder = new ProcessBuilder(command)
                 .directory(folder.toFile())

@@ -1,8 +1,7 @@
 package io.shardline.testkit;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.file.StandardOpenOption.APPEND;
-
+import io.shardline.sandbox.LocalPostgres;
+import io.shardline.sandbox.PostgresBinaries;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.DirectoryStream;
@@ -11,39 +10,20 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
 
 /** A server run from unpacked binaries, which a test can crash, restart and replicate. */
 public final class EmbeddedServer extends PostgresServer {
-    private static final boolean ROOT = System.getProperty("user.name").equals("root");
-    private static final String NOBODY = "65534";
     private static final String PID_FILE = "postmaster.pid";
-
-    /** Waits for the end of its input, which also comes when the JVM is killed, and then cleans up. */
-    private static final String WATCHDOG = """
-            trap '' INT TERM HUP
-            cat > /dev/null
-            "$0/pg_ctl" stop -D "$1/data" -m immediate
-            cd / && rm -rf "$1"
-            """;
 
     private final ServerOptions options;
     private final Path binaries;
-    private final Path home;
-    private final Process watchdog;
+    private final LocalPostgres postgres;
 
     private EmbeddedServer(ServerOptions options, Path binaries, String password) throws IOException {
         super(password);
         this.options = options;
         this.binaries = binaries;
-        home = Files.createTempDirectory("shardline-server");
-        handOver();
-        watchdog = asServerUser(List.of("sh", "-c", WATCHDOG, binaries.toString(), home.toString()))
-                .redirectOutput(ProcessBuilder.Redirect.DISCARD)
-                .start();
+        postgres = new LocalPostgres(binaries);
     }
 
     public static EmbeddedServer launch() {
@@ -52,7 +32,7 @@ public final class EmbeddedServer extends PostgresServer {
 
     public static EmbeddedServer launch(ServerOptions options) {
         try {
-            return launch(options, Binaries.folder(options.version()));
+            return launch(options, binariesOf(options.version()));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -62,7 +42,8 @@ public final class EmbeddedServer extends PostgresServer {
     public static EmbeddedServer launch(ServerOptions options, Path binaries) {
         try {
             EmbeddedServer server = new EmbeddedServer(options, binaries, newPassword());
-            server.initialize();
+            server.postgres.initialize(server.password);
+            server.postgres.configure(server.port, options.settings());
             server.start();
             server.createOwner();
             return server;
@@ -73,20 +54,16 @@ public final class EmbeddedServer extends PostgresServer {
 
     /** Starts a stopped server again, on the same port, and waits until it takes connections. */
     public void start() {
-        try {
-            control("start", "--log=" + logFile());
-        } catch (IllegalStateException e) {
-            throw new IllegalStateException(e.getMessage() + log(), e);
-        }
+        postgres.start();
     }
 
     public void stopFast() {
-        control("stop", "--mode=fast");
+        postgres.control("stop", "--mode=fast");
     }
 
     /** Stops as a crash would: the next start recovers from the WAL. */
     public void stopImmediately() {
-        control("stop", "--mode=immediate");
+        postgres.control("stop", "--mode=immediate");
     }
 
     /** Starts a streaming standby from a base backup of this server. */
@@ -140,9 +117,7 @@ public final class EmbeddedServer extends PostgresServer {
             copier.fill(copy.dataFolder());
             // What ALTER SYSTEM has set, such as a synchronous standby, is about this server.
             Files.deleteIfExists(copy.dataFolder().resolve("postgresql.auto.conf"));
-            copy.configure();
-            run(new ProcessBuilder("chmod", "700", copy.dataFolder().toString()));
-            copy.handOver();
+            copy.postgres.configure(copy.port, itsOptions.settings());
             copy.start();
             return copy;
         } catch (IOException | SQLException e) {
@@ -161,7 +136,7 @@ public final class EmbeddedServer extends PostgresServer {
         copyTree(dataFolder().resolve("pg_wal"), data.resolve("pg_wal"));
     }
 
-    /** Bears files that vanish meanwhile. The WAL is copied only when it is asked for, or the server is down. */
+    /** Skips files that vanish during the copy. The WAL is copied only when it is asked for, or the server is down. */
     private void copyTree(Path from, Path to) throws IOException {
         Files.createDirectories(to);
         try (DirectoryStream<Path> entries = Files.newDirectoryStream(from)) {
@@ -196,98 +171,32 @@ public final class EmbeddedServer extends PostgresServer {
     }
 
     public void promote() {
-        control("promote");
+        postgres.control("promote");
     }
 
     public Path dataFolder() {
-        return home.resolve("data");
+        return postgres.dataFolder();
     }
 
     /** What the server has logged so far. */
     public String log() {
-        try {
-            return new String(Files.readAllBytes(logFile()), UTF_8);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return postgres.log();
     }
 
     @Override
     public void close() {
-        try {
-            watchdog.getOutputStream().close();
-            watchdog.onExit().join();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+        postgres.close();
+    }
+
+    private static Path binariesOf(int version) throws IOException {
+        if (version == PostgresBinaries.BUNDLED_VERSION) {
+            return PostgresBinaries.bundled();
         }
-    }
-
-    private Path logFile() {
-        return home.resolve("log");
-    }
-
-    private void initialize() throws IOException {
-        Path passwordFile = Files.writeString(home.resolve("password"), password);
-        handOver();
-        run(asServerUser(List.of(
-                binaries.resolve("initdb").toString(),
-                "--pgdata=" + dataFolder(),
-                "--username=" + SUPERUSER,
-                "--pwfile=" + passwordFile,
-                "--auth=scram-sha-256",
-                "--encoding=UTF8",
-                "--locale=C",
-                "--no-sync")));
-        configure();
-    }
-
-    private void configure() throws IOException {
-        Map<String, String> settings = new LinkedHashMap<>(options.settings());
-        settings.put("port", String.valueOf(port));
-        settings.put("listen_addresses", HOST);
-        settings.put("unix_socket_directories", "");
-        StringBuilder lines = new StringBuilder();
-        settings.forEach((name, value) -> lines.append(name + " = '" + value.replace("'", "''") + "'\n"));
-        Files.writeString(dataFolder().resolve("postgresql.conf"), lines, APPEND);
-    }
-
-    private void control(String... arguments) {
-        List<String> command = new ArrayList<>(
-                List.of(binaries.resolve("pg_ctl").toString(), "--pgdata=" + dataFolder(), "--wait", "--timeout=120"));
-        command.addAll(List.of(arguments));
-        run(asServerUser(command));
-    }
-
-    /** PostgreSQL refuses to run as root. */
-    private ProcessBuilder asServerUser(List<String> command) {
-        List<String> whole = new ArrayList<>();
-        if (ROOT) {
-            whole.addAll(List.of("setpriv", "--reuid=" + NOBODY, "--regid=" + NOBODY, "--clear-groups"));
+        Path jar = Path.of(System.getProperty("shardline.root", "."), "testkit/target/servers")
+                .resolve("postgres-" + version + ".jar");
+        if (!Files.exists(jar)) {
+            throw new IOException(jar + " is missing; run: mvn -pl testkit -am test-compile");
         }
-        whole.addAll(command);
-        ProcessBuilder builder =
-                new ProcessBuilder(whole).directory(home.toFile()).redirectErrorStream(true);
-        builder.environment().keySet().removeIf(name -> name.startsWith("PG"));
-        builder.environment().put("LC_ALL", "C");
-        builder.environment().put("HOME", home.toString()); // where libpq looks for certificates
-        return builder;
-    }
-
-    private void handOver() {
-        if (ROOT) {
-            run(new ProcessBuilder("chown", "-R", NOBODY + ":" + NOBODY, home.toString()));
-        }
-    }
-
-    private static void run(ProcessBuilder command) {
-        try {
-            Process process = command.redirectErrorStream(true).start();
-            String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-            if (process.onExit().join().exitValue() != 0) {
-                throw new IllegalStateException(String.join(" ", command.command()) + " failed:\n" + output);
-            }
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return PostgresBinaries.fromJar(version, jar);
     }
 }

@@ -1,5 +1,6 @@
 package io.shardline.testkit;
 
+import io.shardline.sandbox.LocalPostgres;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -8,8 +9,8 @@ public abstract sealed class PostgresServer implements AutoCloseable permits Emb
     /** The role that owns every database made here. It is no superuser. */
     public static final String OWNER = "app";
 
-    static final String SUPERUSER = "postgres";
-    static final String HOST = "127.0.0.1";
+    static final String SUPERUSER = LocalPostgres.SUPERUSER;
+    static final String HOST = LocalPostgres.HOST;
     private static final AtomicInteger DATABASES = new AtomicInteger();
 
     final int port = Ports.free();

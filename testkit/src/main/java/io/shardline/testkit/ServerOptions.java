@@ -1,5 +1,6 @@
 package io.shardline.testkit;
 
+import io.shardline.sandbox.PostgresBinaries;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -10,12 +11,10 @@ import java.util.Map;
  * @param settings lines of postgresql.conf
  */
 public record ServerOptions(int version, Map<String, String> settings) {
-    static final int BUNDLED_VERSION = 18;
-
     /** PostgreSQL 18, or the version in {@code -Dshardline.test.version}, in UTC and without fsync or JIT. */
     public static ServerOptions defaults() {
         return new ServerOptions(
-                Integer.getInteger("shardline.test.version", BUNDLED_VERSION),
+                Integer.getInteger("shardline.test.version", PostgresBinaries.BUNDLED_VERSION),
                 Map.of("fsync", "off", "jit", "off", "timezone", "UTC", "max_connections", "300"));
     }
 

@@ -2,6 +2,7 @@ package io.shardline.testkit;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.shardline.sandbox.SampleEvents;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -48,7 +49,7 @@ public enum Workload {
 
     /** The SQL that makes the empty partitioned table and its generator. */
     public String definition() {
-        return text(table + ".sql");
+        return this == GITHUB_EVENTS ? SampleEvents.definition() : text(table + ".sql");
     }
 
     public void create(TestDatabase database) {

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
  * the faults and each user's choices, but not their timing. By default each kind of fault comes once. For a long run, with a small file system to fill:
  *
  * <pre>
- * mvn verify -pl scheduler -am -Dtest=none -Dsurefire.failIfNoSpecifiedTests=false -Dit.test=SoakIT \
+ * mvn verify -pl integration-tests -am -Dtest=none -Dsurefire.failIfNoSpecifiedTests=false -Dit.test=SoakIT \
  *     -Dfailsafe.failIfNoSpecifiedTests=false -Dtest.timeout=2h -Dsoak.faults=300 -Dsoak.smallDisk=/mnt/small
  * </pre>
  */

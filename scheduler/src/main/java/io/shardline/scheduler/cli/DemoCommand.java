@@ -32,7 +32,6 @@ final class DemoCommand implements Callable<Integer> {
         try (UntilExit<Demo> demo = new UntilExit<>(new Demo(spec.commandLine().getOut()), Demo::close)) {
             boolean passed = demo.get().run(rowsPerHour, !exit);
             if (!exit) {
-
                 demo.awaitSignal();
             }
             return passed ? 0 : 1;

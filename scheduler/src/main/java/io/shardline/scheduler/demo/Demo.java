@@ -1,22 +1,22 @@
 package io.shardline.scheduler.demo;
 
+import io.shardline.catalog.ArchiveTotals;
+import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
+import io.shardline.sandbox.SampleEvents;
 import io.shardline.scheduler.ShardlineService;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.config.Units;
 import io.shardline.support.Resources;
 import io.shardline.support.ShardlineException.Kind;
-import io.shardline.testkit.EmbeddedServer;
-import io.shardline.testkit.Ports;
-import io.shardline.testkit.TestDatabase;
-import io.shardline.testkit.Twin;
-import io.shardline.testkit.Workload;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Clock;
@@ -28,7 +28,7 @@ import java.util.UUID;
 import java.util.stream.Stream;
 import org.springframework.util.FileSystemUtils;
 
-/** The whole line on throw-away servers, checked against a plain table with the same rows. */
+/** A whole installation on throw-away servers, checked against a plain table with the same rows. */
 public final class Demo implements AutoCloseable {
     private static final int HOURS = 9 * 24;
     private static final String CONFIG = """
@@ -46,6 +46,8 @@ public final class Demo implements AutoCloseable {
             server: {port: %d}
             """;
     private static final String PRECREATE = "*/5 * * * *  precreate  *\n";
+    private static final String TABLE_BYTES =
+            "SELECT coalesce(sum(pg_total_relation_size(relid)), 0) FROM pg_stat_user_tables";
     private static final String DIGEST = "SELECT count(*), sum(hashtextextended(t::text, 0)) FROM {t} t";
 
     private final PrintWriter out;
@@ -54,34 +56,28 @@ public final class Demo implements AutoCloseable {
     private final Instant start = Instant.now().truncatedTo(ChronoUnit.HOURS).minus(Duration.ofHours(HOURS));
 
     /** What has been started. */
-    private record Stage(Path folder, TestDatabase coordinator, List<TestDatabase> shards, ShardlineService service) {
-        Twin twin() {
-            return new Twin(coordinator, "github_events", "twin");
-        }
-    }
+    private record Stage(Path folder, DemoDatabase coordinator, List<DemoDatabase> shards, ShardlineService service) {}
 
     public Demo(PrintWriter out) {
         this.out = out;
     }
 
-    /** Returns whether the table and its twin agreed throughout. With {@code stay}, the line keeps running afterwards. */
+    /** Returns whether the table and its twin agreed throughout. With {@code stay}, it keeps running afterwards. */
     public boolean run(int rowsPerHour, boolean stay) throws Exception {
         Stage stage = setUp();
         load(stage, rowsPerHour);
         long before = bytesOnShards(stage);
 
         out.println("Archiving all but the last day, while inserts and queries run ...");
-        DemoTraffic traffic = resources.add(new DemoTraffic(stage.twin(), start, HOURS, Duration.ofMillis(20)));
+        DemoTraffic traffic = resources.add(new DemoTraffic(stage.coordinator(), start, HOURS, Duration.ofMillis(20)));
         long began = System.nanoTime();
         run(stage, JobRequest.of(Job.ARCHIVE, "demo"));
         double seconds = (System.nanoTime() - began) / 1e9;
         traffic.close();
 
         out.println("Comparing every row with the twin ...");
-        try {
-            stage.twin().assertSame(DIGEST);
-        } catch (AssertionError e) {
-            traffic.failures.add(String.valueOf(e.getMessage()));
+        try (Sql session = stage.coordinator().connect()) {
+            traffic.compare(session, DIGEST);
         }
         report(stage, traffic, before, seconds);
         if (stay) {
@@ -94,13 +90,13 @@ public final class Demo implements AutoCloseable {
         out.println("Starting a coordinator and two shards ...");
         Path folder = Files.createTempDirectory("shardline-demo");
         resources.add(() -> FileSystemUtils.deleteRecursively(folder));
-        List<TestDatabase> databases = Stream.of(1, 2, 3)
+        List<DemoDatabase> databases = Stream.of(1, 2, 3)
                 .parallel()
-                .map(server -> resources.add(EmbeddedServer.launch()).createDatabase("demo", ""))
+                .map(server -> resources.add(new DemoDatabase()))
                 .toList();
-        TestDatabase coordinator = databases.get(0);
-        List<TestDatabase> shards = databases.subList(1, 3);
-        Workload.GITHUB_EVENTS.create(coordinator);
+        DemoDatabase coordinator = databases.get(0);
+        List<DemoDatabase> shards = databases.subList(1, 3);
+        coordinator.execute(SampleEvents.definition());
         Files.writeString(folder.resolve("shardline.cron"), PRECREATE);
         Path file = Files.writeString(
                 folder.resolve("shardline.yaml"),
@@ -112,12 +108,21 @@ public final class Demo implements AutoCloseable {
                         shards.get(1).url(),
                         shards.get(1).password(),
                         token,
-                        Ports.isFree(8080) ? 8080 : 0));
+                        httpPort()));
         return new Stage(
                 folder,
                 coordinator,
                 shards,
                 resources.add(ShardlineService.start(Config.read(file), Clock.systemUTC())));
+    }
+
+    /** The usual port if it is free, and else 0, which stands for any. */
+    private static int httpPort() {
+        try (ServerSocket usual = new ServerSocket(8080, 1, InetAddress.getLoopbackAddress())) {
+            return usual.getLocalPort();
+        } catch (IOException taken) {
+            return 0;
+        }
     }
 
     private void load(Stage stage, int rowsPerHour) {
@@ -130,7 +135,8 @@ public final class Demo implements AutoCloseable {
                         .with(JobOption.FROM, start)
                         .with(JobOption.TO, start.plus(Duration.ofHours(HOURS + 2))));
         stage.coordinator()
-                .execute("CREATE TABLE twin AS " + Workload.GITHUB_EVENTS.rows(start, HOURS, rowsPerHour)
+                .execute("CREATE TABLE twin AS SELECT * FROM github_events_rows('%s', %s, %s)"
+                                .formatted(start, HOURS, rowsPerHour)
                         + "; CREATE INDEX ON twin (created_at); ANALYZE twin; INSERT INTO github_events TABLE twin");
     }
 
@@ -146,22 +152,17 @@ public final class Demo implements AutoCloseable {
 
     private static long bytesOnShards(Stage stage) {
         return stage.shards().stream()
-                .mapToLong(shard ->
-                        shard.number("SELECT coalesce(sum(pg_total_relation_size(relid)), 0) FROM pg_stat_user_tables"))
+                .mapToLong(shard -> shard.get(sql -> sql.number(TABLE_BYTES)))
                 .sum();
     }
 
     private void report(Stage stage, DemoTraffic traffic, long before, double seconds) {
-        TestDatabase coordinator = stage.coordinator();
-        String archived = " FROM shardline.partitions WHERE state = 'archived'";
-        long tables = coordinator.number("SELECT sum(source_bytes)" + archived);
-        long files = coordinator.number("SELECT sum(bytes)" + archived);
+        DemoDatabase coordinator = stage.coordinator();
+        ArchiveTotals archived = coordinator.get(ArchiveTotals::read);
+        long tables = archived.sourceBytes();
+        long files = archived.bytes();
         out.println();
-        out.printf(
-                "  Archived     %d hours, %,d rows, in %.1f s%n",
-                coordinator.number("SELECT count(*)" + archived),
-                coordinator.number("SELECT sum(row_count)" + archived),
-                seconds);
+        out.printf("  Archived     %d hours, %,d rows, in %.1f s%n", archived.partitions(), archived.rows(), seconds);
         out.printf(
                 "  Their size   %s as tables, %s as Parquet: %.1fx smaller%n",
                 Units.format(tables), Units.format(files), (double) tables / files);
@@ -175,13 +176,13 @@ public final class Demo implements AutoCloseable {
         out.println("  Check        "
                 + (traffic.failures.isEmpty()
                         ? "PASSED: no statement failed, and all %,d rows equal the twin's"
-                                .formatted(coordinator.number("SELECT count(*) FROM twin"))
+                                .formatted(coordinator.<Long>get(sql -> sql.number("SELECT count(*) FROM twin")))
                         : "FAILED: " + String.join("\n", traffic.failures)));
     }
 
     private void stayUp(Stage stage) throws IOException {
         Files.writeString(stage.folder().resolve("shardline.cron"), PRECREATE + "*/10 * * * * archive    *\n");
-        resources.add(new DemoTraffic(stage.twin(), start, HOURS, Duration.ofSeconds(1)));
+        resources.add(new DemoTraffic(stage.coordinator(), start, HOURS, Duration.ofSeconds(1)));
         out.printf(
                 """
 

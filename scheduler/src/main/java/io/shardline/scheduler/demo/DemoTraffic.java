@@ -1,9 +1,6 @@
 package io.shardline.scheduler.demo;
 
-import io.shardline.testkit.Answer;
-import io.shardline.testkit.Twin;
-import java.sql.Connection;
-import java.sql.SQLException;
+import io.shardline.catalog.sql.Sql;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -11,6 +8,7 @@ import java.util.Queue;
 import java.util.Random;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** An application: one session inserts live events into the table and its twin, another compares queries on the past. */
@@ -28,58 +26,60 @@ final class DemoTraffic implements AutoCloseable {
     final AtomicLong slowestInsertNanos = new AtomicLong();
     final Queue<String> failures = new ConcurrentLinkedQueue<>();
 
-    private final Twin twin;
+    private final DemoDatabase coordinator;
     private final Instant start;
     private final int hours;
     private final Random random = new Random(1);
     private final List<Thread> sessions;
     private volatile boolean running = true;
 
-    private interface Action {
-        void on(Connection connection) throws SQLException;
-    }
-
     /** Queries stay within the {@code hours} from {@code start}, where nothing is written. */
-    DemoTraffic(Twin twin, Instant start, int hours, Duration pause) {
-        this.twin = twin;
+    DemoTraffic(DemoDatabase coordinator, Instant start, int hours, Duration pause) {
+        this.coordinator = coordinator;
         this.start = start;
         this.hours = hours;
-        sessions = Stream.<Action>of(this::insert, this::query)
+        sessions = Stream.<Consumer<Sql>>of(this::insert, this::query)
                 .map(action -> new Thread(() -> repeat(action, pause)))
                 .toList();
         sessions.forEach(Thread::start);
     }
 
-    private void insert(Connection connection) throws SQLException {
+    private void insert(Sql session) {
         Instant now = Instant.now();
         long id = EVENT_IDS.incrementAndGet();
         long before = System.nanoTime();
-        Answer.rows(connection, EVENT.formatted(twin.table(), now, id));
-        // The first one also opens the session's connection to its shard.
+        session.execute(EVENT.formatted("github_events", now, id));
+        // The first insert is not timed, since it also opens the session's connection to its shard.
         if (inserts.getAndIncrement() > 0) {
             slowestInsertNanos.accumulateAndGet(System.nanoTime() - before, Math::max);
         }
-        Answer.rows(connection, EVENT.formatted(twin.twin(), now, id));
+        session.execute(EVENT.formatted("twin", now, id));
     }
 
-    private void query(Connection connection) throws SQLException {
+    private void query(Sql session) {
         Instant from = start.plus(Duration.ofHours(random.nextInt(hours - 2)));
         String range = "created_at >= '%s' AND created_at < '%s'".formatted(from, from.plus(Duration.ofHours(2)));
-        Answer answer = twin.assertSameAnswer(
-                connection, QUERIES.get(random.nextInt(QUERIES.size())).formatted(range));
-        if (answer.sqlState() != null) {
-            throw new SQLException(answer.message());
-        }
+        compare(session, QUERIES.get(random.nextInt(QUERIES.size())).formatted(range));
         queries.incrementAndGet();
     }
 
-    private void repeat(Action action, Duration pause) {
-        try (Connection connection = twin.database().connect()) {
+    /** Notes a failure unless the query, in which {@code {t}} stands for the table, gives the same rows on the twin. */
+    void compare(Sql session, String query) {
+        String asText = "SELECT answer::text FROM (" + query + ") answer ORDER BY 1";
+        List<String> got = session.texts(asText.replace("{t}", "github_events"));
+        List<String> wanted = session.texts(asText.replace("{t}", "twin"));
+        if (!got.equals(wanted)) {
+            failures.add(query + "\n  github_events: " + got + "\n  twin: " + wanted);
+        }
+    }
+
+    private void repeat(Consumer<Sql> action, Duration pause) {
+        try (Sql session = coordinator.connect()) {
             while (running) {
-                action.on(connection);
+                action.accept(session);
                 Thread.sleep(pause.toMillis());
             }
-        } catch (SQLException | AssertionError | InterruptedException e) {
+        } catch (RuntimeException | InterruptedException e) {
             failures.add(String.valueOf(e.getMessage()));
         }
     }

@@ -1,4 +1,4 @@
-package io.shardline.testkit;
+package io.shardline.sandbox;
 
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -15,12 +15,29 @@ import org.apache.commons.compress.compressors.xz.XZCompressorInputStream;
 import org.apache.commons.io.file.PathUtils;
 
 /** PostgreSQL's programs, unpacked from zonky's jars into the temporary folder once per user and build. */
-final class Binaries {
-    private Binaries() {}
+public final class PostgresBinaries {
+    /** The major version that is on the class path. */
+    public static final int BUNDLED_VERSION = 18;
 
-    /** The folder that holds initdb, pg_ctl and postgres. */
-    static synchronized Path folder(int version) throws IOException {
-        URLConnection archive = archive(version).openConnection();
+    private PostgresBinaries() {}
+
+    /** The folder that holds initdb, pg_ctl and postgres of the bundled version. */
+    public static Path bundled() throws IOException {
+        URL archive = PostgresBinaries.class.getResource(archiveName());
+        if (archive == null) {
+            throw new IOException("This build holds no " + archiveName() + "; build it on this kind of machine");
+        }
+        return folder(BUNDLED_VERSION, archive.openConnection());
+    }
+
+    /** The folder that holds the programs of another version, whose jar is not on the class path. */
+    public static Path fromJar(int version, Path jar) throws IOException {
+        return folder(
+                version,
+                URI.create("jar:" + jar.toUri() + "!" + archiveName()).toURL().openConnection());
+    }
+
+    private static synchronized Path folder(int version, URLConnection archive) throws IOException {
         Path temporary = Path.of(System.getProperty("java.io.tmpdir"));
         String user = System.getProperty("user.name");
         Path home =
@@ -46,27 +63,14 @@ final class Binaries {
         try {
             Files.move(staging, home);
         } catch (IOException e) {
-            if (!Files.exists(home)) { // otherwise another JVM was quicker
+            if (!Files.exists(home)) { // If it exists, another JVM was quicker.
                 throw e;
             }
         }
     }
 
-    private static URL archive(int version) throws IOException {
-        String entry = "postgres-" + platform() + ".txz";
-        if (version == ServerOptions.BUNDLED_VERSION) {
-            URL bundled = Binaries.class.getResource("/" + entry);
-            if (bundled == null) {
-                throw new IOException("This build holds no " + entry + "; build it on this kind of machine");
-            }
-            return bundled;
-        }
-        Path jar = Path.of(System.getProperty("shardline.root", "."), "testkit/target/servers")
-                .resolve("postgres-" + version + ".jar");
-        if (!Files.exists(jar)) {
-            throw new IOException(jar + " is missing; run: mvn -pl testkit test-compile");
-        }
-        return URI.create("jar:" + jar.toUri() + "!/" + entry).toURL();
+    private static String archiveName() {
+        return "/postgres-" + platform() + ".txz";
     }
 
     private static String platform() {
@@ -94,7 +98,7 @@ final class Binaries {
         }
     }
 
-    /** Under root, the server runs as another user. */
+    /** When we are root, the server runs as another user, who must be able to run these files. */
     private static void openToAll(Path path) throws IOException {
         Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("rwxr-xr-x"));
     }

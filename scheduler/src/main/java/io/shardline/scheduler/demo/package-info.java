@@ -1,0 +1,2 @@
+/** The command {@code shardline demo}: a whole installation on throw-away servers. */
+package io.shardline.scheduler.demo;
