@@ -20,6 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
 import org.yaml.snakeyaml.Yaml;
 import picocli.CommandLine;
 
@@ -100,14 +101,10 @@ class ManualTest {
 
     @Test
     void everyKeyIsDocumented() {
-        String source = "scheduler/src/main/java/io/shardline/scheduler/config/";
-        String sections = String.join(
-                " ",
-                Manual.find(
-                        "\\.section\\(([^)]*)\\)",
-                        Manual.read(source + "ConfigReader.java") + Manual.read(source + "TableReader.java")));
+        String source = Manual.read("scheduler/src/main/java/io/shardline/scheduler/config/ConfigProperties.java");
         String page = Manual.read("docs/configuration.md");
-        assertThat(Manual.find("\"([a-z0-9-]+?)(?:-file)?\"", sections))
+        assertThat(Manual.find("\\w>* ([a-z]\\w*?)(?:File)?(?:,|\\) \\{)", source.replaceAll("/\\*.*", "")))
+                .map(DataObjectPropertyName::toDashedForm)
                 .hasSizeGreaterThan(50)
                 .allSatisfy(key -> assertThat(page).containsPattern("[`.]" + key + "[`.]"));
     }

@@ -38,7 +38,11 @@ final class ForkCommand extends ConfiguredCommand {
                         time("--from", from, TimeRange.ALL.start()), time("--to", to, TimeRange.ALL.end()))
                 .intersect(TimeRange.ALL);
         boolean forked = new Fork(
-                        config.settings(), Config.read(source).settings(), range, Clock.systemUTC(), FaultPoints.NONE)
+                        config.requireOwnServers().settings(),
+                        Config.read(source).requireOwnServers().settings(),
+                        range,
+                        Clock.systemUTC(),
+                        FaultPoints.NONE)
                 .run((done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step));
         out().println(config.settings().coordinator() + (forked ? " is now" : " is already")
                 + " an installation of its own. Start it with: shardline serve --config " + file);

@@ -21,6 +21,8 @@ public record HttpSettings(
 
     /** Throws if a token's variable or file is missing. Only commands that serve HTTP need them. */
     public void checkTokens() {
-        Stream.of(apiToken, readToken, ingest.token()).filter(Objects::nonNull).forEach(Section::checked);
+        Stream.of(apiToken, readToken, ingest.token())
+                .filter(Objects::nonNull)
+                .forEach(token -> Objects.requireNonNull(token.get()));
     }
 }

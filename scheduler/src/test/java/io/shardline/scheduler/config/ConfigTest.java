@@ -6,10 +6,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.policy.PartitionInterval;
 import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.table.shard.ShardSettings;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -114,6 +117,102 @@ class ConfigTest {
     })
     void timesAreInUtcUnlessTheySayOtherwise(String text, String expected) {
         assertThat(Units.time(text)).hasToString(expected);
+    }
+
+    @Test
+    void theEnvironmentOverridesProfilesWhichOverrideTheFile() throws IOException {
+        Files.writeString(
+                folder.resolve("shardline-big.yaml"), "shardline.archive: {workers: 7, workers-per-shard: 6}");
+        String text = LEAST + """
+                  shards: {s1: {url: "postgres://db1/app"}}
+                ---
+                spring.config.activate.on-profile: big
+                shardline.node.connections: 40
+                """;
+        assertThat(read(text).settings().node().connections()).isEqualTo(16);
+        Config config = read(
+                text,
+                Map.of(
+                        "SPRING_PROFILES_ACTIVE", "big",
+                        "SHARDLINE_ARCHIVE_WORKERS", "9",
+                        "SHARDLINE_SHARDS_S1_WEIGHT", "5",
+                        "SHARDLINE_NODE_NEAR", "s1,local",
+                        "SHARDLINE_API_TOKEN", "a${B}",
+                        "SERVER_PORT", "81"));
+        assertThat(config.settings().archive().workers()).isEqualTo(9);
+        assertThat(config.settings().archive().workersPerShard()).isEqualTo(6);
+        assertThat(config.settings().node().connections()).isEqualTo(40);
+        assertThat(config.settings().node().near()).containsExactly("s1", "local");
+        assertThat(config.settings().shards()).extracting(ShardSettings::weight).containsExactly(5);
+        assertThat(config.http().apiToken().get()).isEqualTo("a${B}");
+        assertThat(config.http().port()).isEqualTo(81);
+        assertThatThrownBy(() -> read(text, Map.of("SHARDLINE_NODE_LEASE", "400")))
+                .hasMessageContainingAll("SHARDLINE_NODE_LEASE", "lease cannot be '400'");
+    }
+
+    @Test
+    void variablesThatAreNotKeysAreLeftAlone() throws IOException {
+        Config config = read(
+                LEAST + "  api-token: \"${NOT_NEEDED_YET}\"",
+                Map.of(
+                        "SHARDLINE_CONFIG",
+                        "x",
+                        "SHARDLINE_TOKEN",
+                        "x",
+                        "SHARDLINE_PORT",
+                        "tcp://10.0.0.1:80",
+                        "SHARDLINE_SERVICE_HOST",
+                        "10.0.0.1",
+                        "SHARDLINE_GATEWAY_PORT",
+                        "tcp://10.0.0.1:1",
+                        "SHARDLINE_GATEWAY_PORT_1_TCP_PORT",
+                        "1",
+                        "SHARDLINE_SHARDS_SERVICE_HOST",
+                        "10.0.0.1",
+                        "SERVER_PORT",
+                        "tcp://10.0.0.1:1"));
+        assertThat(config.settings().gateway().port()).isEqualTo(5439);
+        assertThat(config.settings().shards()).isEmpty();
+        assertThat(config.http().port()).isEqualTo(8080);
+        assertThatThrownBy(config.http()::checkTokens).hasMessageContainingAll("shardline.yaml:4", "NOT_NEEDED_YET");
+    }
+
+    @Test
+    void namesStayAsWrittenInAnyFileNameAndEncoding() throws IOException {
+        String text = LEAST + """
+                  shards:
+                    s_1: {url: "postgres://a/app", server-options: {fetch_size: 010, options: ""}}
+                    s1: {url: "postgres://b/app"}
+                    S-1: {url: "postgres://c/app"}
+                    7: {url: "postgres://d/app"}
+                    local:
+                  tables: [{name: a, keys: "x,y", bloom: []}]
+                """;
+        Path file = Files.writeString(folder.resolve("a, b %20.conf"), text, StandardCharsets.UTF_16);
+        Settings settings = Config.read(file, Map.of("DB_PASSWORD", "")).settings();
+        assertThat(settings.shards())
+                .extracting(shard -> shard.name() + " " + shard.endpoint().url().substring(18))
+                .containsExactly("s_1 a/app", "s1 b/app", "S-1 c/app", "7 d/app", "local db0/app");
+        assertThat(settings.shards().get(0).serverOptions()).isEqualTo(Map.of("fetch_size", "010", "options", ""));
+        assertThat(settings.tables().get(0).keys()).containsExactly(List.of("x,y"));
+    }
+
+    @Test
+    void anOverrideMustNotMoveTheServersOfOneOfTwoConfigurations() throws IOException {
+        assertThat(read(LEAST, Map.of("SHARDLINE_ARCHIVE_WORKERS", "9"))
+                        .requireOwnServers()
+                        .settings()
+                        .archive()
+                        .workers())
+                .isEqualTo(9);
+        Config moved = read(LEAST, Map.of("SHARDLINE_COORDINATOR_URL", "postgres://other/app"));
+        assertThatThrownBy(moved::requireOwnServers).hasMessageContaining("reads two configurations");
+    }
+
+    private Config read(String text, Map<String, String> variables) throws IOException {
+        Map<String, String> environment = new HashMap<>(variables);
+        environment.put("DB_PASSWORD", "p");
+        return Config.read(Files.writeString(folder.resolve("shardline.yaml"), text), environment);
     }
 
     private Config read(String text) throws IOException {
