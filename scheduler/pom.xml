@@ -22,7 +22,12 @@
     </dependency>
     <dependency>
       <groupId>io.shardline</groupId>
+      <artifactId>sandbox</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.shardline</groupId>
       <artifactId>testkit</artifactId>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>
