@@ -223,7 +223,8 @@ final class ConfigAssembler {
                 requireNonNullElseGet(node.name(), ConfigAssembler::hostName),
                 shardNames("shardline.node.near", node.near()),
                 node.lease(),
-                node.connections());
+                node.connections(),
+                source.file().toAbsolutePath().normalize());
     }
 
     private HttpSettings http(ConfigProperties.Ingest ingest) {

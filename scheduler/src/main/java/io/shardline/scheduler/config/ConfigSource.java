@@ -65,8 +65,9 @@ public final class ConfigSource {
             new SpringApplicationJsonEnvironmentPostProcessor()
                     .postProcessEnvironment(environment, new SpringApplication());
         }
-        // The index keeps Boot from splitting the path at a comma.
-        String location = "file:" + file + (file.toString().matches(".*\\.ya?ml") ? "" : "[.yaml]");
+        // Boot takes the location as a URL. The index keeps it from being split at a comma.
+        String location = "file:" + file.toString().replace("%", "%25")
+                + (file.toString().matches(".*\\.ya?ml") ? "" : "[.yaml]");
         environment
                 .getPropertySources()
                 .addFirst(new MapPropertySource("--config", Map.of("spring.config.location[0]", location)));
