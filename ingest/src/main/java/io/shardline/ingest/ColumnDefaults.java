@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** Fills in what rows leave out. The coordinator has the sequences and functions, so it works the values out. */
 final class ColumnDefaults {
     private final IngestTarget target;
-    private final ShardWriters lanes;
+    private final ShardWriters writers;
     private final int pinnedField;
     private @Nullable String time;
 
@@ -17,9 +17,9 @@ final class ColumnDefaults {
      *
      * @param earlierTime that time, if an earlier attempt has settled it
      */
-    ColumnDefaults(IngestTarget target, ShardWriters lanes, boolean keyed, @Nullable String earlierTime) {
+    ColumnDefaults(IngestTarget target, ShardWriters writers, boolean keyed, @Nullable String earlierTime) {
         this.target = target;
-        this.lanes = lanes;
+        this.writers = writers;
         pinnedField = keyed ? target.keyIndex() : -1;
         time = earlierTime;
     }
@@ -67,6 +67,8 @@ final class ColumnDefaults {
 
     /** A plain statement gets each value as its output text. */
     private List<String> evaluate(String expression, int count) {
-        return lanes.root().sql().texts("SELECT " + expression + " FROM pg_catalog.generate_series(1, " + count + ")");
+        return writers.root()
+                .sql()
+                .texts("SELECT " + expression + " FROM pg_catalog.generate_series(1, " + count + ")");
     }
 }

@@ -4,10 +4,13 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
 
+import io.shardline.catalog.KeyedRequest;
+import io.shardline.catalog.ReceiptTable;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
-import io.shardline.lifecycle.Site;
+import io.shardline.catalog.sql.Database;
 import io.shardline.support.DatabaseException;
+import io.shardline.support.FaultPoints;
 import io.shardline.support.Redaction;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
@@ -27,18 +30,24 @@ import org.slf4j.LoggerFactory;
  * attempt with the same key has either committed already, and its receipts can be read, or writes them to the same
  * server, where their primary key lets only one of the two through.
  */
-record IngestCommit(Site site, IngestTarget target, ShardWriters lanes, List<PartitionRoute> routes) {
+record IngestCommit(
+        Database coordinator,
+        FaultPoints faults,
+        IngestTarget target,
+        ShardWriters writers,
+        List<PartitionRoute> routes) {
     private static final Logger LOG = LoggerFactory.getLogger(IngestCommit.class);
     private static final String UNIQUE_VIOLATION = "23505";
 
-    /** Where receipts go: through which lane, into which table, and so to which shard. */
-    private record Place(String lane, String table, String shard) {}
+    /** Receipts are sent through the writer of the shard {@code via}, into a table that keeps them on {@code shard}. */
+    private record Place(String via, ReceiptTable table, String shard) {}
 
     void withKey(Receipts receipts, String key, String digest, @Nullable String defaultTime, long rows) {
         Map<Place, List<TimeRange>> places = routes.stream()
                 .collect(groupingBy(
                         route -> placeOf(route, receipts),
-                        () -> new TreeMap<>(Comparator.comparing(Place::shard).thenComparing(Place::table)),
+                        () -> new TreeMap<>(Comparator.comparing(Place::shard)
+                                .thenComparing(place -> place.table().name())),
                         mapping(PartitionRoute::range, toList())));
         KeyedRequest ours = new KeyedRequest(
                 target.table().id(),
@@ -49,8 +58,7 @@ record IngestCommit(Site site, IngestTarget target, ShardWriters lanes, List<Par
                 places.keySet().stream().map(Place::shard).distinct().toList(),
                 rows,
                 false);
-        KeyedRequest request =
-                site.faults().around("announce ingest", () -> site.coordinator().get(ours::announce));
+        KeyedRequest request = faults.around("announce ingest", () -> coordinator.get(ours::announce));
         request.requireDigest(digest);
         if (!request.id().equals(ours.id())) {
             TimeRangeSet stored = receipts.of(request);
@@ -61,14 +69,14 @@ record IngestCommit(Site site, IngestTarget target, ShardWriters lanes, List<Par
             }
         }
         try {
-            places.forEach(
-                    (place, ranges) -> Receipts.write(lanes.to(place.lane()).sql(), place.table(), request, ranges));
+            places.forEach((place, ranges) ->
+                    place.table().insert(writers.to(place.via()).sql(), request, ranges));
         } catch (DatabaseException e) {
             throw e.sqlState().equals(UNIQUE_VIOLATION) ? overtaken(key) : e;
         }
         commitAll(true);
         try {
-            site.faults().run("finish ingest", () -> site.coordinator().run(request::markDone));
+            faults.run("finish ingest", () -> coordinator.run(request::markDone));
         } catch (ShardlineException e) {
             LOG.info("A retry of {} will go by its receipts: {}", key, Redaction.messageOf(e));
         }
@@ -78,22 +86,23 @@ record IngestCommit(Site site, IngestTarget target, ShardWriters lanes, List<Par
         commitAll(false);
     }
 
-    /** A partition that was written through the root may have been swapped just before, but cannot be since. */
+    /** A partition may have moved just before its rows went through the root, so it is looked up again. Since then, the
+     * request's locks have kept it in place. */
     private Place placeOf(PartitionRoute route, Receipts receipts) {
         if (route.isDirect()) {
-            return new Place(route.lane(), receipts.on(route.lane()), route.lane());
+            return new Place(route.shard(), receipts.on(route.shard()), route.shard());
         }
         Segment segment = RowRouter.partitionAt(
-                        lanes.root().sql(), target, route.range().start())
+                        writers.root().sql(), target, route.range().start())
                 .orElseThrow(() -> Kind.BUSY.error(route.range() + " has just expired", "Try again"))
                 .segment();
-        return new Place(route.lane(), receipts.beside(segment), Receipts.shardOf(segment));
+        return new Place(route.shard(), receipts.beside(segment), Receipts.shardOf(segment));
     }
 
     private void commitAll(boolean keyed) {
-        lanes.all().forEach((shard, lane) -> {
+        writers.all().forEach((shard, writer) -> {
             try {
-                site.faults().run("commit ingest", lane::commit);
+                faults.run("commit ingest", writer::commit);
             } catch (RuntimeException e) {
                 throw new PartialCommit(
                         shard,
@@ -109,7 +118,7 @@ record IngestCommit(Site site, IngestTarget target, ShardWriters lanes, List<Par
 
     private List<TimeRange> ranges(String failed, IntPredicate order) {
         return new TimeRangeSet(routes.stream()
-                        .filter(route -> order.test(ShardWriters.ORDER.compare(route.lane(), failed)))
+                        .filter(route -> order.test(ShardWriters.ORDER.compare(route.shard(), failed)))
                         .map(PartitionRoute::range)
                         .toList())
                 .joined();

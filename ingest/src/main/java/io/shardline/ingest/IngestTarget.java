@@ -4,24 +4,17 @@ import io.shardline.archiver.type.TypeName;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.ingest.format.InputField;
-import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.cluster.CoordinatorIdentity;
-import io.shardline.lifecycle.enrol.Enrolment;
-import io.shardline.lifecycle.policy.TablePolicy;
-import io.shardline.lifecycle.schema.SchemaFollower;
-import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RootGuards;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The table that rows go into, as it is when a request starts.
  *
  * @param inputs one for each of the shape's writable columns
- * @param direct whether a shard by itself does all that the root would do with a row
+ * @param direct whether a shard by itself does all that the root would do with a row, so that rows may bypass the root
  */
 record IngestTarget(ManagedTable table, List<Input> inputs, boolean direct) {
 
@@ -54,30 +47,7 @@ record IngestTarget(ManagedTable table, List<Input> inputs, boolean direct) {
             "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ?::oid AND tgtype & 4 <> 0 AND tgenabled <> 'D'"
                     + " AND NOT starts_with(tgname, '" + RootGuards.TRIGGERS + "'))";
 
-    static IngestTarget named(Site site, String name) {
-        Optional<IngestTarget> known = site.coordinator().get(sql -> {
-            CoordinatorIdentity.requireSameDatabase(sql);
-            return ManagedTable.named(sql, name)
-                    .filter(table -> table.row().current())
-                    .map(table -> of(sql, table));
-        });
-        return known.orElseGet(() -> {
-            ManagedTable table = new SchemaFollower(site).catchUp(Enrolment.ensure(site, policyOf(site, name)));
-            return site.coordinator().get(sql -> of(sql, table));
-        });
-    }
-
-    static TablePolicy policyOf(Site site, String name) {
-        List<TablePolicy> policies = site.live().tables();
-        return site.coordinator()
-                .get(sql -> Enrolment.policyAmong(sql, policies, name))
-                .orElseThrow(() -> Kind.BAD_INPUT.error(
-                        name + " is no managed table",
-                        "The configuration lists "
-                                + policies.stream().map(TablePolicy::name).toList()));
-    }
-
-    private static IngestTarget of(Sql sql, ManagedTable table) {
+    static IngestTarget of(Sql sql, ManagedTable table) {
         TableRow row = table.row();
         List<Input> inputs = sql.list(
                 COLUMNS,

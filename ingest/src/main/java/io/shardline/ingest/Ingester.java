@@ -2,11 +2,17 @@ package io.shardline.ingest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.shardline.catalog.KeyedRequest;
+import io.shardline.catalog.sql.Database;
 import io.shardline.ingest.format.InputRow;
 import io.shardline.ingest.format.Upload;
 import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.enrol.Enrolment;
+import io.shardline.lifecycle.schema.SchemaFollower;
+import io.shardline.support.FaultPoints;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.shard.Shards;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -24,41 +30,61 @@ import org.jspecify.annotations.Nullable;
 public final class Ingester {
     private static final int MAX_KEY_LENGTH = 255;
 
-    private final Site site;
-    private final int maxLine;
+    private final IngestTargetFinder targets;
     private final Receipts receipts;
+    private final Database coordinator;
+    private final Shards shards;
+    private final FaultPoints faults;
+    private final int maxLine;
 
-    public Ingester(Site site, int maxLine) {
-        this.site = site;
+    public Ingester(
+            IngestTargetFinder targets,
+            Receipts receipts,
+            Database coordinator,
+            Shards shards,
+            FaultPoints faults,
+            int maxLine) {
+        this.targets = targets;
+        this.receipts = receipts;
+        this.coordinator = coordinator;
+        this.shards = shards;
+        this.faults = faults;
         this.maxLine = maxLine;
-        receipts = new Receipts(site);
+    }
+
+    // TRANSITIONAL
+    public Ingester(Site site, int maxLine) {
+        this(
+                new IngestTargetFinder(site.coordinator(), site.live(), new Enrolment(site), new SchemaFollower(site)),
+                new Receipts(site.shards(), site.clock()),
+                site.coordinator(),
+                site.shards(),
+                site.faults(),
+                maxLine);
     }
 
     /**
      * Any failure but a {@link PartialCommit} means that this call stored nothing.
      *
-     * @param key with one, any number of calls with the same input store each row once
-     * @param onRows told how many rows have been read so far
+     * @param key an idempotency key; any number of calls with the same key and input store each row once
+     * @param onRows is told how many rows have been read so far
      */
     public IngestResult run(
             String table, Upload upload, IngestOptions options, @Nullable String key, LongConsumer onRows) {
         if (key != null && (key.isBlank() || key.length() > MAX_KEY_LENGTH)) {
             throw Kind.BAD_INPUT.error("A key has 1 to " + MAX_KEY_LENGTH + " characters", "A UUID will do");
         }
-        IngestTarget target = IngestTarget.named(site, table);
+        IngestTarget target = targets.named(table);
         DigestInputStream body = digesting(upload.bytes());
         body.on(key != null);
         body.getMessageDigest().update(options.meaning().getBytes(UTF_8));
         RowFeed feed = new RowFeed(target, upload.through(body), options, maxLine);
         try (feed) {
-            Optional<KeyedRequest> earlier = Optional.ofNullable(key).flatMap(given -> {
-                receipts.expire();
-                return site.coordinator()
-                        .get(sql -> KeyedRequest.find(sql, target.table().id(), given));
-            });
+            Optional<KeyedRequest> earlier = key == null ? Optional.empty() : earlierAttempt(target, key);
             if (earlier.isPresent() && earlier.get().done()) {
                 earlier.get().requireDigest(finish(body));
-                return earlier.get().replayed();
+                return new IngestResult(
+                        earlier.get().rows(), 0, 0, earlier.get().rows());
             }
             return store(target, feed, body, options, key, earlier, onRows);
         } catch (ShardlineException e) {
@@ -74,6 +100,11 @@ public final class Ingester {
         return run(table, Upload.of(input), options, key, onRows);
     }
 
+    private Optional<KeyedRequest> earlierAttempt(IngestTarget target, String key) {
+        receipts.expire();
+        return coordinator.get(sql -> KeyedRequest.find(sql, target.table().id(), key));
+    }
+
     private IngestResult store(
             IngestTarget target,
             RowFeed feed,
@@ -84,14 +115,14 @@ public final class Ingester {
             LongConsumer onRows)
             throws IOException {
         TimeRangeSet stored = earlier.map(receipts::of).orElseGet(() -> new TimeRangeSet(List.of()));
-        try (ShardWriters lanes = new ShardWriters(site, options)) {
+        try (ShardWriters writers = new ShardWriters(shards, options)) {
             ColumnDefaults defaults = new ColumnDefaults(
                     target,
-                    lanes,
+                    writers,
                     key != null,
                     earlier.map(KeyedRequest::defaultTime).orElse(null));
-            KeyTimes times = new KeyTimes(target, options, lanes, key != null);
-            RowRouter router = new RowRouter(site, target, lanes);
+            KeyTimes times = new KeyTimes(target, options, writers, key != null);
+            RowRouter router = new RowRouter(coordinator, faults, target, writers);
             long count = 0;
             for (List<InputRow> rows = feed.next(); !rows.isEmpty(); rows = feed.next()) {
                 defaults.fill(rows);
@@ -106,7 +137,7 @@ public final class Ingester {
             }
             String digest = finish(input);
             List<PartitionRoute> routes = router.finish();
-            IngestCommit commit = new IngestCommit(site, target, lanes, routes);
+            IngestCommit commit = new IngestCommit(coordinator, faults, target, writers, routes);
             if (key == null) {
                 commit.withoutKey();
             } else {

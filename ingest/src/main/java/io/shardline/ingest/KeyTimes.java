@@ -17,7 +17,7 @@ final class KeyTimes {
     private static final Pattern RELATIVE = Pattern.compile("(?i)now|today|tomorrow|yesterday");
 
     private final IngestTarget target;
-    private final ShardWriters lanes;
+    private final ShardWriters writers;
     private final boolean repeatable;
     private final Column key;
     private final int keyIndex;
@@ -25,9 +25,9 @@ final class KeyTimes {
     private final String query;
 
     /** {@code repeatable}: a retry must find the same times. */
-    KeyTimes(IngestTarget target, IngestOptions options, ShardWriters lanes, boolean repeatable) {
+    KeyTimes(IngestTarget target, IngestOptions options, ShardWriters writers, boolean repeatable) {
         this.target = target;
-        this.lanes = lanes;
+        this.writers = writers;
         this.repeatable = repeatable;
         key = target.table().shape().key();
         keyIndex = target.keyIndex();
@@ -76,7 +76,7 @@ final class KeyTimes {
                         "Write the time out");
             }
         }
-        Sql sql = lanes.root().sql();
+        Sql sql = writers.root().sql();
         try {
             return sql.transaction(savepoint -> parse(sql, rows));
         } catch (DatabaseException e) {

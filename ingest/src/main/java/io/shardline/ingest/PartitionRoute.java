@@ -3,18 +3,18 @@ package io.shardline.ingest;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
 
-/** The way that a request's rows take to one partition, and those that wait to be sent. */
+/** The way that a request's rows take to one partition, and the rows that wait to be sent there. */
 final class PartitionRoute {
     private final TimeRange range;
-    private final String lane;
+    private final String shard;
     private final String copy;
     private CopyBatch waiting = new CopyBatch();
     private long rows;
 
-    /** {@code lane} is a shard's name; the local one leads through the root. */
-    PartitionRoute(TimeRange range, String lane, String copy) {
+    /** The shard {@link Segment#LOCAL} means that the rows go through the root on the coordinator. */
+    PartitionRoute(TimeRange range, String shard, String copy) {
         this.range = range;
-        this.lane = lane;
+        this.shard = shard;
         this.copy = copy;
     }
 
@@ -22,12 +22,12 @@ final class PartitionRoute {
         return range;
     }
 
-    String lane() {
-        return lane;
+    String shard() {
+        return shard;
     }
 
     boolean isDirect() {
-        return !lane.equals(Segment.LOCAL);
+        return !shard.equals(Segment.LOCAL);
     }
 
     String copy() {
@@ -45,7 +45,7 @@ final class PartitionRoute {
         return taken;
     }
 
-    /** How many were taken. */
+    /** How many rows have been taken so far. */
     long rows() {
         return rows;
     }

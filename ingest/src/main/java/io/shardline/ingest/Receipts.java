@@ -1,19 +1,18 @@
 package io.shardline.ingest;
 
-import static io.shardline.catalog.sql.Quote.ident;
-import static io.shardline.catalog.sql.Quote.literal;
-
+import io.shardline.catalog.KeyedRequest;
+import io.shardline.catalog.ReceiptTable;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.table.archive.ArchiveRun;
 import io.shardline.table.shard.Shards;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
@@ -22,23 +21,20 @@ import java.util.function.Consumer;
  * server that holds them, and stays there when the partition moves on.
  */
 public final class Receipts {
-    /** The coordinator's own, for local partitions and late rows. */
-    public static final String TABLE = "shardline.ingest_receipt";
-
-    /** The schema in which the gateway offers {@link #TABLE}, for inserts only. */
+    /** The schema in which the gateway offers the coordinator's table of receipts, for inserts only. */
     public static final String GATEWAY_SCHEMA = "ingest";
 
-    private static final String COLUMNS = "request uuid, range_start timestamptz, range_end timestamptz";
+    public static final String GATEWAY_TABLE = "receipt";
+
     private static final Duration UPKEEP_EVERY = Duration.ofHours(1);
 
-    /** Longer than its request, which would otherwise seem never to have been stored. */
-    private static final Duration KEPT_FOR = KeyedRequest.REMEMBERED_FOR.multipliedBy(2);
-
-    private final Site site;
+    private final Shards shards;
+    private final Clock clock;
     private final Map<String, Instant> upkeepDue = new ConcurrentHashMap<>();
 
-    Receipts(Site site) {
-        this.site = site;
+    public Receipts(Shards shards, Clock clock) {
+        this.shards = shards;
+        this.clock = clock;
     }
 
     /** The shard whose table has the receipts for rows in this segment. */
@@ -46,87 +42,66 @@ public final class Receipts {
         return segment.isFile() ? Segment.LOCAL : segment.onShard();
     }
 
-    /** The table, as its own shard calls it. */
-    String on(String shard) {
+    /** The shard's table, as that shard names it. It is created if need be. */
+    ReceiptTable on(String shard) {
         if (shard.equals(Segment.LOCAL)) {
-            return TABLE;
+            return ReceiptTable.LOCAL;
         }
-        String table = site.shards().schemaOn(shard) + ".ingest_receipt";
+        ReceiptTable table = ReceiptTable.inSchema(shards.schemaOn(shard));
         upkeep(shard, table, sql -> {
-            sql.execute(
-                    "CREATE TABLE IF NOT EXISTS %s (%s, created_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (request, range_start))"
-                            .formatted(table, COLUMNS));
-            forgetOld(sql, table);
+            table.create(sql);
+            table.forgetOld(sql);
         });
         return table;
     }
 
-    /** The table as the coordinator reaches it: by the same connection, and so in the same transaction, as the segment. */
-    String beside(Segment segment) {
+    /** The table that the coordinator reaches by the same connection as the segment, and so in the same transaction. */
+    ReceiptTable beside(Segment segment) {
         if (segment.isLocal()) {
-            return TABLE;
+            return ReceiptTable.LOCAL;
         }
-        on(shardOf(segment));
-        String server = segment.isFile() ? ArchiveRun.SERVER : Shards.serverOf(segment.onShard());
-        String schema = segment.isFile() ? GATEWAY_SCHEMA : site.shards().schemaOn(segment.onShard());
-        String table = ident("shardline", segment.isFile() ? "late_receipt" : "receipt_on_" + segment.onShard());
-        upkeep(
-                Segment.LOCAL,
-                table,
-                sql -> sql.execute(
-                        "CREATE FOREIGN TABLE IF NOT EXISTS %s (%s) SERVER %s OPTIONS (schema_name %s, table_name %s)"
-                                .formatted(
-                                        table,
-                                        COLUMNS,
-                                        ident(server),
-                                        literal(schema),
-                                        literal(segment.isFile() ? "receipt" : "ingest_receipt"))));
-        return table;
+        if (segment.isFile()) {
+            return foreign(ReceiptTable.THROUGH_GATEWAY, ArchiveRun.SERVER, GATEWAY_SCHEMA, GATEWAY_TABLE);
+        }
+        String shard = segment.onShard();
+        on(shard);
+        return foreign(
+                ReceiptTable.leadingTo(shard),
+                Shards.serverOf(shard),
+                shards.schemaOn(shard),
+                ReceiptTable.NAME_ON_SHARD);
     }
 
-    static void write(Sql transaction, String table, KeyedRequest request, List<TimeRange> ranges) {
-        transaction.execute(
-                "INSERT INTO " + table
-                        + " (request, range_start, range_end) SELECT ?, * FROM unnest(?::timestamptz[], ?::timestamptz[])",
-                UUID.fromString(request.id()),
-                ranges.stream().map(range -> range.start().toString()).toArray(String[]::new),
-                ranges.stream().map(range -> range.end().toString()).toArray(String[]::new));
-    }
-
-    /** Fails while any shard that may have one cannot be asked. */
+    /** The ranges for which the request's rows are stored. Fails if any shard that may have a receipt cannot be asked. */
     TimeRangeSet of(KeyedRequest request) {
-        return new TimeRangeSet(request.shards().stream()
-                .flatMap(shard -> {
-                    String query = "SELECT range_start, range_end FROM " + on(shard) + " WHERE request = ?::uuid";
-                    return site
-                            .shards()
-                            .get(shard)
-                            .get(sql -> sql.list(
-                                    query,
-                                    row -> new TimeRange(row.time("range_start"), row.time("range_end")),
-                                    request.id()))
-                            .stream();
-                })
-                .toList());
+        List<TimeRange> ranges = new ArrayList<>();
+        for (String shard : request.shards()) {
+            ReceiptTable table = on(shard);
+            ranges.addAll(shards.get(shard).get(sql -> table.rangesOf(sql, request)));
+        }
+        return new TimeRangeSet(ranges);
     }
 
+    /** Deletes the coordinator's old requests and receipts. */
     void expire() {
-        upkeep(Segment.LOCAL, TABLE, sql -> {
+        upkeep(Segment.LOCAL, ReceiptTable.LOCAL, sql -> {
             KeyedRequest.forgetOld(sql);
-            forgetOld(sql, TABLE);
+            ReceiptTable.LOCAL.forgetOld(sql);
         });
     }
 
-    private static void forgetOld(Sql sql, String table) {
-        sql.execute("DELETE FROM " + table + " WHERE created_at < now() - ?::interval", KEPT_FOR);
+    private ReceiptTable foreign(ReceiptTable table, String server, String remoteSchema, String remoteName) {
+        upkeep(Segment.LOCAL, table, sql -> table.createForeign(sql, server, remoteSchema, remoteName));
+        return table;
     }
 
-    private void upkeep(String shard, String table, Consumer<Sql> work) {
-        Instant now = site.clock().instant();
-        String subject = shard + " " + table;
+    /** Does the work unless this node has done it for the same table within the last hour. */
+    private void upkeep(String shard, ReceiptTable table, Consumer<Sql> work) {
+        Instant now = clock.instant();
+        String subject = shard + " " + table.name();
         if (now.isAfter(upkeepDue.getOrDefault(subject, Instant.MIN))) {
-            site.shards().get(shard).atomically(sql -> {
-                sql.execute("SELECT pg_advisory_xact_lock(hashtext('shardline receipts'))");
+            shards.get(shard).atomically(sql -> {
+                ReceiptTable.lockUpkeep(sql);
                 work.accept(sql);
             });
             upkeepDue.put(subject, now.plus(UPKEEP_EVERY));

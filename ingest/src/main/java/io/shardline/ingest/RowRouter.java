@@ -7,11 +7,12 @@ import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.ingest.format.InputRow;
 import io.shardline.ingest.format.Position;
-import io.shardline.lifecycle.Site;
 import io.shardline.support.DatabaseException;
+import io.shardline.support.FaultPoints;
 import io.shardline.table.Column;
 import java.time.Instant;
 import java.util.List;
@@ -28,16 +29,18 @@ final class RowRouter {
     private static final int WAITING_BYTES = 8 << 20;
     private static final String UNDEFINED_TABLE = "42P01";
 
-    private final Site site;
+    private final Database coordinator;
+    private final FaultPoints faults;
     private final IngestTarget target;
-    private final ShardWriters lanes;
+    private final ShardWriters writers;
     private final NavigableMap<Instant, PartitionRoute> routes = new TreeMap<>();
     private long waitingBytes;
 
-    RowRouter(Site site, IngestTarget target, ShardWriters lanes) {
-        this.site = site;
+    RowRouter(Database coordinator, FaultPoints faults, IngestTarget target, ShardWriters writers) {
+        this.coordinator = coordinator;
+        this.faults = faults;
         this.target = target;
-        this.lanes = lanes;
+        this.writers = writers;
     }
 
     static Optional<Partition> partitionAt(Sql sql, IngestTarget target, Instant time) {
@@ -64,14 +67,13 @@ final class RowRouter {
     /** Returns once every row has been accepted; none is committed. */
     List<PartitionRoute> finish() {
         routes.values().forEach(this::send);
-        lanes.all().values().forEach(ShardWriter::sql);
+        writers.all().values().forEach(ShardWriter::sql);
         return List.copyOf(routes.values());
     }
 
     private PartitionRoute open(InputRow row, Instant time) {
-        Partition partition = site.coordinator()
-                .get(sql -> partitionAt(sql, target, time))
-                .orElseThrow(() -> new NoPartition(target, row));
+        Partition partition =
+                coordinator.get(sql -> partitionAt(sql, target, time)).orElseThrow(() -> new NoPartition(target, row));
         Segment segment = partition.segment();
         PartitionRoute route = mayGoDirect(partition) && secure(partition)
                 ? new PartitionRoute(partition.range(), segment.onShard(), copyInto(segment.name(), Column::remoteName))
@@ -92,22 +94,17 @@ final class RowRouter {
     }
 
     /**
-     * Locks the shard's table, and only then checks the catalog. Whoever marks the partition later must wait for our
-     * commit before watching it, and so copies our rows.
+     * Locks the shard's table, and only then checks the catalog. A job that starts to move the partition later has to
+     * wait for this request to commit, and so copies its rows too.
      */
     private boolean secure(Partition partition) {
         Segment segment = partition.segment();
-        Sql shard = lanes.to(segment.onShard()).sql();
-        site.faults().reach("before ingest lock");
+        Sql shard = writers.to(segment.onShard()).sql();
+        faults.reach("before ingest lock");
         boolean secured;
         try {
             shard.execute("SAVEPOINT route; LOCK TABLE ONLY " + segment.name() + " IN ROW EXCLUSIVE MODE");
-            secured = site.coordinator()
-                    .get(sql -> target.table().isCurrent(sql)
-                            && partitionAt(sql, target, partition.range().start())
-                                    .filter(now ->
-                                            now.isPlainlyHot() && now.segment().id() == segment.id())
-                                    .isPresent());
+            secured = coordinator.get(sql -> isUnchanged(sql, partition));
         } catch (DatabaseException e) {
             if (!e.sqlState().equals(UNDEFINED_TABLE)) {
                 throw e;
@@ -116,6 +113,14 @@ final class RowRouter {
         }
         shard.execute(secured ? "RELEASE route" : "ROLLBACK TO route; RELEASE route");
         return secured;
+    }
+
+    private boolean isUnchanged(Sql sql, Partition seen) {
+        return target.table().isCurrent(sql)
+                && partitionAt(sql, target, seen.range().start())
+                        .filter(now -> now.isPlainlyHot()
+                                && now.segment().id() == seen.segment().id())
+                        .isPresent();
     }
 
     private String copyInto(String relation, Function<Column, String> name) {
@@ -130,24 +135,24 @@ final class RowRouter {
         }
         CopyBatch batch = route.take();
         waitingBytes -= batch.bytes();
-        ShardWriter lane = lanes.to(route.lane());
-        lane.submit(sql -> {
+        ShardWriter writer = writers.to(route.shard());
+        writer.submit(sql -> {
             try {
                 batch.copy(sql, route.copy(), 0, batch.rows());
             } catch (DatabaseException e) {
-                throw BadRowFinder.isAboutData(e) ? blame(lane, sql, route, batch, e) : e;
+                throw BadRowFinder.isAboutData(e) ? blame(writer, sql, route, batch, e) : e;
             }
         });
     }
 
     private RuntimeException blame(
-            ShardWriter lane, Sql sql, PartitionRoute route, CopyBatch batch, DatabaseException failure) {
+            ShardWriter writer, Sql sql, PartitionRoute route, CopyBatch batch, DatabaseException failure) {
         Rejection rejection = new Rejection(target, failure);
         OptionalInt row = rejection.row();
         if (row.isPresent() && row.getAsInt() < batch.rows()) {
             return rejection.at(Position.describe(batch.position(row.getAsInt())), null);
         }
-        lane.startOver();
+        writer.startOver();
         return BadRowFinder.first(sql, 0, batch.rows(), (from, to) -> batch.copy(sql, route.copy(), from, to))
                 .map(culprit -> new Rejection(target, culprit.failure())
                         .at(Position.describe(batch.position(culprit.index())), null))

@@ -56,7 +56,7 @@ final class ShardWriter implements AutoCloseable {
         }
     }
 
-    /** Waits while too much is queued. A failure ends the lane, and is thrown by a later call. */
+    /** Waits while too much is queued. A failure ends the writer, and is thrown by a later call. */
     void submit(Consumer<Sql> work) {
         if (queue.size() == QUEUED) {
             await(queue.remove());

@@ -1,25 +1,25 @@
 package io.shardline.ingest;
 
 import io.shardline.catalog.Segment;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.deadlock.DeadlockDetector;
+import io.shardline.table.shard.Shards;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** The lanes of one request, by shard, each opened when it is first needed. The coordinator's is the root's. */
+/** The writers of one request, by shard, each opened when it is first needed. The coordinator's writes to the root. */
 final class ShardWriters implements AutoCloseable {
-    /** The root first: its commit has the most ways to fail, and before it nothing is stored. */
+    /** The root commits first, because its commit has the most ways to fail, and until then nothing is stored. */
     static final Comparator<String> ORDER = Comparator.comparing((String shard) -> !shard.equals(Segment.LOCAL))
             .thenComparing(Comparator.naturalOrder());
 
-    private final Site site;
+    private final Shards shards;
     private final IngestOptions options;
     private final String label = DeadlockDetector.newRequestLabel();
     private final Map<String, ShardWriter> open = new TreeMap<>(ORDER);
 
-    ShardWriters(Site site, IngestOptions options) {
-        this.site = site;
+    ShardWriters(Shards shards, IngestOptions options) {
+        this.shards = shards;
         this.options = options;
     }
 
@@ -29,7 +29,7 @@ final class ShardWriters implements AutoCloseable {
 
     ShardWriter to(String shard) {
         return open.computeIfAbsent(
-                shard, name -> new ShardWriter(site.shards().get(name), options, label, name.equals(Segment.LOCAL)));
+                shard, name -> new ShardWriter(shards.get(name), options, label, name.equals(Segment.LOCAL)));
     }
 
     Map<String, ShardWriter> all() {

@@ -3,6 +3,7 @@ package io.shardline.gateway.fdw;
 import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.joining;
 
+import io.shardline.catalog.ReceiptTable;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.gateway.wire.Backend.Result;
@@ -23,7 +24,8 @@ import org.jspecify.annotations.Nullable;
 /** Writes rows that belong in an archived range to the late table, which has the root's constraints. */
 final class LateInsert {
     /** Where the ingest endpoint notes a request, so that the note commits with that request's late rows. */
-    static final Expr RECEIPTS = Expr.of(Kind.TABLE, "receipt", Expr.of(Kind.NAME, Receipts.GATEWAY_SCHEMA));
+    static final Expr RECEIPTS =
+            Expr.of(Kind.TABLE, Receipts.GATEWAY_TABLE, Expr.of(Kind.NAME, Receipts.GATEWAY_SCHEMA));
 
     private LateInsert() {}
 
@@ -31,9 +33,8 @@ final class LateInsert {
         String values = insert.rows().stream()
                 .map(row -> "(" + constants(row.bind(parameters)) + ")")
                 .collect(joining(", "));
-        return Result.done("INSERT 0 "
-                + writer.execute("INSERT INTO " + Receipts.TABLE + " (" + SqlPrinter.commas(insert.columns())
-                        + ") VALUES " + values));
+        return Result.done(
+                "INSERT 0 " + ReceiptTable.LOCAL.insertValues(writer, SqlPrinter.commas(insert.columns()), values));
     }
 
     static Result run(

@@ -39,7 +39,7 @@ public final class ExactPath {
     private final long temporaryBytes;
     private final BuiltinFunctions builtins;
     private final FastPath fast;
-    private final ResultSpool scratch;
+    private final ResultSpool spool;
     private final Permits connections;
 
     /** A temporary table, and what goes into it. */
@@ -51,13 +51,13 @@ public final class ExactPath {
             long temporaryBytes,
             BuiltinFunctions builtins,
             FastPath fast,
-            ResultSpool scratch) {
+            ResultSpool spool) {
         this.coordinator = coordinator;
         this.maxConnections = maxConnections;
         this.temporaryBytes = temporaryBytes;
         this.builtins = builtins;
         this.fast = fast;
-        this.scratch = scratch;
+        this.spool = spool;
         connections = new Permits(maxConnections);
     }
 
@@ -81,7 +81,7 @@ public final class ExactPath {
             for (Copy copy : copies) {
                 used = load(copy, transaction, used, context);
             }
-            return scratch.spool(
+            return spool.spool(
                     transaction.rows(overCopies.toString(), select.targets().size()), context.cancellation());
         } finally {
             connections.release();

@@ -29,7 +29,7 @@ public final class FastPath {
     private final BuiltinFunctions builtins;
     private final CollationCache collations;
     private final TimeZoneCache zones;
-    private final ResultSpool scratch;
+    private final ResultSpool spool;
     private final Semaphore streams;
     private final Permits spoolers =
             new Permits(Math.max(2, Runtime.getRuntime().availableProcessors() / 2));
@@ -40,12 +40,12 @@ public final class FastPath {
             BuiltinFunctions builtins,
             CollationCache collations,
             TimeZoneCache zones,
-            ResultSpool scratch) {
+            ResultSpool spool) {
         this.duckDb = duckDb;
         this.builtins = builtins;
         this.collations = collations;
         this.zones = zones;
-        this.scratch = scratch;
+        this.spool = spool;
         streams = new Semaphore((int) Math.min(MAX_STREAMS, memoryBytes / BYTES_PER_STREAM));
     }
 
@@ -76,7 +76,7 @@ public final class FastPath {
         // Those ahead in the queue wait for no client, so it always moves.
         spoolers.acquire(Duration.ofDays(365), cancellation);
         try {
-            return scratch.spool(duckDb.run(query, cancellation), cancellation);
+            return spool.spool(duckDb.run(query, cancellation), cancellation);
         } finally {
             spoolers.release();
         }

@@ -28,13 +28,13 @@ public final class QueryEngine {
     private final FastPath fast;
     private final ExactPath exact;
     private final BuiltinFunctions builtins;
-    private final QueryPathCounter routes;
+    private final QueryPathCounter paths;
 
-    public QueryEngine(FastPath fast, ExactPath exact, BuiltinFunctions builtins, QueryPathCounter routes) {
+    public QueryEngine(FastPath fast, ExactPath exact, BuiltinFunctions builtins, QueryPathCounter paths) {
         this.fast = fast;
         this.exact = exact;
         this.builtins = builtins;
-        this.routes = routes;
+        this.paths = paths;
     }
 
     /** Does no work until the first row is asked for. */
@@ -42,7 +42,7 @@ public final class QueryEngine {
         FileSource only = tables.get(select.from().withoutAlias());
         if (only == null || select.node().find(Kind.TABLE).size() > 1) {
             return RowStream.concat(List.of(() -> {
-                routes.note(new QueryPath("exact", "join"), "not a query on one table");
+                paths.note(new QueryPath("exact", "join"), "not a query on one table");
                 return exact.run(select, tables::get, context);
             }));
         }
@@ -95,7 +95,7 @@ public final class QueryEngine {
             cancellation.check();
             file.opener().get().close();
         }
-        routes.note(QueryPath.FAST, "the size of " + source.table().name());
+        paths.note(QueryPath.FAST, "the size of " + source.table().name());
         return RowStream.of(List.of(Tuple.of(Long.toString(source.rows()))));
     }
 
@@ -126,7 +126,7 @@ public final class QueryEngine {
             var query = fast.compile(select, source, context);
             guarded = query.isGuarded();
             RowStream rows = fast.run(query, context.cancellation());
-            routes.note(
+            paths.note(
                     QueryPath.FAST,
                     source.files().size() + " files of " + source.table().name());
             return rows;
@@ -146,7 +146,7 @@ public final class QueryEngine {
                     ? Decline.Reason.VALUE.because("an unusual value")
                     : Decline.Reason.FAILURE.because("a failure in DuckDB");
         }
-        routes.note(
+        paths.note(
                 new QueryPath("exact", decline.reason().label()),
                 source.table().name() + ", because of " + decline.getMessage());
         return exact.run(select, table -> source, context);

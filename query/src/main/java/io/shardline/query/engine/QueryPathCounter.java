@@ -8,15 +8,15 @@ import java.util.concurrent.atomic.LongAdder;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Counts and logs the route of each query. Details name constructs, never values. */
+/** Counts and logs the path of each query. Details name constructs, never values. */
 public final class QueryPathCounter {
     private static final Logger LOG = LoggerFactory.getLogger(QueryPathCounter.class);
 
     private final Map<QueryPath, LongAdder> counts = new ConcurrentHashMap<>();
 
-    public void note(QueryPath route, String detail) {
-        counts.computeIfAbsent(route, key -> new LongAdder()).increment();
-        LOG.debug("{} path: {}", route.path(), detail);
+    public void note(QueryPath path, String detail) {
+        counts.computeIfAbsent(path, key -> new LongAdder()).increment();
+        LOG.debug("{} path: {}", path.path(), detail);
     }
 
     public Map<QueryPath, Long> counts() {

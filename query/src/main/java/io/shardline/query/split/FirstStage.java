@@ -1,5 +1,6 @@
 package io.shardline.query.split;
 
+import io.shardline.catalog.GatewayView;
 import io.shardline.query.duckdb.FileSource;
 import io.shardline.query.engine.ExactPath;
 import io.shardline.query.sql.Expr;
@@ -27,7 +28,7 @@ record FirstStage(int tableId, String columnTypes, String timeZone, String dateS
         Select select = Select.of(args.get(4));
         if (select.from().isPresent()
                 || args.get(4).find(Kind.SELECT).size() > 1
-                || select.targets().size() > QueryRequests.COLUMNS
+                || select.targets().size() > GatewayView.COLUMNS
                 || args.get(4).find(Kind.COLUMN).stream()
                         .anyMatch(column ->
                                 !column.args().isEmpty() || column.text().equals(FileSource.CTID))) {

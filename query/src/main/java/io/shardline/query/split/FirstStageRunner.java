@@ -39,7 +39,7 @@ public final class FirstStageRunner {
     private final Database coordinator;
     private final BuiltinFunctions builtins;
     private final QueryEngine engine;
-    private final ResultSpool scratch;
+    private final ResultSpool spool;
     private final Executor threads;
     private final TableLookup tables = new TableLookup();
     private final Permits running = new Permits(AT_ONCE);
@@ -51,14 +51,14 @@ public final class FirstStageRunner {
             Database coordinator,
             BuiltinFunctions builtins,
             QueryEngine engine,
-            ResultSpool scratch,
+            ResultSpool spool,
             Executor threads) {
         this.shards = shards;
         this.archive = archive;
         this.coordinator = coordinator;
         this.builtins = builtins;
         this.engine = engine;
-        this.scratch = scratch;
+        this.spool = spool;
         this.threads = threads;
     }
 
@@ -168,7 +168,7 @@ public final class FirstStageRunner {
         if (!placement.archive().files().isEmpty()) {
             Select overFiles = select.withFrom(Expr.of(Expr.Kind.TABLE, "archive"));
             sources.start(() ->
-                    scratch.spool(engine.runPartial(overFiles, placement.archive(), context), context.cancellation()));
+                    spool.spool(engine.runPartial(overFiles, placement.archive(), context), context.cancellation()));
         }
         placement.scans().keySet().stream()
                 .filter(shard -> !shard.equals(Segment.LOCAL))
@@ -183,7 +183,7 @@ public final class FirstStageRunner {
 
     private RowStream spool(ClientTransaction transaction, String statement, Select select, QueryContext context)
             throws IOException, SQLException {
-        return scratch.spool(transaction.rows(statement, select.targets().size()), context.cancellation());
+        return spool.spool(transaction.rows(statement, select.targets().size()), context.cancellation());
     }
 
     private static QueryContext context(FirstStage stage, Cancellation cancellation) {

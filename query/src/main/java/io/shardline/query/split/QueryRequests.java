@@ -2,6 +2,7 @@ package io.shardline.query.split;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.shardline.catalog.GatewayView;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.query.engine.QueryPathCounter;
@@ -23,18 +24,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Serves the view {@code shardline.gateway}, through which {@code shardline.query} asks for plans and first stages. */
 public final class QueryRequests {
-    /** How many columns the view has for an answer. */
-    static final int COLUMNS = 64;
-
     private static final Expr TABLE = Expr.of(Kind.TABLE, "request", Expr.of(Kind.NAME, "shardline"));
 
     private final Database catalog;
     private final QueryRewriter.Tools tools;
 
-    public QueryRequests(
-            Database catalog, BuiltinFunctions builtins, FirstStageRunner stages, QueryPathCounter routes) {
+    public QueryRequests(Database catalog, BuiltinFunctions builtins, FirstStageRunner stages, QueryPathCounter paths) {
         this.catalog = catalog;
-        tools = new QueryRewriter.Tools(new TableLookup(), new SelectDescriber(builtins), builtins, stages, routes);
+        tools = new QueryRewriter.Tools(new TableLookup(), new SelectDescriber(builtins), builtins, stages, paths);
     }
 
     public static boolean isRequest(Select select) {
@@ -107,7 +104,7 @@ public final class QueryRequests {
     private static int position(Expr target) {
         return target.is(Kind.COLUMN) && target.text().matches("c[1-9]\\d?")
                 ? Integer.parseInt(target.text().substring(1)) - 1
-                : COLUMNS;
+                : GatewayView.COLUMNS;
     }
 
     private static RowStream project(RowStream rows, int width, int[] wanted) {

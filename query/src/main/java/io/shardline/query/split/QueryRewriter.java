@@ -73,7 +73,7 @@ final class QueryRewriter {
             SelectDescriber describer,
             BuiltinFunctions builtins,
             FirstStageRunner stages,
-            QueryPathCounter routes) {}
+            QueryPathCounter paths) {}
 
     private record Candidate(FileSource table, SelectSplitter split) {}
 
@@ -96,11 +96,11 @@ final class QueryRewriter {
     Plan plan() {
         Plan plan = tryTo(this::split);
         if (plan == null) {
-            tools.routes().note(new QueryPath("plain", obstacle.reason().label()), "shardline.query");
+            tools.paths().note(new QueryPath("plain", obstacle.reason().label()), "shardline.query");
             return new Plan(null, "Runs plainly: " + obstacle.getMessage(), null);
         }
         if (plan.statement() != null) {
-            tools.routes().note(new QueryPath("split", "none"), "shardline.query");
+            tools.paths().note(new QueryPath("split", "none"), "shardline.query");
         }
         return plan;
     }

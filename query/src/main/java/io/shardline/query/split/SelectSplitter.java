@@ -1,9 +1,9 @@
 package io.shardline.query.split;
 
-import static io.shardline.catalog.sql.Quote.literal;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.shardline.catalog.GatewayView;
 import io.shardline.query.duckdb.FileSource;
 import io.shardline.query.postgres.BuiltinFunctions;
 import io.shardline.query.rules.Decline.Reason;
@@ -153,8 +153,8 @@ final class SelectSplitter {
                                     .combined());
         }
         Reason.CONSTRUCT.unless(
-                outputs.size() <= QueryRequests.COLUMNS,
-                "its first stage has more than " + QueryRequests.COLUMNS + " columns");
+                outputs.size() <= GatewayView.COLUMNS,
+                "its first stage has more than " + GatewayView.COLUMNS + " columns");
         Select stage = new Select(
                 false,
                 outputs,
@@ -202,9 +202,7 @@ final class SelectSplitter {
         String columns = IntStream.rangeClosed(1, outputs.size())
                 .mapToObj(n -> outputTypes.get(n - 1).read("c" + n) + " AS c" + n)
                 .collect(joining(", "));
-        // OFFSET keeps the outer conditions from being sent to the gateway.
-        String parts = "(SELECT " + columns + " FROM shardline.gateway WHERE request = " + literal(request)
-                + " OFFSET 0) AS " + PARTS;
+        String parts = GatewayView.subquery(columns, request) + " AS " + PARTS;
         return new Select(
                         block.distinct(),
                         block.targets().stream().map(this::overParts).toList(),

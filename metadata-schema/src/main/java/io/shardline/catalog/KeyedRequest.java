@@ -1,4 +1,4 @@
-package io.shardline.ingest;
+package io.shardline.catalog;
 
 import io.shardline.catalog.sql.Row;
 import io.shardline.catalog.sql.Sql;
@@ -10,12 +10,13 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The catalog's record of a request that has a key. All attempts that come as far as committing share it.
+ * The catalog's record of an ingest request that has an idempotency key. All attempts that come as far as committing
+ * share the record.
  *
- * @param id names its receipts; a key that expires and is used again gets a new one
- * @param shards where those may be
+ * @param id identifies the request's receipts; a key that expires and is used again gets a new id
+ * @param shards the shards that may hold such receipts
  */
-record KeyedRequest(
+public record KeyedRequest(
         int tableId,
         String key,
         String id,
@@ -26,7 +27,7 @@ record KeyedRequest(
         boolean done) {
     static final Duration REMEMBERED_FOR = Duration.ofDays(7);
 
-    static Optional<KeyedRequest> find(Sql sql, int tableId, String key) {
+    public static Optional<KeyedRequest> find(Sql sql, int tableId, String key) {
         return sql.first(
                 "SELECT * FROM shardline.ingest_request WHERE table_id = ? AND key = ?",
                 KeyedRequest::of,
@@ -35,7 +36,7 @@ record KeyedRequest(
     }
 
     /** Records this attempt, and returns the record as all attempts have made it. */
-    KeyedRequest announce(Sql sql) {
+    public KeyedRequest announce(Sql sql) {
         return sql.one(
                 """
                 INSERT INTO shardline.ingest_request AS known (table_id, key, id, digest, default_time, shards, row_count)
@@ -45,15 +46,15 @@ record KeyedRequest(
                 """, KeyedRequest::of, tableId, key, id, digest, defaultTime, shards.toArray(String[]::new), rows);
     }
 
-    /** Only spares a retry its work, so the commit need not wait for the disk. */
-    void markDone(Sql sql) {
+    /** The mark only spares a retry its work, so its commit need not wait for the disk. */
+    public void markDone(Sql sql) {
         sql.execute("""
                 UPDATE shardline.ingest_request SET done = true
                 WHERE table_id = ? AND key = ? AND id = ?::uuid AND set_config('synchronous_commit', 'off', true) IS NOT NULL
                 """, tableId, key, id);
     }
 
-    void requireDigest(String other) {
+    public void requireDigest(String other) {
         if (!digest.equals(other)) {
             throw Kind.REFUSED.error(
                     "The key " + key + " was already used with other content or options",
@@ -61,11 +62,7 @@ record KeyedRequest(
         }
     }
 
-    IngestResult replayed() {
-        return new IngestResult(rows, 0, 0, rows);
-    }
-
-    static void forgetOld(Sql sql) {
+    public static void forgetOld(Sql sql) {
         sql.execute("DELETE FROM shardline.ingest_request WHERE created_at < now() - ?::interval", REMEMBERED_FOR);
     }
 
