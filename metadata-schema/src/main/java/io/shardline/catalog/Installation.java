@@ -15,4 +15,13 @@ public record Installation(String id, String identity, boolean cutOff, long epoc
                         row.number("epoch"),
                         row.number("purge_epoch")));
     }
+
+    public static void advanceEpoch(Sql sql) {
+        sql.execute("UPDATE shardline.installation SET epoch = epoch + 1");
+    }
+
+    /** Marks this coordinator as a clone, and takes away its logins to the shards and the gateway. */
+    public static void cutOffCopy(Sql sql) {
+        sql.execute("SELECT shardline.cut_off()");
+    }
 }

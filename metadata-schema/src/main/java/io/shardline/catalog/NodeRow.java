@@ -46,4 +46,32 @@ public record NodeRow(
                         row.number("steps_done"),
                         row.numberOrNull("store_epoch")));
     }
+
+    public static void save(
+            Sql sql,
+            String name,
+            @Nullable String gatewayHost,
+            int gatewayPort,
+            List<String> near,
+            @Nullable Long storeEpoch) {
+        sql.execute("""
+                INSERT INTO shardline.node (name, gateway_host, gateway_port, near, store_epoch) VALUES (?, ?, ?, ?, ?::bigint)
+                ON CONFLICT (name) DO UPDATE
+                SET gateway_host = excluded.gateway_host, gateway_port = excluded.gateway_port, store_epoch = excluded.store_epoch
+                """, name, gatewayHost, gatewayPort, near.toArray(String[]::new), storeEpoch);
+    }
+
+    /** Removes the node with all its leases. */
+    public static void remove(Sql sql, String name) {
+        sql.execute(
+                "DELETE FROM shardline.lease WHERE holder = ?; DELETE FROM shardline.node WHERE name = ?", name, name);
+    }
+
+    /** Removes the leases that lapsed a while ago and the nodes that have none, and returns those nodes' names. */
+    public static List<String> removeDead(Sql sql) {
+        return sql.texts("""
+                WITH lapsed AS (DELETE FROM shardline.lease WHERE expires_at < now() - interval '10 minutes')
+                DELETE FROM shardline.node n WHERE NOT EXISTS (SELECT FROM shardline.lease WHERE resource = 'node ' || n.name) RETURNING name
+                """);
+    }
 }

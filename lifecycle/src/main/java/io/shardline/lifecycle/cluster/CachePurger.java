@@ -2,41 +2,45 @@ package io.shardline.lifecycle.cluster;
 
 import io.shardline.archiver.store.Store;
 import io.shardline.catalog.NodeRow;
+import io.shardline.catalog.PurgeRequests;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
+import io.shardline.table.archive.ArchiveStore;
 import java.util.List;
 
 /** Gets files that have left the store out of every node's read cache. */
-public record CachePurger(Site site) {
+public record CachePurger(Database coordinator, ArchiveStore store, String node) {
+
+    // TRANSITIONAL
+    public CachePurger(Site site) {
+        this(site.coordinator(), site.store(), site.node());
+    }
+
     /** Asks all nodes to do so, and returns the request's number. */
     public long requestPurge() {
-        return site.coordinator()
-                .get(sql -> sql.number(
-                        "UPDATE shardline.installation SET purge_epoch = purge_epoch + 1 RETURNING purge_epoch"));
+        return coordinator.get(PurgeRequests::add);
     }
 
     /** The serving nodes that have not answered that request yet. */
     public List<String> lagging(long request) {
-        return site.coordinator().get(NodeRow::live).stream()
-                .filter(node -> node.gatewayHost() != null && node.purgeEpoch() < request)
+        return coordinator.get(NodeRow::live).stream()
+                .filter(row -> row.gatewayHost() != null && row.purgeEpoch() < request)
                 .map(NodeRow::name)
                 .toList();
     }
 
     public void purgeIfAsked() {
-        site.coordinator()
-                .run(sql -> sql.first(
-                                "SELECT i.purge_epoch FROM shardline.installation i, shardline.node n WHERE n.name = ? AND n.purge_epoch < i.purge_epoch",
-                                row -> row.number("purge_epoch"),
-                                site.node())
-                        .ifPresent(request -> {
-                            sql.texts("SELECT unnest(?::text[]) EXCEPT SELECT name FROM shardline.segment", (Object)
-                                            site.store().use(Store::cached).toArray(String[]::new))
-                                    .forEach(key -> site.store().use(store -> {
-                                        store.evict(key);
-                                        return true;
-                                    }));
-                            sql.execute(
-                                    "UPDATE shardline.node SET purge_epoch = ? WHERE name = ?", request, site.node());
-                        }));
+        coordinator.run(sql -> PurgeRequests.unansweredBy(sql, node).ifPresent(request -> purge(sql, request)));
+    }
+
+    private void purge(Sql sql, long request) {
+        for (String key : PurgeRequests.deletedAmong(sql, store.use(Store::cached))) {
+            store.use(files -> {
+                files.evict(key);
+                return true;
+            });
+        }
+        PurgeRequests.answer(sql, node, request);
     }
 }

@@ -3,12 +3,14 @@ package io.shardline.lifecycle.cluster;
 import io.shardline.catalog.CoordinatorStatus;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.TableRow;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.ShapeRecorder;
+import io.shardline.table.archive.ArchiveStore;
 import io.shardline.table.shard.ShardTables;
 import java.util.List;
 import java.util.Optional;
@@ -16,10 +18,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Ties the shards and the store to one coordinator, so that a copy of it cannot drop what the original still uses. */
-public record CoordinatorIdentity(Site site) {
+public record CoordinatorIdentity(Database coordinator, ArchiveStore store, String installation) {
     /** A condition: this is a copy by dump that is not claimed yet, so the OIDs and transaction ids in it mean nothing. */
-    public static final String RESTORED =
-            "(SELECT split_part(identity, ', timeline', 1) <> split_part(shardline.identity(), ', timeline', 1) FROM shardline.installation)";
+    public static final String RESTORED = CoordinatorStatus.RESTORED;
 
     static final String LATER_WORK =
             "The store has seen work that this coordinator does not know of: it was rewound, or another copy of it is running";
@@ -42,17 +43,22 @@ public record CoordinatorIdentity(Site site) {
         }
     }
 
+    // TRANSITIONAL
+    public CoordinatorIdentity(Site site) {
+        this(site.coordinator(), site.store(), site.installation());
+    }
+
     /** Throws unless this coordinator may change the shards and the store. */
     public void require() {
-        // The store first: its epoch is written after the catalog's, so read in this order it is never the higher.
+        // The store's epoch is written after the catalog's. If it is read first, it is higher only for an older copy.
         Optional<Long> witness = witness();
-        Installation installation = site.coordinator().get(CoordinatorIdentity::requireSameDatabase);
-        if (installation.epoch() == 0 && witness.isEmpty()) {
-            site.store().write(marker(), "0");
+        Installation catalog = coordinator.get(CoordinatorIdentity::requireSameDatabase);
+        if (catalog.epoch() == 0 && witness.isEmpty()) {
+            store.write(marker(), "0");
             advance();
         } else if (witness.isEmpty() && witness().isEmpty()) {
             throw wrongStore();
-        } else if (witness.orElse(0L) > installation.epoch()) {
+        } else if (witness.orElse(0L) > catalog.epoch()) {
             throw Kind.WRONG_IDENTITY.error(LATER_WORK, REMEDY);
         }
     }
@@ -65,7 +71,7 @@ public record CoordinatorIdentity(Site site) {
             if (e.kind() != Kind.UNAVAILABLE && !(e instanceof WrongStore)) {
                 throw e;
             }
-            site.coordinator().run(CoordinatorIdentity::requireSameDatabase);
+            coordinator.run(CoordinatorIdentity::requireSameDatabase);
         }
     }
 
@@ -80,11 +86,11 @@ public record CoordinatorIdentity(Site site) {
         return installation;
     }
 
-    /** Counts progress, which an older copy of the coordinator will notice. A store that is down learns of it later. */
+    /** Raises the epoch, by which an older copy of the coordinator learns that it is behind. A store that is down learns of it later. */
     public void advance() {
-        site.coordinator().run(sql -> {
+        coordinator.run(sql -> {
             requireSameDatabase(sql);
-            sql.execute("UPDATE shardline.installation SET epoch = epoch + 1");
+            Installation.advanceEpoch(sql);
         });
         try {
             updateWitness();
@@ -96,21 +102,20 @@ public record CoordinatorIdentity(Site site) {
     /** Brings the store's epoch up to the catalog's, and returns it. A store that has none is not ours, and gets none. */
     public long updateWitness() {
         long witness = witness().orElseThrow(this::wrongStore);
-        long epoch =
-                site.coordinator().get(CoordinatorIdentity::requireSameDatabase).epoch();
+        long epoch = coordinator.get(CoordinatorIdentity::requireSameDatabase).epoch();
         if (witness < epoch) {
-            site.store().write(marker(), Long.toString(epoch));
+            store.write(marker(), Long.toString(epoch));
         }
         return epoch;
     }
 
     /** The epoch in the store. */
     Optional<Long> witness() {
-        return site.store().read(marker()).map(String::strip).map(Long::parseLong);
+        return store.read(marker()).map(String::strip).map(Long::parseLong);
     }
 
     WrongStore wrongStore() {
-        return new WrongStore("The store " + site.store().describe() + " has no " + marker()
+        return new WrongStore("The store " + store.describe() + " has no " + marker()
                 + ", so it is not mounted, or not the one that this catalog has used");
     }
 
@@ -119,44 +124,47 @@ public record CoordinatorIdentity(Site site) {
         Optional<Long> witness = witness();
         if (witness.isEmpty()) {
             requireSomeOfOurFiles();
-            site.store().write(marker(), "0");
+            store.write(marker(), "0");
         }
-        site.coordinator().atomically(sql -> {
+        coordinator.atomically(sql -> {
             CoordinatorStatus.lock(sql);
             boolean restored = sql.test("SELECT " + RESTORED);
             CoordinatorStatus.takeOver(sql, witness.orElse(0L));
             CoordinatorStatus.forgetUrls(sql);
-            TableRow.all(sql).stream()
-                    .filter(row -> restored && row.root() != 0)
-                    .map(ManagedTable::of)
-                    .forEach(table -> {
-                        // A dump renumbers columns.
-                        table.lockRow(sql);
-                        ShapeRecorder.record(
-                                sql,
-                                new ManagedTable(table.row(), table.shape().withoutSpellings()),
-                                field -> table.shape().named(field.name()));
-                        ShardTables.ageLateRows(sql, table);
-                    });
+            if (restored) {
+                TableRow.all(sql).stream()
+                        .filter(row -> row.root() != 0)
+                        .forEach(row -> reconcileAfterDump(sql, ManagedTable.of(row)));
+            }
         });
         advance();
     }
 
-    /** Touches only this coordinator. */
+    /** A dump renumbers columns, so they are found again by name, and its transaction ids mean nothing here. */
+    private static void reconcileAfterDump(Sql transaction, ManagedTable table) {
+        table.lockRow(transaction);
+        ShapeRecorder.record(
+                transaction,
+                new ManagedTable(table.row(), table.shape().withoutSpellings()),
+                field -> table.shape().named(field.name()));
+        ShardTables.ageLateRows(transaction, table);
+    }
+
+    /** Cuts this coordinator off from the shards and the store, and changes neither of them. */
     public void claimClone() {
-        site.coordinator().run(sql -> sql.execute("SELECT shardline.cut_off()"));
+        coordinator.run(Installation::cutOffCopy);
     }
 
     public String marker() {
-        return site.installation() + "/epoch";
+        return installation + "/epoch";
     }
 
     /** A claim must not make an empty mount point the installation's store. */
     private void requireSomeOfOurFiles() {
-        List<String> files = site.coordinator().get(sql -> CoordinatorStatus.segmentsInUse(sql, null, false));
-        if (!files.isEmpty() && ReplicationLossCheck.missingFiles(site, files).size() == files.size()) {
+        List<String> files = coordinator.get(sql -> CoordinatorStatus.segmentsInUse(sql, null, false));
+        if (!files.isEmpty() && ReplicationLossCheck.missingFiles(store, files).size() == files.size()) {
             throw Kind.WRONG_IDENTITY.error(
-                    "The store " + site.store().describe() + " has none of this catalog's files",
+                    "The store " + store.describe() + " has none of this catalog's files",
                     "Mount it first. If the archive is lost for good, write 0 into " + marker() + " there");
         }
     }

@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.shardline.catalog.CoordinatorStatus;
 import io.shardline.catalog.LeaseTakenException;
+import io.shardline.catalog.Leases;
 import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
+import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
@@ -27,26 +29,42 @@ public final class FailoverConfirmer {
     /** An old primary may outlive a promotion by this much. What has stood beside it for longer is a copy for good. */
     private static final Duration OVERLAP = Duration.ofSeconds(20);
 
-    private final Site site;
-    private final NodeRegistration presence;
+    private final Database coordinator;
+    private final Leases leases;
+    private final Clock clock;
+    private final NodeRegistration registration;
     private final CoordinatorIdentity identity;
     private final StoreChallenge challenge;
+    private final PrimaryFinder primaries;
+    private final ReplicationLossCheck lossCheck;
     private String incarnation = "";
     private @Nullable Instant contestedSince;
 
-    public FailoverConfirmer(Site site, NodeRegistration presence) {
-        this.site = site;
-        this.presence = presence;
-        identity = new CoordinatorIdentity(site);
-        challenge = new StoreChallenge(site);
+    public FailoverConfirmer(
+            Database coordinator,
+            Leases leases,
+            Clock clock,
+            NodeRegistration registration,
+            CoordinatorIdentity identity,
+            StoreChallenge challenge,
+            PrimaryFinder primaries,
+            ReplicationLossCheck lossCheck) {
+        this.coordinator = coordinator;
+        this.leases = leases;
+        this.clock = clock;
+        this.registration = registration;
+        this.identity = identity;
+        this.challenge = challenge;
+        this.primaries = primaries;
+        this.lossCheck = lossCheck;
     }
 
-    /** Does what the coordinator's standing calls for. Throws the reason if it cannot be confirmed yet. */
+    /** Confirms or refuses a coordinator that has changed since it was last confirmed. Throws the reason if it cannot be confirmed yet. */
     public synchronized void attend() {
-        CoordinatorStatus ours = site.coordinator().get(CoordinatorStatus::read);
+        CoordinatorStatus ours = coordinator.get(CoordinatorStatus::read);
         if (!ours.incarnation().equals(incarnation)) {
             // A successor may have missed this node's latest entry.
-            presence.publishAgain();
+            registration.publishAgain();
             incarnation = ours.incarnation();
             contestedSince = null;
         }
@@ -59,17 +77,17 @@ public final class FailoverConfirmer {
 
     /** Records that this node's URL leads to the original, if it does. */
     public void noteUrl() {
-        noteUrl(site.coordinator().get(CoordinatorStatus::read));
+        noteUrl(coordinator.get(CoordinatorStatus::read));
     }
 
     private void noteUrl(CoordinatorStatus ours) {
         if (ours.confirmed() && !ours.urls().contains(url())) {
-            site.coordinator().run(sql -> ours.addUrl(sql, url()));
+            coordinator.run(sql -> ours.addUrl(sql, url()));
         }
     }
 
     private String url() {
-        return site.coordinator().endpoint().toString();
+        return coordinator.endpoint().toString();
     }
 
     /** Objects to another database that wants to take over from this one. */
@@ -79,7 +97,7 @@ public final class FailoverConfirmer {
             return;
         }
         long witness = identity.witness().orElse(0L);
-        CoordinatorStatus ours = site.coordinator().get(CoordinatorStatus::read);
+        CoordinatorStatus ours = coordinator.get(CoordinatorStatus::read);
         if (ours.confirmed()
                 && !ours.isOlderTermThan(witness)
                 && !question.get().startsWith(ours.incarnation() + "\n")) {
@@ -90,7 +108,7 @@ public final class FailoverConfirmer {
     /** Stops the writes on a primary that was replaced and lives on. A new session goes where an application's would. */
     public void refuseIfSuperseded() {
         long witness = identity.witness().orElse(0L);
-        try (Sql sql = site.coordinator().connect()) {
+        try (Sql sql = coordinator.connect()) {
             CoordinatorStatus ours = CoordinatorStatus.read(sql);
             if (!ours.doubted() && ours.isOlderTermThan(witness)) {
                 ours.refuse(sql, CoordinatorIdentity.LATER_WORK);
@@ -99,8 +117,8 @@ public final class FailoverConfirmer {
     }
 
     private void consider(CoordinatorStatus ours) {
-        site.coordinator().run(sql -> ours.reachedBy(sql, site.node()));
-        try (Lease lease = LeaseTakenException.orElse(site.leases().take("succession of " + ours.incarnation()))) {
+        coordinator.run(sql -> ours.reachedBy(sql, registration.name()));
+        try (Lease lease = LeaseTakenException.orElse(leases.take("succession of " + ours.incarnation()))) {
             Optional<String> rival = findRival(ours);
             if (rival.isPresent()) {
                 yieldTo(rival.get(), ours);
@@ -108,14 +126,14 @@ public final class FailoverConfirmer {
                 confirm(ours);
             }
         } catch (ShardlineException e) {
-            // Each try logs in at other servers.
-            TableLocks.backOff(5);
+            // Each try logs in at other servers, so the next one should not follow at once.
+            RetryPolicy.CONTENTION.pause(5);
             throw e;
         }
     }
 
     private Optional<String> findRival(CoordinatorStatus ours) {
-        Optional<String> rival = new PrimaryFinder(site).find(ours);
+        Optional<String> rival = primaries.find(ours);
         if (rival.isPresent() || allNodesReach(ours) || challenge.goesUnanswered(ours, () -> allNodesReach(ours))) {
             return rival;
         }
@@ -123,13 +141,13 @@ public final class FailoverConfirmer {
     }
 
     private boolean allNodesReach(CoordinatorStatus ours) {
-        return presence.areAllInStore(site.coordinator().get(sql -> ours.reachedBy(sql, site.node())));
+        return registration.areAllInStore(coordinator.get(sql -> ours.reachedBy(sql, registration.name())));
     }
 
     private void yieldTo(String rival, CoordinatorStatus ours) {
-        Instant now = site.clock().instant();
+        Instant now = clock.instant();
         contestedSince = requireNonNullElse(contestedSince, now);
-        // One that looks merely restarted takes writes, so it cannot be left to wait.
+        // A coordinator that looks merely restarted takes writes, so it must be refused at once.
         if (ours.doubted() && now.isBefore(contestedSince.plus(OVERLAP))) {
             throw Kind.WRONG_IDENTITY.error(rival, "If this is a failover, it is confirmed when the old primary stops");
         }
@@ -137,9 +155,9 @@ public final class FailoverConfirmer {
     }
 
     private void confirm(CoordinatorStatus seen) {
-        // The store first, as in Identity.require.
+        // The store is read first, for the reason given in CoordinatorIdentity.require.
         Optional<Long> stored = identity.witness();
-        CoordinatorStatus ours = site.coordinator().get(CoordinatorStatus::read);
+        CoordinatorStatus ours = coordinator.get(CoordinatorStatus::read);
         if (ours.confirmed() || !ours.incarnation().equals(seen.incarnation())) {
             return;
         }
@@ -161,13 +179,13 @@ public final class FailoverConfirmer {
         if (ours.isOlderTermThan(witness)) {
             return Optional.of(CoordinatorIdentity.LATER_WORK);
         }
-        return new ReplicationLossCheck(site)
+        return lossCheck
                 .findHarm(witness > ours.epoch())
                 .map(harm -> "This coordinator was rewound, and has lost work that cannot be done again: " + harm);
     }
 
     private boolean record(CoordinatorStatus ours, boolean takesOver, long witness) {
-        return site.coordinator().transaction(sql -> {
+        return coordinator.transaction(sql -> {
             CoordinatorStatus now = CoordinatorStatus.lock(sql);
             if (now.confirmed() || !now.candidate() || !now.incarnation().equals(ours.incarnation())) {
                 return false;
@@ -182,7 +200,7 @@ public final class FailoverConfirmer {
     }
 
     private void refuse(CoordinatorStatus ours, String reason) {
-        site.coordinator().run(sql -> ours.refuse(sql, reason));
+        coordinator.run(sql -> ours.refuse(sql, reason));
         LOG.warn("{}", reason);
     }
 }

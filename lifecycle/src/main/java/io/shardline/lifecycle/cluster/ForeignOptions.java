@@ -13,7 +13,33 @@ import java.util.Map;
 
 /** Reads and writes the options of a foreign server and of its user mapping. */
 final class ForeignOptions {
+    /**
+     * A host that has gone silent must fail a query soon, and not hang it. The application name tells a server which
+     * session of the coordinator a connection works for.
+     */
+    static final Map<String, String> COMMON = Map.of(
+            "application_name",
+            "shardline_fdw %c",
+            "connect_timeout",
+            "2",
+            "tcp_user_timeout",
+            "4000",
+            "keepalives_idle",
+            "2",
+            "keepalives_interval",
+            "1",
+            "keepalives_count",
+            "3",
+            "batch_size",
+            "100",
+            "fdw_tuple_cost",
+            "0.05");
+
     private ForeignOptions() {}
+
+    static long serverVersion(Sql sql) {
+        return sql.number("SELECT current_setting('server_version_num')");
+    }
 
     /** Makes nodes take turns, until the transaction ends. */
     static void lock(Sql transaction) {

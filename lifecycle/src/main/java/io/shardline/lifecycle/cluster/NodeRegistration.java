@@ -1,11 +1,13 @@
 package io.shardline.lifecycle.cluster;
 
+import io.shardline.catalog.Leases;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.NodeRow;
-import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
+import io.shardline.catalog.sql.Database;
+import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.archive.ArchiveStore;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -16,23 +18,48 @@ import org.slf4j.LoggerFactory;
 /** This node's entry in the catalog and, while it serves, in the store. */
 public final class NodeRegistration implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(NodeRegistration.class);
-    private static final Duration READERS_PATIENCE = Duration.ofSeconds(5);
+    private static final RetryPolicy READERS_PATIENCE =
+            RetryPolicy.within(Duration.ofSeconds(5)).every(Duration.ofMillis(80));
 
-    private final Site site;
+    private final Self self;
+    private final Database coordinator;
+    private final ArchiveStore store;
+    private final Leases leases;
+    private final CoordinatorIdentity identity;
+    private final ForeignServers servers;
+
     private @Nullable Lease lease;
     private int gatewayPort;
     private @Nullable Long storeEpoch = 0L;
 
-    public NodeRegistration(Site site) {
-        this.site = site;
+    /** What other nodes are told about this one. */
+    public record Self(String name, String gatewayHost, List<String> near) {}
+
+    public NodeRegistration(
+            Self self,
+            Database coordinator,
+            ArchiveStore store,
+            Leases leases,
+            CoordinatorIdentity identity,
+            ForeignServers servers) {
+        this.self = self;
+        this.coordinator = coordinator;
+        this.store = store;
+        this.leases = leases;
+        this.identity = identity;
+        this.servers = servers;
+    }
+
+    String name() {
+        return self.name();
     }
 
     /** Renews our leases, and enters the node again if it was away for longer than they last. */
     public void renew() {
-        site.leases().renew();
+        leases.renew();
         synchronized (this) {
             if (lease == null || !lease.seemsHeld()) {
-                lease = site.leases().take(NodeRow.leaseOf(site.node())).orElse(null);
+                lease = leases.take(NodeRow.leaseOf(self.name())).orElse(null);
                 publish(storeEpoch);
             }
         }
@@ -42,7 +69,7 @@ public final class NodeRegistration implements AutoCloseable {
     public synchronized void advertise(int port) {
         gatewayPort = port;
         publish(storeEpoch);
-        new ForeignServers(site).updateGateway();
+        servers.updateGateway();
     }
 
     /**
@@ -50,9 +77,7 @@ public final class NodeRegistration implements AutoCloseable {
      * tells them the epoch that it reads instead.
      */
     public void showInStore() {
-        Long told = hasFileInStore()
-                ? null
-                : new CoordinatorIdentity(site).witness().orElse(NodeRow.NO_STORE);
+        Long told = hasFileInStore() ? null : identity.witness().orElse(NodeRow.NO_STORE);
         synchronized (this) {
             // Without a store, whether we are listed depends on the other nodes too.
             if (Objects.equals(told, NodeRow.NO_STORE) || !Objects.equals(told, storeEpoch)) {
@@ -71,12 +96,12 @@ public final class NodeRegistration implements AutoCloseable {
     }
 
     private boolean hasFileInStore() {
-        if (site.store().read(fileOf(site.node())).isPresent()) {
+        if (store.read(fileOf(self.name())).isPresent()) {
             return true;
         }
         try {
-            new CoordinatorIdentity(site).require();
-            site.store().write(fileOf(site.node()), "");
+            identity.require();
+            store.write(fileOf(self.name()), "");
             return true;
         } catch (ShardlineException e) {
             LOG.debug("This node only reads the store", e);
@@ -96,11 +121,11 @@ public final class NodeRegistration implements AutoCloseable {
         }
     }
 
-    /** Those that have a file in their store. */
+    /** Throws unless our store holds the file of every gateway that has written one. */
     public void requireOthersShareStore() {
         for (String node : writers()) {
             // Asked again, since a node that has just left took its file along.
-            if (site.store().read(fileOf(node)).isEmpty() && writers().contains(node)) {
+            if (store.read(fileOf(node)).isEmpty() && writers().contains(node)) {
                 throw doesNotShare(node);
             }
         }
@@ -108,28 +133,21 @@ public final class NodeRegistration implements AutoCloseable {
 
     /** Whether the archive is served without this node. */
     public boolean othersServeArchive() {
-        return gateways().stream().anyMatch(node -> !node.name().equals(site.node()) && node.servesArchive());
+        return gateways().stream().anyMatch(node -> !node.name().equals(self.name()) && node.servesArchive());
     }
 
     /** Whether these are all the nodes that have a file in the store. */
     boolean areAllInStore(List<String> nodes) {
-        return nodes.stream()
-                .map(this::fileOf)
-                .toList()
-                .containsAll(site.store().use(store -> store.list(fileOf(""))));
+        return nodes.stream().map(this::fileOf).toList().containsAll(store.use(files -> files.list(fileOf(""))));
     }
 
     private void requireReadersSeeNewEpoch() {
-        CoordinatorIdentity identity = new CoordinatorIdentity(site);
         identity.advance();
         long epoch = identity.updateWitness();
-        long deadline = System.nanoTime() + READERS_PATIENCE.toNanos();
         for (NodeRow reader : gateways()) {
-            while (gateways().stream().anyMatch(node -> node.name().equals(reader.name()) && lags(node, epoch))) {
-                if (System.nanoTime() > deadline) {
-                    throw doesNotShare(reader.name());
-                }
-                TableLocks.backOff(2);
+            if (!READERS_PATIENCE.await(() ->
+                    gateways().stream().noneMatch(node -> node.name().equals(reader.name()) && lags(node, epoch)))) {
+                throw doesNotShare(reader.name());
             }
         }
     }
@@ -141,7 +159,7 @@ public final class NodeRegistration implements AutoCloseable {
 
     private ShardlineException doesNotShare(String node) {
         return new CoordinatorIdentity.WrongStore(
-                "Node " + node + " does not share the store " + site.store().describe() + " with this one");
+                "Node " + node + " does not share the store " + store.describe() + " with this one");
     }
 
     private List<String> writers() {
@@ -152,52 +170,33 @@ public final class NodeRegistration implements AutoCloseable {
     }
 
     private List<NodeRow> gateways() {
-        return site.coordinator().get(NodeRow::live).stream()
+        return coordinator.get(NodeRow::live).stream()
                 .filter(node -> node.gatewayHost() != null)
                 .toList();
     }
 
     /** Forgets nodes and leases that lapsed a while ago. */
     public void forgetDead() {
-        site.coordinator()
-                .get(sql -> sql.texts("""
-                WITH lapsed AS (DELETE FROM shardline.lease WHERE expires_at < now() - interval '10 minutes')
-                DELETE FROM shardline.node n WHERE NOT EXISTS (SELECT FROM shardline.lease WHERE resource = 'node ' || n.name) RETURNING name
-                """))
-                .forEach(name -> site.store().delete(fileOf(name)));
+        coordinator.get(NodeRow::removeDead).forEach(name -> store.delete(fileOf(name)));
     }
 
     /** A node whose store is not mounted is listed only while no other has one, so that late rows are still taken. */
     private void publish(@Nullable Long epoch) {
         boolean listed = gatewayPort != 0 && !(Objects.equals(epoch, NodeRow.NO_STORE) && othersServeArchive());
-        site.coordinator()
-                .run(sql -> sql.execute(
-                        """
-                INSERT INTO shardline.node (name, gateway_host, gateway_port, near, store_epoch) VALUES (?, ?, ?, ?, ?::bigint)
-                ON CONFLICT (name) DO UPDATE
-                SET gateway_host = excluded.gateway_host, gateway_port = excluded.gateway_port, store_epoch = excluded.store_epoch
-                """,
-                        site.node(),
-                        listed ? site.settings().gateway().advertisedHost() : null,
-                        gatewayPort,
-                        site.settings().node().near().toArray(String[]::new),
-                        epoch));
+        coordinator.run(sql ->
+                NodeRow.save(sql, self.name(), listed ? self.gatewayHost() : null, gatewayPort, self.near(), epoch));
     }
 
     private String fileOf(String node) {
-        return site.installation() + "/nodes/" + node.replaceAll("[^\\w-]", "_");
+        return identity.installation() + "/nodes/" + node.replaceAll("[^\\w-]", "_");
     }
 
     @Override
     public synchronized void close() {
         try {
-            site.coordinator()
-                    .run(sql -> sql.execute(
-                            "DELETE FROM shardline.lease WHERE holder = ?; DELETE FROM shardline.node WHERE name = ?",
-                            site.node(),
-                            site.node()));
+            coordinator.run(sql -> NodeRow.remove(sql, self.name()));
         } finally {
-            site.store().delete(fileOf(site.node()));
+            store.delete(fileOf(self.name()));
         }
     }
 }

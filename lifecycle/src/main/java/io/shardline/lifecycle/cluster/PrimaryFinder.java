@@ -4,7 +4,6 @@ import io.shardline.catalog.CoordinatorStatus;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.support.ShardlineException;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -14,7 +13,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Looks for a living original at every address that it is known to have had. It only reads there. */
-public record PrimaryFinder(Site site) {
+public record PrimaryFinder(Database coordinator) {
     private static final Logger LOG = LoggerFactory.getLogger(PrimaryFinder.class);
     private static final Pattern HOSTS = Pattern.compile("(?<=^jdbc:postgresql://)[^/?]+");
 
@@ -23,9 +22,9 @@ public record PrimaryFinder(Site site) {
 
     /** A snapshot at the original's address on another machine looks restarted, until the original is seen to live. */
     public void refuseIfSnapshot() {
-        CoordinatorStatus ours = site.coordinator().get(CoordinatorStatus::read);
+        CoordinatorStatus ours = coordinator.get(CoordinatorStatus::read);
         if (!ours.confirmed() && !ours.doubted()) {
-            find(ours).ifPresent(reason -> site.coordinator().run(sql -> ours.refuse(sql, reason)));
+            find(ours).ifPresent(reason -> coordinator.run(sql -> ours.refuse(sql, reason)));
         }
     }
 
@@ -54,7 +53,7 @@ public record PrimaryFinder(Site site) {
     }
 
     private Optional<CoordinatorStatus> standingAt(String host) {
-        Endpoint usual = site.coordinator().endpoint();
+        Endpoint usual = coordinator.endpoint();
         String url = HOSTS.matcher(usual.url()).replaceFirst(Matcher.quoteReplacement(host));
         Endpoint there =
                 new Endpoint(url + (url.contains("?") ? "&" : "?") + IN_A_HURRY, usual.user(), usual.password());

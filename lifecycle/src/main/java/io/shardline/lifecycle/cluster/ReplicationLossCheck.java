@@ -7,8 +7,10 @@ import io.shardline.catalog.CoordinatorStatus;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TableRow;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
+import io.shardline.table.archive.ArchiveStore;
+import io.shardline.table.shard.Shards;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,16 +21,16 @@ import java.util.Set;
  * Asynchronous replication may lose a coordinator's last transactions, but not what they did on the shards and in the
  * store. Most of that does no harm and is done again. This finds the rest, which needs a person.
  */
-record ReplicationLossCheck(Site site) {
+public record ReplicationLossCheck(Database coordinator, Shards shards, ArchiveStore store) {
     /**
      * @param certain whether the store shows that a job's work was lost. If not, only a job that was under way can have
      *     lost some, so only the partitions that it was moving are looked at, and a shard that is down holds nothing up.
      */
     Optional<String> findHarm(boolean certain) {
-        List<String> files = site.coordinator().get(sql -> CoordinatorStatus.segmentsInUse(sql, null, !certain));
+        List<String> files = coordinator.get(sql -> CoordinatorStatus.segmentsInUse(sql, null, !certain));
         Optional<String> harm =
-                missingFiles(site, files).stream().findFirst().map(key -> "the file " + key + " is gone");
-        for (String shard : site.shards().names()) {
+                missingFiles(store, files).stream().findFirst().map(key -> "the file " + key + " is gone");
+        for (String shard : shards.names()) {
             if (harm.isEmpty() && !shard.equals(Segment.LOCAL)) {
                 harm = findOn(shard, certain);
             }
@@ -36,23 +38,22 @@ record ReplicationLossCheck(Site site) {
         return harm;
     }
 
-    static List<String> missingFiles(Site site, List<String> keys) {
+    static List<String> missingFiles(ArchiveStore store, List<String> keys) {
         Set<String> stored = keys.stream()
                 .map(key -> key.substring(0, key.indexOf('/') + 1))
                 .distinct()
-                .flatMap(folder -> site.store().use(store -> store.list(folder)).stream())
+                .flatMap(folder -> store.use(files -> files.list(folder)).stream())
                 .collect(toSet());
         return keys.stream().filter(key -> !stored.contains(key)).toList();
     }
 
     private Optional<String> findOn(String shard, boolean certain) {
-        List<String> needed = site.coordinator().get(sql -> CoordinatorStatus.segmentsInUse(sql, shard, !certain));
-        if (!certain && (needed.isEmpty() || site.shards().whyDown(shard).isPresent())) {
+        List<String> needed = coordinator.get(sql -> CoordinatorStatus.segmentsInUse(sql, shard, !certain));
+        if (!certain && (needed.isEmpty() || shards.whyDown(shard).isPresent())) {
             return Optional.empty();
         }
-        try (Sql onShard = site.shards().get(shard).connect()) {
-            Map<String, Long> found =
-                    shapeVersionsOfTables(onShard, site.shards().schemaOn(shard));
+        try (Sql onShard = shards.get(shard).connect()) {
+            Map<String, Long> found = shapeVersionsOfTables(onShard, shards.schemaOn(shard));
             return needed.stream()
                     .filter(name -> !found.containsKey(name))
                     .findFirst()
@@ -64,7 +65,7 @@ record ReplicationLossCheck(Site site) {
 
     private Optional<String> findUnknown(Sql onShard, Map<String, Long> found) {
         Map<String, Integer> known = new HashMap<>();
-        site.coordinator().run(sql -> {
+        coordinator.run(sql -> {
             for (TableRow table : TableRow.all(sql)) {
                 Segments.all(sql, table.id()).forEach(segment -> known.put(segment.name(), table.shapeVersion()));
             }

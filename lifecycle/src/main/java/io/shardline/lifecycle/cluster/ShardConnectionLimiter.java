@@ -1,15 +1,21 @@
 package io.shardline.lifecycle.cluster;
 
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.support.PeriodicTasks;
 import io.shardline.table.shard.ShardSettings;
 import io.shardline.table.shard.Shards;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,56 +50,81 @@ public final class ShardConnectionLimiter {
                AND application_name <> 'shardline' AND NOT starts_with(application_name, 'shardline_fdw')
             """;
 
-    private final Site site;
-    private final ShardSettings shard;
-    private final String server;
-    private volatile Limits limits = new Limits(0, 0);
+    private final Database coordinator;
+    private final Shards shards;
+    private final LiveSettings live;
+    private final Map<String, Limits> limitsByShard = new ConcurrentHashMap<>();
+    private final Set<String> watched = new HashSet<>();
 
-    /** How many connections each side takes; 0 until the shard has answered. */
+    /** How many connections each side takes. */
     private record Limits(long coordinator, long shard) {}
 
-    private ShardConnectionLimiter(Site site, ShardSettings shard) {
-        this.site = site;
-        this.shard = shard;
-        server = Shards.serverOf(shard.name());
+    public ShardConnectionLimiter(Database coordinator, Shards shards, LiveSettings live) {
+        this.coordinator = coordinator;
+        this.shards = shards;
+        this.live = live;
     }
 
-    /** Watches every shard until the result is closed. */
+    // TRANSITIONAL
     public static PeriodicTasks watch(Site site) {
-        PeriodicTasks chores = new PeriodicTasks();
-        for (ShardSettings shard : site.live().shards()) {
-            if (!shard.name().equals(Segment.LOCAL)) {
-                ShardConnectionLimiter room = new ShardConnectionLimiter(site, shard);
-                chores.nowAndEvery(Duration.ofSeconds(10), "limits of " + shard.name(), room::readLimits);
-                chores.every(Duration.ofMillis(250), "room on " + shard.name(), room::adjust);
+        return new ShardConnectionLimiter(site.coordinator(), site.shards(), site.live()).start();
+    }
+
+    /** Watches every shard, including those that are added later, until the result is closed. */
+    public PeriodicTasks start() {
+        PeriodicTasks tasks = new PeriodicTasks();
+        tasks.nowAndEvery(Duration.ofSeconds(1), "new shards", () -> watchNewShards(tasks));
+        return tasks;
+    }
+
+    /** Each shard has threads of its own, so that one which hangs delays no other. */
+    private void watchNewShards(PeriodicTasks tasks) {
+        for (ShardSettings shard : live.shards()) {
+            String name = shard.name();
+            if (!name.equals(Segment.LOCAL) && watched.add(name)) {
+                tasks.nowAndEvery(
+                        Duration.ofSeconds(10),
+                        "limits of " + name,
+                        () -> current(name).ifPresent(this::readLimits));
+                tasks.every(
+                        Duration.ofMillis(250),
+                        "room on " + name,
+                        () -> current(name).ifPresent(this::adjust));
             }
         }
-        return chores;
+    }
+
+    private Optional<ShardSettings> current(String name) {
+        return live.shards().stream().filter(shard -> shard.name().equals(name)).findFirst();
     }
 
     /** Shards that are databases of one server share its limit. */
-    private void readLimits() {
-        long sharers = site.live().shards().stream()
+    private void readLimits(ShardSettings shard) {
+        long sharers = live.shards().stream()
                 .filter(other ->
                         !other.name().equals(Segment.LOCAL) && address(other).equals(address(shard)))
                 .count();
-        limits = new Limits(
-                site.coordinator().get(sql -> sql.number(SERVER_LIMIT)),
-                site.shards().get(shard.name()).get(sql -> sql.number(SHARD_LIMIT, sharers, sharers)));
+        limitsByShard.put(
+                shard.name(),
+                new Limits(
+                        coordinator.get(sql -> sql.number(SERVER_LIMIT)),
+                        shards.get(shard.name()).get(sql -> sql.number(SHARD_LIMIT, sharers, sharers))));
     }
 
     private static String address(ShardSettings shard) {
         return shard.endpoint().toString().replaceFirst("/[^/]*$", "");
     }
 
-    private void adjust() {
-        if (limits.shard() == 0 || site.coordinator().get(this::isAdjusted)) {
+    private void adjust(ShardSettings shard) {
+        String server = Shards.serverOf(shard.name());
+        Limits limits = limitsByShard.get(shard.name());
+        if (limits == null || coordinator.get(sql -> isAdjusted(sql, shard, limits))) {
             return;
         }
-        site.coordinator().atomically(sql -> {
+        coordinator.atomically(sql -> {
             ForeignOptions.lock(sql);
             Map<String, String> present = ForeignOptions.ofServer(sql, server);
-            Map<String, String> wanted = wanted(sql, present);
+            Map<String, String> wanted = wanted(sql, present, shard, limits);
             if (wanted.containsKey(KEEP) && !present.containsKey(KEEP)) {
                 LOG.warn(
                         "The coordinator has nearly as many sessions as shard {} takes connections ({}), so each"
@@ -105,18 +136,19 @@ public final class ShardConnectionLimiter {
         });
     }
 
-    private boolean isAdjusted(Sql sql) {
-        Map<String, String> present = ForeignOptions.ofServer(sql, server);
-        return present.isEmpty() || present.equals(wanted(sql, present));
+    private static boolean isAdjusted(Sql sql, ShardSettings shard, Limits limits) {
+        Map<String, String> present = ForeignOptions.ofServer(sql, Shards.serverOf(shard.name()));
+        return present.isEmpty() || present.equals(wanted(sql, present, shard, limits));
     }
 
-    private Map<String, String> wanted(Sql sql, Map<String, String> present) {
+    private static Map<String, String> wanted(
+            Sql sql, Map<String, String> present, ShardSettings shard, Limits limits) {
         Map<String, String> wanted = new HashMap<>(present);
         wanted.keySet().removeAll(OPTIONS);
         if (limits.coordinator() > limits.shard()) {
             wanted.put(STARTUP, "-c idle_session_timeout=1s");
         }
-        // A busy pool may use each of its sessions more often than that.
+        // The idle timeout does not help if a busy pool uses each of its sessions more than once a second.
         if (sql.number(SESSIONS) > limits.shard() * (present.containsKey(KEEP) ? ROOMY : FULL)) {
             wanted.put(KEEP, "off");
         }

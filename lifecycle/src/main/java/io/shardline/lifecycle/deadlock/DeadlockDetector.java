@@ -2,11 +2,13 @@ package io.shardline.lifecycle.deadlock;
 
 import static java.util.stream.Collectors.toMap;
 
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.Threads;
+import io.shardline.table.shard.Shards;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -43,12 +45,20 @@ public final class DeadlockDetector implements AutoCloseable {
                OR application_name ^@ '%s' LIMIT 1
             """.formatted(LockWait.FOR_REQUEST);
 
-    private final Site site;
+    private final Database coordinator;
+    private final Shards shards;
+
     private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("deadlocks"));
     private final Set<String> beingAsked = ConcurrentHashMap.newKeySet();
 
+    public DeadlockDetector(Database coordinator, Shards shards) {
+        this.coordinator = coordinator;
+        this.shards = shards;
+    }
+
+    // TRANSITIONAL
     public DeadlockDetector(Site site) {
-        this.site = site;
+        this(site.coordinator(), site.shards());
     }
 
     /** A statement for each of the transactions that one request has on several servers, to show that they are one. */
@@ -56,23 +66,23 @@ public final class DeadlockDetector implements AutoCloseable {
         return "SET LOCAL application_name = '" + LockWait.FOR_REQUEST + UUID.randomUUID() + "'";
     }
 
-    /** One look. While no statement runs, it is one small query on the coordinator. */
+    /** Looks for deadlocks once. While no statement runs, that takes one small query on the coordinator. */
     public void check() {
-        if (!site.coordinator().get(sql -> sql.test(ANY_STATEMENT))
+        if (!coordinator.get(sql -> sql.test(ANY_STATEMENT))
                 || !askAll((server, sql) -> LockWait.anyAcrossServers(sql)).contains(true)) {
             return;
         }
-        Map<Integer, String> requests = site.coordinator().get(DeadlockDetector::requests);
+        Map<Integer, String> requests = coordinator.get(DeadlockDetector::requests);
         Set<LockWait> waits = readWaits();
         if (new WaitGraph(waits, requests).victims().isEmpty()) {
             return;
         }
         // The servers were read at different times. Only waits that are still the same were surely there all at once.
         waits.retainAll(readWaits());
-        site.coordinator().run(CoordinatorIdentity::requireSameDatabase);
+        coordinator.run(CoordinatorIdentity::requireSameDatabase);
         WaitGraph graph = new WaitGraph(waits, requests);
         for (LockWait victim : graph.victims()) {
-            if (site.shards().get(victim.waiter().server()).get(victim::cancel)) {
+            if (shards.get(victim.waiter().server()).get(victim::cancel)) {
                 LOG.warn(
                         "Ended a deadlock across servers: cancelled the statement of {}, which waited on shard {} for {}",
                         graph.transactionOf(victim.waiter()),
@@ -94,7 +104,7 @@ public final class DeadlockDetector implements AutoCloseable {
 
     private Set<LockWait> readWaits() {
         Set<LockWait> waits = new HashSet<>();
-        askAll((server, sql) -> LockWait.read(sql, server, site.shards().schemaOn(server)))
+        askAll((server, sql) -> LockWait.read(sql, server, shards.schemaOn(server)))
                 .forEach(waits::addAll);
         return waits;
     }
@@ -102,7 +112,7 @@ public final class DeadlockDetector implements AutoCloseable {
     /** The answers of the servers that give one in time. A server that still owes an answer is not asked again. */
     private <T> List<T> askAll(BiFunction<String, Sql, T> question) {
         List<CompletableFuture<Optional<T>>> answers = new ArrayList<>();
-        for (String server : site.shards().names()) {
+        for (String server : shards.names()) {
             if (beingAsked.add(server)) {
                 answers.add(CompletableFuture.supplyAsync(() -> ask(server, question), threads)
                         .completeOnTimeout(Optional.empty(), ANSWER_TIME.toMillis(), TimeUnit.MILLISECONDS));
@@ -113,7 +123,7 @@ public final class DeadlockDetector implements AutoCloseable {
 
     private <T> Optional<T> ask(String server, BiFunction<String, Sql, T> question) {
         try {
-            return Optional.of(site.shards().get(server).get(sql -> question.apply(server, sql)));
+            return Optional.of(shards.get(server).get(sql -> question.apply(server, sql)));
         } catch (ShardlineException e) {
             LOG.debug("Cannot read the lock waits of shard {}", server, e);
             return Optional.empty();

@@ -3,18 +3,19 @@ package io.shardline.lifecycle.leave;
 import io.shardline.catalog.CatalogObjects;
 import io.shardline.catalog.RoleSearchPath;
 import io.shardline.catalog.TableRow;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.support.ShardlineException;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveRun;
+import io.shardline.table.archive.ArchiveStore;
 import io.shardline.table.shard.Shards;
 import java.util.List;
 import java.util.Set;
 
 /** Removes what is left of us once every table has been handed back. */
-public record Uninstaller(Site site) {
+public record Uninstaller(Database coordinator, Shards shards, ArchiveStore store, CoordinatorIdentity identity) {
     /**
      * Lists the schemas' objects one kind to a statement, so that nothing needs CASCADE. In the catalog's schema, users
      * may have objects too, so there only those with the given names are listed.
@@ -34,21 +35,18 @@ public record Uninstaller(Site site) {
             "SELECT true FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = to_regnamespace(?) AND deptype = 'n'";
 
     public void run() {
-        new CoordinatorIdentity(site).require();
-        List<String> tables = site.coordinator().get(TableRow::all).stream()
-                .map(TableRow::name)
-                .toList();
+        identity.require();
+        List<String> tables =
+                coordinator.get(TableRow::all).stream().map(TableRow::name).toList();
         if (!tables.isEmpty()) {
             throw ShardlineException.Kind.REFUSED.error(
                     "These tables still have data with us: " + String.join(", ", tables),
                     "Run the job leave for each first");
         }
-        site.shards().names().stream()
+        shards.names().stream()
                 .skip(1)
-                .forEach(shard -> site.shards()
-                        .get(shard)
-                        .atomically(sql -> drop(sql, Set.of(), site.shards().schemaOn(shard))));
-        site.coordinator().atomically(sql -> {
+                .forEach(shard -> shards.get(shard).atomically(sql -> drop(sql, Set.of(), shards.schemaOn(shard))));
+        coordinator.atomically(sql -> {
             RoleSearchPath.restore(sql);
             drop(sql, CatalogObjects.names(sql), "shardline", ManagedTable.DATA);
             sql.texts(
@@ -58,9 +56,9 @@ public record Uninstaller(Site site) {
                     .forEach(server -> sql.execute(
                             "DROP USER MAPPING IF EXISTS FOR PUBLIC SERVER %1$s; DROP SERVER %1$s".formatted(server)));
         });
-        site.store().use(store -> store.list(site.installation() + "/")).stream()
+        store.use(files -> files.list(identity.installation() + "/")).stream()
                 .filter(key -> !key.endsWith(".parquet"))
-                .forEach(site.store()::delete);
+                .forEach(store::delete);
     }
 
     private static void drop(Sql transaction, Set<String> catalog, String... schemas) {

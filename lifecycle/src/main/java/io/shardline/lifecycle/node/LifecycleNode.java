@@ -5,10 +5,16 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.analyze.StatisticsRefresher;
+import io.shardline.lifecycle.cluster.CachePurger;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
+import io.shardline.lifecycle.cluster.FailoverConfirmer;
 import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.cluster.NodeRegistration;
 import io.shardline.lifecycle.cluster.PrimaryFinder;
+import io.shardline.lifecycle.cluster.ReplicationLossCheck;
+import io.shardline.lifecycle.cluster.ShardServers;
+import io.shardline.lifecycle.cluster.StoreChallenge;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.job.Job;
@@ -20,11 +26,19 @@ import io.shardline.lifecycle.job.JobResult;
 import io.shardline.lifecycle.job.JobRunner;
 import io.shardline.lifecycle.leave.Uninstaller;
 import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.lifecycle.rewrite.PartitionCreator;
+import io.shardline.lifecycle.schema.GuardRepair;
+import io.shardline.lifecycle.schema.SchemaChanger;
+import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.support.FaultPoints;
+import io.shardline.support.PeriodicTasks;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.archive.ArchiveReader;
+import io.shardline.table.archive.ArchiveStore;
+import io.shardline.table.shard.Shards;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,24 +48,78 @@ import java.util.TreeSet;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One node's handle on the assembly line: the way in for the service, the command line and the gateway. */
+/** Wires one process's parts together. The service, the commands and the gateway all start from it. */
 public final class LifecycleNode implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(LifecycleNode.class);
 
     private final Site site;
     private final ArchiveReader archive;
-    private final NodeRegistration presence;
+    private final NodeRegistration registration;
     private final JobRunner jobs;
-    private final NodeMaintenance duties;
+    private final CoordinatorIdentity identity;
+    private final ForeignServers servers;
+    private final ClusterMaintenance clusterMaintenance;
+    private final SchemaMaintenance schemaMaintenance;
+    private final PartitionMaintenance partitionMaintenance;
+    private final Uninstaller uninstaller;
+    private final PeriodicTasks tasks = new PeriodicTasks();
 
     private LifecycleNode(Site site) {
         this.site = site;
-        archive = new ArchiveReader(site.store());
-        presence = new NodeRegistration(site);
-        jobs = JobWiring.runner(site, archive, presence);
-        duties = new NodeMaintenance(site);
-        presence.renew();
-        duties.startBasic(presence, jobs);
+        Settings settings = site.settings();
+        Database coordinator = site.coordinator();
+        Shards shards = site.shards();
+        ArchiveStore store = site.store();
+        archive = new ArchiveReader(store);
+        identity = new CoordinatorIdentity(coordinator, store, site.installation());
+        ShardServers shardServers = new ShardServers(coordinator, shards, site.live());
+        servers = new ForeignServers(
+                coordinator, site.node(), settings.gateway().encryption(), site.live(), shardServers);
+        registration = new NodeRegistration(
+                new NodeRegistration.Self(
+                        site.node(),
+                        settings.gateway().advertisedHost(),
+                        settings.node().near()),
+                coordinator,
+                store,
+                site.leases(),
+                identity,
+                servers);
+        jobs = JobWiring.runner(site, archive, registration);
+        uninstaller = new Uninstaller(coordinator, shards, store, identity);
+
+        FailoverConfirmer failover = new FailoverConfirmer(
+                coordinator,
+                site.leases(),
+                site.clock(),
+                registration,
+                identity,
+                new StoreChallenge(store, site.installation()),
+                new PrimaryFinder(coordinator),
+                new ReplicationLossCheck(coordinator, shards, store));
+        clusterMaintenance = new ClusterMaintenance(
+                coordinator,
+                identity,
+                registration,
+                failover,
+                servers,
+                new CachePurger(coordinator, store, site.node()),
+                jobs);
+        ManagedTableLoop tables = new ManagedTableLoop(coordinator, identity, tasks);
+        schemaMaintenance =
+                new SchemaMaintenance(tables, new SchemaFollower(site), new SchemaChanger(site), new GuardRepair(site));
+        partitionMaintenance = new PartitionMaintenance(
+                tables,
+                coordinator,
+                shards,
+                site.leases(),
+                site.clock(),
+                new PartitionCreator(site),
+                new StatisticsRefresher(site));
+
+        registration.renew();
+        tasks.every(settings.node().lease().dividedBy(5), "leases", registration::renew);
+        tasks.every(Duration.ofMillis(500), "cancellations", jobs::heedCancellations);
     }
 
     /** Connects, and creates or upgrades the catalog. */
@@ -59,7 +127,7 @@ public final class LifecycleNode implements AutoCloseable {
         Site site = Site.open(settings, clock, faults, Migrations::apply);
         try {
             requireShardsInUse(site.coordinator(), settings);
-            new PrimaryFinder(site).refuseIfSnapshot();
+            new PrimaryFinder(site.coordinator()).refuseIfSnapshot();
             return new LifecycleNode(site);
         } catch (RuntimeException e) {
             site.close();
@@ -91,23 +159,26 @@ public final class LifecycleNode implements AutoCloseable {
     }
 
     /**
-     * Tells the coordinator of this node's gateway, and takes up the background duties. A store that is down, read-only or
+     * Tells the coordinator of this node's gateway, and starts the background work. A store that is down, read-only or
      * not mounted stops the start only if other nodes do have it, since partitions must still be made.
      */
     public void serve(int gatewayPort) {
         Optional<ShardlineException> problem = identityProblem();
         if (problem.isEmpty()) {
-            presence.requireOthersShareStore();
-        } else if (problem.get() instanceof CoordinatorIdentity.WrongStore && presence.othersServeArchive()) {
+            registration.requireOthersShareStore();
+        } else if (problem.get() instanceof CoordinatorIdentity.WrongStore && registration.othersServeArchive()) {
             throw problem.get();
         } else {
             LOG.warn("{}", problem.get().getMessage());
         }
         if (problem.filter(cause -> cause.kind() == Kind.UNAVAILABLE).isEmpty()) {
-            presence.showInStore();
+            registration.showInStore();
         }
-        presence.advertise(gatewayPort);
-        duties.startServing(presence, jobs);
+        registration.advertise(gatewayPort);
+        clusterMaintenance.start(tasks);
+        schemaMaintenance.start();
+        partitionMaintenance.start();
+        tasks.every(Duration.ofMinutes(1), "retired pools", site.shards()::closeRetired);
     }
 
     /** Takes new tables, policies and shards, or throws and keeps the old ones. A new table gets its partitions at once. */
@@ -124,7 +195,7 @@ public final class LifecycleNode implements AutoCloseable {
 
     /** Takes this node's gateway off the coordinator's list, before it drains. */
     public void withdraw() {
-        presence.advertise(0);
+        registration.advertise(0);
     }
 
     /** Why each configured table that cannot be managed cannot be, by its configured name. Changes nothing. */
@@ -143,7 +214,7 @@ public final class LifecycleNode implements AutoCloseable {
     /** Why no job may run, if that is so. */
     public Optional<ShardlineException> identityProblem() {
         try {
-            new CoordinatorIdentity(site).require();
+            identity.require();
             return Optional.empty();
         } catch (ShardlineException e) {
             return Optional.of(e);
@@ -153,33 +224,33 @@ public final class LifecycleNode implements AutoCloseable {
     /** Says which a restored or promoted coordinator is: the one in production, or a clone that is to be cut off. */
     public void claim(boolean original) {
         if (original) {
-            new CoordinatorIdentity(site).claimOriginal();
-            presence.showInStore();
-            new ForeignServers(site).updateShards();
-            new ForeignServers(site).updateGateway();
-            duties.repairGuards();
+            identity.claimOriginal();
+            registration.showInStore();
+            servers.updateShards();
+            servers.updateGateway();
+            schemaMaintenance.repairGuards();
         } else {
-            new CoordinatorIdentity(site).claimClone();
+            identity.claimClone();
         }
     }
 
     public void rotateGatewayPassword() {
-        new ForeignServers(site).rotateGatewayPassword();
+        servers.rotateGatewayPassword();
     }
 
-    /** Only closing is left to do afterwards. */
+    /** Removes the catalog. After this, the node can only be closed. */
     public void uninstall() {
-        new Uninstaller(site).run();
-        duties.close();
+        uninstaller.run();
+        tasks.close();
     }
 
     /** Stops running jobs at their next step, and hands back this node's leases. */
     @Override
     public void close() {
         jobs.close();
-        duties.close();
+        tasks.close();
         try (site) {
-            presence.close();
+            registration.close();
         } catch (ShardlineException e) {
             LOG.info("This node's leases will lapse by themselves: {}", e.getMessage());
         }

@@ -1,0 +1,2 @@
+/** Wires a node together, and runs its background work. */
+package io.shardline.lifecycle.node;
