@@ -21,7 +21,7 @@ public record Block(long id, TimeRange range, boolean leaving) {
                 range.end());
     }
 
-    /** Those that retention has work on. */
+    /** The blocks that retention may have work on. */
     public static List<Block> leavingOrBefore(Sql sql, int tableId, Instant time) {
         return sql.list(
                 "SELECT * FROM shardline.block WHERE table_id = ? AND (leaving OR range_start < ?) ORDER BY range_start",

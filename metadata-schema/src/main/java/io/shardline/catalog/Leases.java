@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** This node's leases: exclusive claims that lapse, on the database's clock, unless renewed. */
@@ -23,31 +24,39 @@ public final class Leases {
         this.length = length;
     }
 
+    /** Empty if the resource is taken. */
     public Optional<Lease> take(String resource) {
-        return take(resource, null, 0);
+        return take(resource, sql -> insert(sql, resource, null));
     }
 
     /** Empty if the resource is taken, or if {@code shardLimit} leases are held on that shard. */
-    public Optional<Lease> take(String resource, @Nullable String shard, int shardLimit) {
+    public Optional<Lease> take(String resource, String shard, int shardLimit) {
+        return take(resource, sql -> hasRoom(sql, shard, shardLimit) ? insert(sql, resource, shard) : Optional.empty());
+    }
+
+    private Optional<Lease> take(String resource, Function<Sql, Optional<Long>> claim) {
         Optional<Long> token = coordinator.transaction(sql -> {
             // A lease that a crash undoes only fences its holder off, so it need not wait for the disk.
             sql.execute("SET LOCAL synchronous_commit = off");
-            if (shard != null) {
-                sql.execute("SELECT pg_advisory_xact_lock(hashtext('shardline leases'), hashtext(?))", shard);
-                if (sql.number("SELECT count(*) FROM shardline.lease WHERE shard = ? AND expires_at > now()", shard)
-                        >= shardLimit) {
-                    return Optional.empty();
-                }
-            }
-            return sql.first("""
-                    INSERT INTO shardline.lease AS l (resource, holder, shard, expires_at) VALUES (?, ?, ?, now() + ?::interval)
-                    ON CONFLICT (resource) DO UPDATE
-                    SET token = excluded.token, holder = excluded.holder, shard = excluded.shard, expires_at = excluded.expires_at
-                    WHERE l.expires_at <= now() RETURNING token
-                    """, row -> row.number("token"), resource, holder, shard, length);
+            return claim.apply(sql);
         });
         token.ifPresent(held::add);
         return token.map(taken -> new Lease(resource, taken));
+    }
+
+    private static boolean hasRoom(Sql transaction, String shard, int limit) {
+        transaction.execute("SELECT pg_advisory_xact_lock(hashtext('shardline leases'), hashtext(?))", shard);
+        return transaction.number("SELECT count(*) FROM shardline.lease WHERE shard = ? AND expires_at > now()", shard)
+                < limit;
+    }
+
+    private Optional<Long> insert(Sql transaction, String resource, @Nullable String shard) {
+        return transaction.first("""
+                INSERT INTO shardline.lease AS l (resource, holder, shard, expires_at) VALUES (?, ?, ?, now() + ?::interval)
+                ON CONFLICT (resource) DO UPDATE
+                SET token = excluded.token, holder = excluded.holder, shard = excluded.shard, expires_at = excluded.expires_at
+                WHERE l.expires_at <= now() RETURNING token
+                """, row -> row.number("token"), resource, holder, shard, length);
     }
 
     /** Extends what is still ours. A lapsed lease stays lapsed. */
@@ -75,7 +84,7 @@ public final class Leases {
             return token;
         }
 
-        /** As of the last renewal: good for giving up early, never for deciding to publish. */
+        /** Whether the last renewal kept the lease. Use this to give up early, and {@link #fence} to commit work. */
         public boolean seemsHeld() {
             return held.contains(token);
         }

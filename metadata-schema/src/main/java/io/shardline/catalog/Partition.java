@@ -7,9 +7,9 @@ import org.jspecify.annotations.Nullable;
  * A time range of a table, and where its rows are.
  *
  * @param successor what is being built to replace {@code segment}
- * @param successorLate set once the successor is whole: how many late rows it took in
+ * @param staging set once the successor is complete
  * @param guarded whether the coordinator notes the first insert into this future partition
- * @param hotUntil not to be archived before this time
+ * @param hotUntil the partition is not archived before this time
  */
 public record Partition(
         long id,
@@ -18,7 +18,7 @@ public record Partition(
         State state,
         Segment segment,
         @Nullable Segment successor,
-        @Nullable Long successorLate,
+        @Nullable Staging staging,
         boolean guarded,
         @Nullable Instant hotUntil) {
 
@@ -35,10 +35,10 @@ public record Partition(
 
     /** Whether only the swap is left to do. */
     public boolean isStaged() {
-        return successorLate != null;
+        return staging != null;
     }
 
-    /** Whether rows may be written straight to the segment by one who has locked it and then seen this. */
+    /** Whether a writer may bypass the root. It must lock the segment first, and read the partition afterwards. */
     public boolean isPlainlyHot() {
         return isHot() && successor == null && !guarded;
     }

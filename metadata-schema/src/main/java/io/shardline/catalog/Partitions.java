@@ -1,11 +1,14 @@
 package io.shardline.catalog;
 
+import io.shardline.catalog.sql.Row;
 import io.shardline.catalog.sql.Sql;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and changes partitions. Lists are in time order. */
@@ -24,7 +27,7 @@ public final class Partitions {
                 sql, "p.table_id = ? AND p.range_end > ? AND p.range_start < ?", tableId, range.start(), range.end());
     }
 
-    /** All but the bulk: those that are archived and at rest. */
+    /** The partitions that are hot, expired or being rewritten. It leaves out the many that are simply archived. */
     public static List<Partition> unsettled(Sql sql, int tableId) {
         return select(sql, "p.table_id = ? AND (p.state <> 'archived' OR p.successor_id IS NOT NULL)", tableId);
     }
@@ -62,15 +65,25 @@ public final class Partitions {
         Segments.keep(sql, segment.id());
     }
 
-    /** Marks the partition, dropping any earlier successor; null only drops it. */
+    /** Starts a rewrite of the partition, and drops any earlier successor. */
     public static void setSuccessor(Sql sql, long id, @Nullable Segment successor) {
+        // TRANSITIONAL: callers that pass null should call dropSuccessor.
+        if (successor == null) {
+            dropSuccessor(sql, id);
+            return;
+        }
         sql.execute(
-                "UPDATE shardline.partition SET successor_id = ?::bigint, successor_late = NULL WHERE id = ?",
-                successor == null ? null : successor.id(),
+                "UPDATE shardline.partition SET successor_id = ?, successor_late = NULL WHERE id = ?",
+                successor.id(),
                 id);
     }
 
-    /** Drops this successor unless a swap has taken it. Afterwards none can. */
+    /** Drops whatever successor the partition has. */
+    public static void dropSuccessor(Sql sql, long id) {
+        sql.execute("UPDATE shardline.partition SET successor_id = NULL, successor_late = NULL WHERE id = ?", id);
+    }
+
+    /** Drops this successor unless a swap has taken it. Afterwards no swap can take it. */
     public static void withdraw(Sql sql, long id, Segment successor) {
         sql.execute(
                 "UPDATE shardline.partition SET successor_id = NULL, successor_late = NULL WHERE id = ? AND successor_id = ?",
@@ -84,12 +97,12 @@ public final class Partitions {
                 .noneMatch(now -> now.segment().id() == seen.segment().id() && now.state() == seen.state());
     }
 
-    /** Declares the successor whole. False if it is no longer this partition's. */
-    public static boolean stage(Sql sql, long id, Segment successor, long lateRows, @Nullable Instant hotUntil) {
+    /** Declares the successor complete. False if it is no longer this partition's. */
+    public static boolean stage(Sql sql, long id, Segment successor, Staging staging, @Nullable Instant hotUntil) {
         return sql.execute("""
                 UPDATE shardline.partition SET successor_late = ?, hot_until = coalesce(?::timestamptz, hot_until)
                 WHERE id = ? AND successor_id = ?
-                """, lateRows, hotUntil, id, successor.id()) == 1;
+                """, staging.lateRows(), hotUntil, id, successor.id()) == 1;
     }
 
     /** Drops the successors that nobody is building any more. */
@@ -101,7 +114,7 @@ public final class Partitions {
                 """, tableId);
     }
 
-    /** An expired partition stays expired. */
+    /** Makes the successor the partition's segment. An expired partition stays expired. */
     public static void promote(Sql sql, long id, Segment successor) {
         sql.execute("""
                 UPDATE shardline.partition
@@ -155,6 +168,19 @@ public final class Partitions {
         return segment.isFile() ? "archived" : "hot";
     }
 
+    private static @Nullable Staging stagingOf(Row row) throws SQLException {
+        Long late = row.numberOrNull("successor_late");
+        if (late == null) {
+            return null;
+        }
+        if (Segment.of(row, "s").isFile()) {
+            return new Staging(Staging.Proof.LATE_ROWS, late);
+        }
+        Segment successor = Segment.of(row, "n");
+        boolean unread = !successor.isFile() && successor.rowCount().equals(OptionalLong.of(0));
+        return new Staging(unread ? Staging.Proof.GUARD : Staging.Proof.WRITE_DETECTOR, late);
+    }
+
     private static List<Partition> select(Sql sql, String where, Object... parameters) {
         return sql.list(
                 SELECT + where + " ORDER BY p.range_start",
@@ -165,7 +191,7 @@ public final class Partitions {
                         Partition.State.valueOf(row.text("state").toUpperCase(Locale.ROOT)),
                         Segment.of(row, "s"),
                         row.numberOrNull("n_id") == null ? null : Segment.of(row, "n"),
-                        row.numberOrNull("successor_late"),
+                        stagingOf(row),
                         row.flag("guarded"),
                         row.timeOrNull("hot_until")),
                 parameters);

@@ -1,11 +1,11 @@
 package io.shardline.catalog;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.sql.Row;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -13,36 +13,81 @@ import org.jspecify.annotations.Nullable;
  * A table on a shard, or a file in the store.
  *
  * @param name a table's qualified name, quoted for SQL, or a file's key
- * @param rows exact for a file, an estimate for a table, and -1 while unknown
- * @param watches the write watches that must be silent before this table is dropped
+ * @param rowCount exact for a file and an estimate for a table; empty until the segment has been measured
+ * @param everUsed whether a partition has ever kept its rows here
  */
 public record Segment(
         long id,
         int tableId,
         TimeRange range,
-        @Nullable String shard,
+        SegmentPlace place,
         String name,
         int shapeVersion,
-        long rows,
+        OptionalLong rowCount,
         long bytes,
         long crc,
         boolean everUsed,
-        List<Long> watches) {
+        DropConditions dropConditions) {
 
     /** The shard that is the coordinator itself. */
     public static final String LOCAL = "local";
 
+    // TRANSITIONAL
+    public Segment(
+            long id,
+            int tableId,
+            TimeRange range,
+            @Nullable String shard,
+            String name,
+            int shapeVersion,
+            long rows,
+            long bytes,
+            long crc,
+            boolean everUsed,
+            List<Long> detectors) {
+        this(
+                id,
+                tableId,
+                range,
+                placeOf(shard),
+                name,
+                shapeVersion,
+                OptionalLong.of(rows),
+                bytes,
+                crc,
+                everUsed,
+                new DropConditions(detectors, false));
+    }
+
+    // TRANSITIONAL
+    public @Nullable String shard() {
+        return isFile() ? null : onShard();
+    }
+
     public boolean isFile() {
-        return shard == null;
+        return place instanceof SegmentPlace.InStore;
     }
 
     public boolean isLocal() {
-        return LOCAL.equals(shard);
+        return isOn(LOCAL);
     }
 
-    /** The shard of a table. */
+    /** Whether this is a table on that shard. */
+    public boolean isOn(String shard) {
+        return place.equals(new SegmentPlace.OnShard(shard));
+    }
+
+    /** The shard of a table. A file has none, so ask {@link #isFile} first. */
     public String onShard() {
-        return requireNonNull(shard, name);
+        if (place instanceof SegmentPlace.OnShard table) {
+            return table.shard();
+        }
+        throw new IllegalStateException(name + " is a file");
+    }
+
+    /** The number of rows in a complete file. */
+    public long rows() {
+        return rowCount.orElseThrow(() -> new IllegalStateException(name + " has not been measured"));
     }
 
     /** The columns that {@link #of} reads, of the segment with this alias. */
@@ -66,17 +111,23 @@ public record Segment(
 
     static Segment of(Row row, String alias) throws SQLException {
         Long rows = row.numberOrNull(alias + "_row_count");
+        List<Long> watches = row.list(alias + "_watches", Long.class);
         return new Segment(
                 row.number(alias + "_id"),
                 row.integer(alias + "_table_id"),
                 new TimeRange(row.time(alias + "_range_start"), row.time(alias + "_range_end")),
-                row.textOrNull(alias + "_shard"),
+                placeOf(row.textOrNull(alias + "_shard")),
                 row.text(alias + "_name"),
                 row.integer(alias + "_shape_version"),
-                rows == null ? -1 : rows,
+                rows == null ? OptionalLong.empty() : OptionalLong.of(rows),
                 row.number(alias + "_bytes"),
                 row.number(alias + "_crc"),
                 row.numberOrNull(alias + "_builder") == null,
-                row.list(alias + "_watches", Long.class));
+                new DropConditions(watches.stream().filter(id -> id != 0).toList(), watches.contains(0L)));
+    }
+
+    /** The catalog stores no shard for a file. */
+    static SegmentPlace placeOf(@Nullable String shard) {
+        return shard == null ? SegmentPlace.STORE : new SegmentPlace.OnShard(shard);
     }
 }

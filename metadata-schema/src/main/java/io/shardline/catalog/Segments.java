@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and changes segments. Grace periods run on the database's clock. */
@@ -19,11 +20,12 @@ public final class Segments {
 
     private Segments() {}
 
+    // TRANSITIONAL
     public static long nextId(Sql sql) {
         return sql.number("SELECT nextval(pg_get_serial_sequence('shardline.segment', 'id'))");
     }
 
-    /** Records a segment that is about to be made. Unless a partition takes it, it is swept after the grace. */
+    // TRANSITIONAL
     public static Segment intend(
             Sql sql,
             long id,
@@ -33,11 +35,34 @@ public final class Segments {
             String name,
             long builder,
             Duration grace) {
-        sql.execute("""
-                INSERT INTO shardline.segment (id, table_id, range_start, range_end, shard, name, shape_version, builder, due_at)
-                VALUES (?, ?, ?, ?, ?, ?, ?, ?, now() + ?::interval)
-                """, id, table.id(), range.start(), range.end(), shard, name, table.shapeVersion(), builder, grace);
-        return new Segment(id, table.id(), range, shard, name, table.shapeVersion(), -1, 0, 0, false, List.of());
+        return intend(sql, table, range, Segment.placeOf(shard), name, builder, grace);
+    }
+
+    /**
+     * Records a segment that is about to be made. Unless a partition takes it, it is swept after the grace.
+     *
+     * @param builder the token of the lease under which it is made
+     */
+    public static Segment intend(
+            Sql sql, TableRow table, TimeRange range, SegmentPlace place, String name, long builder, Duration grace) {
+        String shard = place instanceof SegmentPlace.OnShard on ? on.shard() : null;
+        long id = sql.number(
+                """
+                INSERT INTO shardline.segment (table_id, range_start, range_end, shard, name, shape_version, builder, due_at)
+                VALUES (?, ?, ?, ?, ?, ?, ?, now() + ?::interval) RETURNING id
+                """, table.id(), range.start(), range.end(), shard, name, table.shapeVersion(), builder, grace);
+        return new Segment(
+                id,
+                table.id(),
+                range,
+                place,
+                name,
+                table.shapeVersion(),
+                OptionalLong.empty(),
+                0,
+                0,
+                false,
+                DropConditions.NONE);
     }
 
     /** Records a file that is in the store and has been replaced, unless it is known. It is swept after the grace. */
@@ -67,7 +92,7 @@ public final class Segments {
         return select(sql, "WHERE table_id = ? ORDER BY id", tableId);
     }
 
-    /** Those that no partition uses and nobody is building: past their grace, or with {@code early} all of them. */
+    /** The segments that no partition uses and nobody is building. With {@code early}, their grace need not be over. */
     public static List<Segment> unused(Sql sql, int tableId, boolean early) {
         return select(
                 sql,
@@ -79,7 +104,10 @@ public final class Segments {
                 early);
     }
 
-    /** Whether it is unused, and will stay so: this waits for a builder that is past its fence, and ends its lease. */
+    /**
+     * Whether the segment is unused and will stay so. Deleting the builder's lapsed lease waits for a builder that has
+     * already passed its fence, and stops any other from passing it.
+     */
     public static boolean condemn(Sql sql, long id) {
         sql.execute(
                 "DELETE FROM shardline.lease WHERE token = (SELECT builder FROM shardline.segment WHERE id = ?) AND expires_at <= now()",
@@ -102,20 +130,34 @@ public final class Segments {
                 id);
     }
 
+    /** Records that a shard table has reached this version of the shape. */
     public static void conformed(Sql sql, long id, int shapeVersion) {
         sql.execute("UPDATE shardline.segment SET shape_version = ? WHERE id = ?", shapeVersion, id);
     }
 
+    /** Marks the segment as used by a partition, so that no sweep is due. */
     public static void keep(Sql sql, long id) {
         sql.execute("UPDATE shardline.segment SET due_at = NULL, builder = NULL WHERE id = ?", id);
     }
 
-    /** Starts the grace of a replaced segment, with a further watch that must stay silent, if any. */
-    public static void retire(Sql sql, long id, Duration grace, long... watches) {
+    /** The size of the table that a file replaced, or 0 if that is not known. */
+    public static long sourceBytes(Sql sql, long id) {
+        return sql.number("SELECT source_bytes FROM shardline.segment WHERE id = ?", id);
+    }
+
+    /** Starts the grace of a replaced file. */
+    public static void retire(Sql sql, long id, Duration grace) {
+        retire(sql, id, grace, DropConditions.NONE);
+    }
+
+    /** Starts the grace of a replaced table. The conditions add up, since each slice of a table brings its own. */
+    public static void retire(Sql sql, long id, Duration grace, DropConditions conditions) {
+        long[] detectors =
+                conditions.silentDetectors().stream().mapToLong(Long::longValue).toArray();
         sql.execute(
                 "UPDATE shardline.segment SET due_at = now() + ?::interval, watches = watches || ? WHERE id = ?",
                 grace,
-                watches,
+                conditions.mustBeEmpty() ? new long[] {0} : detectors,
                 id);
     }
 

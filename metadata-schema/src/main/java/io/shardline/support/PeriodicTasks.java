@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Work that is repeated in the background. Each chore has its own thread, so one that hangs delays no other. */
+/** Work that is repeated in the background. Each task has its own thread, so one that hangs delays no other. */
 public final class PeriodicTasks implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(PeriodicTasks.class);
 
@@ -43,7 +43,7 @@ public final class PeriodicTasks implements AutoCloseable {
             work.run();
             lastFailures.remove(key);
         } catch (RuntimeException | Error e) {
-            // Even after running out of memory, since a chore that throws is never run again.
+            // Errors are caught too, because the executor never again runs a task that has thrown.
             ShardlineException failure = ShardlineException.of(e);
             if (!closed
                     && failure.kind() != ShardlineException.Kind.BUSY

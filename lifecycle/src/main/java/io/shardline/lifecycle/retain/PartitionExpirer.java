@@ -5,61 +5,108 @@ import static java.util.Objects.requireNonNull;
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Hold;
 import io.shardline.catalog.LeaseTakenException;
+import io.shardline.catalog.Leases;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.policy.PartitionPlanner;
+import io.shardline.lifecycle.rewrite.BlockChanger;
 import io.shardline.lifecycle.rewrite.BlockSwapper;
+import io.shardline.lifecycle.rewrite.LateRows;
 import io.shardline.lifecycle.rewrite.PartitionCreator;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.layout.BlockLayout;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Takes partitions out of a table, brings them back, and at last lets their files go. */
-public record PartitionExpirer(Site site) {
-    /** The planner is asked again under lock, since a hold may have been placed meanwhile. */
+public final class PartitionExpirer {
+    private final Database coordinator;
+    private final Leases leases;
+    private final TableLocks locks;
+    private final DurableSteps steps;
+    private final BlockChanger blocks;
+    private final BlockSwapper swapper;
+    private final Duration deleteFilesAfter;
+
+    public PartitionExpirer(
+            Database coordinator,
+            Leases leases,
+            TableLocks locks,
+            DurableSteps steps,
+            BlockChanger blocks,
+            BlockSwapper swapper,
+            Duration deleteFilesAfter) {
+        this.coordinator = coordinator;
+        this.leases = leases;
+        this.locks = locks;
+        this.steps = steps;
+        this.blocks = blocks;
+        this.swapper = swapper;
+        this.deleteFilesAfter = deleteFilesAfter;
+    }
+
+    // TRANSITIONAL
+    public PartitionExpirer(Site site) {
+        this(
+                site.coordinator(),
+                site.leases(),
+                site.locks(),
+                new DurableSteps(site.faults(), site.locks()),
+                new BlockChanger(site),
+                new BlockSwapper(site),
+                site.settings().archive().deleteFilesAfter());
+    }
+
+    /** Takes partitions out of their block, or marks the whole block as leaving, to be detached next. */
     public void expire(ManagedTable table, PartitionPlanner planner, PartitionPlanner.Expiry planned, int starved) {
         Block block = planned.block();
-        Consumer<Sql> catalog = sql -> {
-            PartitionPlanner.Expiry expiry = planner.expire(
-                            block, Partitions.lockBlock(sql, block.id()), Hold.of(sql, table.id()))
-                    .filter(now -> now.whole() == planned.whole())
-                    .orElseThrow(() -> Kind.BUSY.error(
-                            "The block " + block.range() + " of " + table.name() + " has changed", "Try again"));
-            expiry.partitions().forEach(partition -> Partitions.expire(sql, partition.id()));
-        };
         if (!planned.whole()) {
-            new BlockSwapper(site).change(table, block, starved, catalog, sql -> {});
+            blocks.change(table, block, starved, sql -> recordExpiry(sql, table, planner, planned), sql -> {});
             return;
         }
-        site.faults()
-                .run(
-                        "expire",
-                        () -> site.locks().change(site.coordinator(), sql -> {
-                            table.pin(sql);
-                            BlockLayout.requireNoDependents(sql, table.relationOf(block));
-                            BlockLayout.childrenOf(sql, table.relationOf(block))
-                                    .forEach(child -> BlockLayout.requireNoDependents(sql, child));
-                            catalog.accept(sql);
-                            block.markLeaving(sql);
-                        }));
+        steps.change("expire", coordinator, sql -> {
+            table.pin(sql);
+            requireNoDependents(sql, table.relationOf(block));
+            recordExpiry(sql, table, planner, planned);
+            block.markLeaving(sql);
+        });
+    }
+
+    private static void requireNoDependents(Sql sql, String block) {
+        BlockLayout.requireNoDependents(sql, block);
+        BlockLayout.childrenOf(sql, block).forEach(child -> BlockLayout.requireNoDependents(sql, child));
+    }
+
+    /** The planner is asked again under lock, since a hold may have been placed meanwhile. */
+    private static void recordExpiry(
+            Sql transaction, ManagedTable table, PartitionPlanner planner, PartitionPlanner.Expiry planned) {
+        Block block = planned.block();
+        List<Partition> partitions = Partitions.lockBlock(transaction, block.id());
+        PartitionPlanner.Expiry expiry = planner.expire(block, partitions, Hold.of(transaction, table.id()))
+                .filter(now -> now.whole() == planned.whole())
+                .orElseThrow(() -> Kind.BUSY.error(
+                        "The block " + block.range() + " of " + table.name() + " has changed", "Try again"));
+        expiry.partitions().forEach(partition -> Partitions.expire(transaction, partition.id()));
     }
 
     /**
-     * Expires the block's hot partitions that have a whole file, in the swap that puts the file in place. So they are
+     * Expires the block's hot partitions that have a staged file, in the swap that puts the file in place. So they are
      * never a foreign table. Returns how many there were.
      */
     public int expireExported(ManagedTable table, PartitionPlanner planner, Block block, int starved) {
-        BlockSwapper.Outcome outcome = new BlockSwapper(site).promote(table, block, starved, (sql, swapped) -> {
+        BlockSwapper.Outcome outcome = swapper.promote(table, block, starved, (sql, swapped) -> {
             if (swapped.isHot() && requireNonNull(swapped.successor()).isFile()) {
                 expireSwapped(sql, table, planner, block, swapped);
             }
@@ -81,25 +128,25 @@ public record PartitionExpirer(Site site) {
     /** A leaving block never comes back under its name, so this needs no fence. The lease only makes runs take turns. */
     public void detach(ManagedTable table, Block block) {
         String relation = table.relationOf(block);
-        try (Lease unused = LeaseTakenException.orElse(site.leases().take("detaching from " + table.id()))) {
+        try (Lease unused = LeaseTakenException.orElse(leases.take("detaching from " + table.id()))) {
             detachConcurrently(table, relation);
-            site.faults()
-                    .run(
-                            "drop block",
-                            () -> site.locks().change(site.coordinator(), sql -> {
-                                if (BlockLayout.childrenOf(sql, table.name()).contains(relation)) {
-                                    sql.execute("ALTER TABLE %s DETACH PARTITION %s".formatted(table.name(), relation));
-                                    TableLocks.stopWaiting(sql);
-                                }
-                                sql.execute("DROP TABLE IF EXISTS " + relation);
-                                block.forget(sql);
-                            }));
+            steps.change("drop block", coordinator, sql -> drop(sql, table, block));
         }
     }
 
-    /** PostgreSQL cannot do this beside a DEFAULT partition. The block is then detached with a short wait for the root. */
+    private static void drop(Sql transaction, ManagedTable table, Block block) {
+        String relation = table.relationOf(block);
+        if (BlockLayout.childrenOf(transaction, table.name()).contains(relation)) {
+            transaction.execute("ALTER TABLE %s DETACH PARTITION %s".formatted(table.name(), relation));
+            TableLocks.stopWaiting(transaction);
+        }
+        transaction.execute("DROP TABLE IF EXISTS " + relation);
+        block.forget(transaction);
+    }
+
+    /** PostgreSQL cannot do this beside a DEFAULT partition. There {@link #drop} detaches, after a short wait for the root. */
     private void detachConcurrently(ManagedTable table, String relation) {
-        try (Sql sql = site.coordinator().connect()) {
+        try (Sql sql = coordinator.connect()) {
             // These waits are for transactions to end, and no query queues behind them.
             sql.execute("SET lock_timeout = '2s'");
             Optional<String> how = sql.first("""
@@ -107,14 +154,14 @@ public record PartitionExpirer(Site site) {
                     FROM pg_inherits JOIN pg_partitioned_table ON partrelid = inhparent
                     WHERE inhrelid = to_regclass(?) AND (inhdetachpending OR partdefid = 0)
                     """, row -> row.text("how"), relation);
-            how.ifPresent(words -> site.faults()
-                    .run(
-                            "detach",
-                            () -> sql.execute(
-                                    "ALTER TABLE %s DETACH PARTITION %s %s".formatted(table.name(), relation, words))));
+            if (how.isPresent()) {
+                String detach = "ALTER TABLE %s DETACH PARTITION %s %s".formatted(table.name(), relation, how.get());
+                steps.run("detach", () -> sql.execute(detach));
+            }
         }
     }
 
+    /** Brings an expired partition back as an archived one. */
     public void revive(ManagedTable table, PartitionPlanner planner, Partition partition, int starved) {
         revive(table, planner, partition, starved, sql -> {});
     }
@@ -127,18 +174,19 @@ public record PartitionExpirer(Site site) {
                             && requireNonNull(found.successor()).isLocal())
                     .orElseThrow(() -> changed(table, planned));
             Segment successor = requireNonNull(now.successor());
-            if (deleteLateRows(sql, table, now) != requireNonNull(now.successorLate())) {
+            if (LateRows.delete(sql, table, now)
+                    != requireNonNull(now.staging()).lateRows()) {
                 throw changed(table, planned);
             }
             Partitions.promote(sql, now.id(), successor);
-            Segments.retire(sql, now.segment().id(), site.settings().archive().deleteFilesAfter());
+            Segments.retire(sql, now.segment().id(), deleteFilesAfter);
         });
     }
 
     private void revive(
             ManagedTable table, PartitionPlanner planner, Partition partition, int starved, Consumer<Sql> then) {
-        Block block = site.locks()
-                .briefly(site.coordinator(), sql -> PartitionCreator.blockFor(sql, table, planner, partition.range()));
+        Block block =
+                locks.briefly(coordinator, sql -> PartitionCreator.blockFor(sql, table, planner, partition.range()));
         Consumer<Sql> catalog = sql -> {
             if (!Block.overlapping(sql, table.id(), block.range()).contains(block)) {
                 throw Kind.BUSY.error(
@@ -146,33 +194,27 @@ public record PartitionExpirer(Site site) {
             }
             Partitions.revive(sql, partition.id(), block);
         };
-        new BlockSwapper(site).change(table, block, starved, catalog.andThen(then), sql -> {});
+        blocks.change(table, block, starved, catalog.andThen(then), sql -> {});
     }
 
     private static ShardlineException changed(ManagedTable table, Partition partition) {
         return Kind.BUSY.error("Another job changed " + table.name() + " " + partition.range(), "Try again");
     }
 
-    private static long deleteLateRows(Sql transaction, ManagedTable table, Partition partition) {
-        return transaction.execute(
-                "DELETE FROM " + table.lateTable() + " WHERE " + table.withinRemote(partition.range()));
+    /** Removes an expired partition from the catalog, and lets its file be swept. This cannot be undone. */
+    public void forget(ManagedTable table, PartitionPlanner planner, Partition planned) {
+        steps.atomically("forget partition", coordinator, sql -> {
+            table.lockRow(sql);
+            Partitions.lock(sql, planned.id())
+                    .filter(now -> now.state() == Partition.State.EXPIRED)
+                    .filter(now -> planner.isPastRetention(now, Hold.of(sql, table.id())))
+                    .ifPresent(now -> discard(sql, table, now));
+        });
     }
 
-    /** The point of no return. */
-    public void forget(ManagedTable table, PartitionPlanner planner, Partition planned) {
-        site.faults()
-                .run(
-                        "forget partition",
-                        () -> site.coordinator().atomically(sql -> {
-                            table.lockRow(sql);
-                            Partitions.lock(sql, planned.id())
-                                    .filter(now -> now.state() == Partition.State.EXPIRED
-                                            && planner.isPastRetention(now, Hold.of(sql, table.id())))
-                                    .ifPresent(now -> {
-                                        deleteLateRows(sql, table, now);
-                                        Partitions.forget(sql, now.id());
-                                        Segments.retire(sql, now.segment().id(), Duration.ZERO);
-                                    });
-                        }));
+    private static void discard(Sql transaction, ManagedTable table, Partition partition) {
+        LateRows.delete(transaction, table, partition);
+        Partitions.forget(transaction, partition.id());
+        Segments.retire(transaction, partition.segment().id(), Duration.ZERO);
     }
 }

@@ -1,6 +1,7 @@
 package io.shardline.lifecycle.rewrite;
 
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.Site;
 import io.shardline.support.DatabaseException;
 import io.shardline.support.ShardlineException;
@@ -10,9 +11,20 @@ import io.shardline.table.archive.ArchiveRun;
 import io.shardline.table.layout.ForeignTables;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** Proves that the coordinator can read the archive, by the way that queries take. */
-public record GatewayProbe(Site site) {
-    /** Reads a new file, before anything depends on that. */
+/** Proves that the coordinator can read the archive, by the same route that queries take. */
+public final class GatewayProbe {
+    private final Database coordinator;
+
+    public GatewayProbe(Database coordinator) {
+        this.coordinator = coordinator;
+    }
+
+    // TRANSITIONAL
+    public GatewayProbe(Site site) {
+        this(site.coordinator());
+    }
+
+    /** Reads a new file, before a swap makes queries depend on it. */
     public void read(Segment file) {
         long rows = count(new ArchiveRun.Staged(file.tableId(), file.id()));
         if (rows != file.rows()) {
@@ -27,7 +39,7 @@ public record GatewayProbe(Site site) {
         try {
             count(new ArchiveRun.Staged(0, 0));
         } catch (ShardlineException e) {
-            // There is no table 0, and only a gateway says so in this way.
+            // No table has the id 0, and only a gateway answers that with this SQLSTATE.
             if (!(e.getCause() instanceof DatabaseException cause
                     && cause.sqlState().equals(Kind.REFUSED.sqlState))) {
                 throw e;
@@ -39,12 +51,11 @@ public record GatewayProbe(Site site) {
         String probe = ManagedTable.DATA + ".probe_"
                 + Long.toHexString(ThreadLocalRandom.current().nextLong());
         try {
-            return site.coordinator()
-                    .get(session -> session.rehearse(sql -> {
-                        sql.execute("SET LOCAL statement_timeout = '60s'; CREATE FOREIGN TABLE %s () %s"
-                                .formatted(probe, ForeignTables.on(run)));
-                        return sql.number("SELECT count(*) FROM " + probe);
-                    }));
+            return coordinator.get(session -> session.rehearse(sql -> {
+                sql.execute("SET LOCAL statement_timeout = '60s'; CREATE FOREIGN TABLE %s () %s"
+                        .formatted(probe, ForeignTables.on(run)));
+                return sql.number("SELECT count(*) FROM " + probe);
+            }));
         } catch (DatabaseException e) {
             throw new ShardlineException(
                     Kind.UNAVAILABLE,

@@ -4,12 +4,15 @@ import static java.util.stream.Collectors.groupingBy;
 
 import io.shardline.catalog.Block;
 import io.shardline.catalog.LeaseTakenException;
+import io.shardline.catalog.Leases;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
-import io.shardline.catalog.Segments;
+import io.shardline.catalog.SegmentPlace;
 import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.policy.PartitionPlanner;
@@ -19,20 +22,51 @@ import io.shardline.table.ManagedTable;
 import io.shardline.table.layout.BlockChild;
 import io.shardline.table.layout.BlockLayout;
 import io.shardline.table.shard.ShardTables;
+import io.shardline.table.shard.Shards;
 import io.shardline.table.shard.WriteDetector;
-import java.time.LocalDate;
-import java.time.ZoneOffset;
-import java.util.HexFormat;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
-/** Makes empty hot partitions. It attaches only, so no statement waits for it. */
-public record PartitionCreator(Site site) {
-    private static final int NAME_BYTES = 4;
+/** Makes empty hot partitions. It only attaches relations, so no statement waits for it. */
+public final class PartitionCreator {
+    private final Database coordinator;
+    private final Shards shards;
+    private final Leases leases;
+    private final DurableSteps steps;
+    private final SegmentRegistrar registrar;
 
-    /** What is missing in a range. */
+    public PartitionCreator(
+            Database coordinator, Shards shards, Leases leases, DurableSteps steps, SegmentRegistrar registrar) {
+        this.coordinator = coordinator;
+        this.shards = shards;
+        this.leases = leases;
+        this.steps = steps;
+        this.registrar = registrar;
+    }
+
+    // TRANSITIONAL
+    public PartitionCreator(Site site) {
+        this(
+                site.coordinator(),
+                site.shards(),
+                site.leases(),
+                new DurableSteps(site.faults(), site.locks()),
+                new SegmentRegistrar(site));
+    }
+
+    // TRANSITIONAL
+    public static Segment intend(
+            Site site, Sql transaction, ManagedTable table, TimeRange range, String shard, Lease lease) {
+        return new SegmentRegistrar(site).intend(transaction, table, range, new SegmentPlace.OnShard(shard), lease);
+    }
+
+    // TRANSITIONAL
+    public static String folderOf(Site site, ManagedTable table) {
+        return SegmentRegistrar.folderOf(site.installation(), table);
+    }
+
+    /** The partitions that a range lacks, block by block. */
     public static List<PartitionPlanner.Creation> holes(
             Sql sql, ManagedTable table, PartitionPlanner planner, TimeRange range) {
         TimeRange around = planner.surroundings(range);
@@ -40,70 +74,52 @@ public record PartitionCreator(Site site) {
                 range, Partitions.overlapping(sql, table.id(), around), Block.overlapping(sql, table.id(), around));
     }
 
+    /** Records the tables, creates them on their shards, and attaches them all in one transaction. */
     public void partitions(
             ManagedTable table, PartitionPlanner planner, PartitionPlanner.Creation creation, ShardChooser placement) {
-        try (Lease lease = LeaseTakenException.orElse(site.leases()
-                .take("creation of " + table.id() + " " + creation.block().start()))) {
-            List<Segment> segments = site.faults()
-                    .around(
-                            "intend tables",
-                            () -> site.coordinator().transaction(sql -> {
-                                List<Partition> there = Partitions.overlapping(sql, table.id(), creation.block());
-                                return creation.partitions().stream()
-                                        .filter(range -> there.stream()
-                                                .noneMatch(
-                                                        other -> other.range().overlaps(range)))
-                                        .map(range -> intend(site, sql, table, range, placement.shardFor(range), lease))
-                                        .toList();
-                            }));
+        String resource = "creation of " + table.id() + " " + creation.block().start();
+        try (Lease lease = LeaseTakenException.orElse(leases.take(resource))) {
+            List<Segment> segments = steps.transaction(
+                    "intend tables", coordinator, sql -> intendMissing(sql, table, creation, placement, lease));
             segments.stream()
                     .collect(groupingBy(Segment::onShard))
-                    .forEach((shard, tables) -> site.faults()
-                            .run(
-                                    "create tables",
-                                    () -> site.locks()
-                                            .change(
-                                                    site.shards().ready(shard),
-                                                    sql -> tables.forEach(segment ->
-                                                            ShardTables.create(sql, table, segment, () -> {})))));
-            site.shards().ready(Segment.LOCAL);
-            site.faults()
-                    .run(
-                            "attach",
-                            () -> site.locks().change(site.coordinator(), sql -> {
-                                lease.fence(sql);
-                                attach(
-                                        sql,
-                                        table,
-                                        creation.block(),
-                                        segments,
-                                        segment -> !segment.isLocal() && planner.wantsGuard(segment.range()));
-                            }));
+                    .forEach((shard, tables) -> createTables(table, shard, tables));
+            // A guard calls a function that this puts on the coordinator.
+            shards.ready(Segment.LOCAL);
+            Predicate<Segment> guarded = segment -> !segment.isLocal() && planner.wantsGuard(segment.range());
+            steps.change("attach", coordinator, sql -> {
+                lease.fence(sql);
+                attach(sql, table, creation.block(), segments, guarded);
+            });
         }
     }
 
-    /** Records a table on a shard, or with no shard a file, under a name that is never used again. */
-    public static Segment intend(
-            Site site, Sql transaction, ManagedTable table, TimeRange range, @Nullable String shard, Lease lease) {
-        byte[] random = new byte[NAME_BYTES];
-        ThreadLocalRandom.current().nextBytes(random);
-        String name = table.stamped(range) + "_" + HexFormat.of().formatHex(random);
-        String place = shard == null
-                ? "%s/%s/%s.parquet"
-                        .formatted(folderOf(site, table), LocalDate.ofInstant(range.start(), ZoneOffset.UTC), name)
-                : site.shards().schemaOn(shard) + "." + name;
-        return Segments.intend(
-                transaction,
-                Segments.nextId(transaction),
-                table.row(),
-                range,
-                shard,
-                place,
-                lease.token(),
-                site.settings().archive().dropSourceAfter());
+    private List<Segment> intendMissing(
+            Sql transaction,
+            ManagedTable table,
+            PartitionPlanner.Creation creation,
+            ShardChooser placement,
+            Lease lease) {
+        List<Partition> present = Partitions.overlapping(transaction, table.id(), creation.block());
+        List<Segment> segments = new ArrayList<>();
+        for (TimeRange range : creation.partitions()) {
+            if (present.stream().noneMatch(other -> other.range().overlaps(range))) {
+                SegmentPlace place = new SegmentPlace.OnShard(placement.shardFor(range));
+                segments.add(registrar.intend(transaction, table, range, place, lease));
+            }
+        }
+        return segments;
     }
 
-    /** Pins the table, and ensures the block for a partition that comes back. */
+    private void createTables(ManagedTable table, String shard, List<Segment> segments) {
+        steps.change("create tables", shards.ready(shard), sql -> {
+            for (Segment segment : segments) {
+                ShardTables.create(sql, table, segment, () -> {});
+            }
+        });
+    }
+
+    /** Pins the table, and finds or makes the block for a partition that is revived or recovered. */
     public static Block blockFor(Sql transaction, ManagedTable table, PartitionPlanner planner, TimeRange partition) {
         table.pin(transaction);
         TimeRange range = planner.blockFor(
@@ -116,19 +132,12 @@ public record PartitionCreator(Site site) {
         return BlockLayout.ensureBlock(transaction, table, range);
     }
 
-    public static String folderOf(Site site, ManagedTable table) {
-        return site.installation() + "/" + table.row().prefix();
-    }
-
-    /** A guard stops batching, so it goes before the partition is live. */
+    /** A guard's trigger keeps postgres_fdw from batching inserts, so it is removed before the partition's time comes. */
     public void unguard(Partition partition) {
-        site.faults()
-                .run(
-                        "unguard",
-                        () -> site.locks().change(site.coordinator(), sql -> {
-                            Partitions.unguard(sql, partition.id());
-                            WriteDetector.guardOf(partition.segment()).remove(sql);
-                        }));
+        steps.change("unguard", coordinator, sql -> {
+            Partitions.unguard(sql, partition.id());
+            WriteDetector.guardOf(partition.segment()).remove(sql);
+        });
     }
 
     private static void attach(

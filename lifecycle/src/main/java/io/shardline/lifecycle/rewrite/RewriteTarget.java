@@ -2,12 +2,21 @@ package io.shardline.lifecycle.rewrite;
 
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.SegmentPlace;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** What a partition is rewritten into. */
 public sealed interface RewriteTarget {
     RewriteTarget FILE = new File();
+
+    default SegmentPlace place() {
+        return this instanceof OnShard table ? new SegmentPlace.OnShard(table.shard()) : SegmentPlace.STORE;
+    }
+
+    default boolean readsSource() {
+        return !(this instanceof EmptyTable);
+    }
 
     /** Whether the partition already has such a successor, waiting for its swap. */
     boolean isStagedIn(Partition partition);
@@ -37,7 +46,7 @@ public sealed interface RewriteTarget {
         @Override
         default boolean isStagedIn(Partition partition) {
             Segment successor = partition.successor();
-            return partition.isStaged() && successor != null && shard().equals(successor.shard());
+            return partition.isStaged() && successor != null && successor.isOn(shard());
         }
     }
 

@@ -6,21 +6,35 @@ import static java.util.stream.Collectors.joining;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
 import io.shardline.table.shard.ShardTables;
 import java.util.List;
+import java.util.function.LongConsumer;
 
 /**
  * Streams a partition's rows from one installation into another. {@code source} must have each column of
  * {@code target} under the same id.
  *
+ * @param sourceCoordinator the coordinator of {@code source}
  * @param rows reads the installation of {@code source}
  */
-public record RowImport(RowCopier rows, ManagedTable source, Partition partition, ManagedTable target) {
+public record RowImport(
+        Database sourceCoordinator,
+        RowCopier rows,
+        ManagedTable source,
+        Partition partition,
+        ManagedTable target,
+        LongConsumer onBytes) {
     private static final String SPOOL = "pg_temp.shardline_late_rows";
+
+    // TRANSITIONAL
+    public RowImport(RowCopier rows, ManagedTable source, Partition partition, ManagedTable target) {
+        this(rows.coordinator(), rows, source, partition, target, rows.onBytes);
+    }
 
     /** Makes the segment's table from the rows within the range, and counts them. */
     public long intoTable(Sql onShard, Segment segment, TimeRange range) {
@@ -28,11 +42,8 @@ public record RowImport(RowCopier rows, ManagedTable source, Partition partition
         List<Column> theirs = columns.stream()
                 .map(column -> source.shape().column(column.id()).orElseThrow())
                 .toList();
-        String into = columns.stream()
-                .map(column -> column.quotedIn(segment))
-                .collect(joining(", ", segment.name() + " (", ")"));
         ShardTables.create(onShard, target, segment, () -> {
-            rows.load(onShard, source, partition, theirs, into);
+            rows.load(onShard, source, partition, theirs, RowCopier.targetOf(segment, columns), onBytes);
             if (!range.intersect(segment.range()).equals(segment.range())) {
                 String time =
                         target.shape().keyType().asTime(target.shape().key().quotedIn(segment));
@@ -45,8 +56,8 @@ public record RowImport(RowCopier rows, ManagedTable source, Partition partition
 
     /** Gives the target the partition's late rows, and counts them. */
     public long lateRows(Sql coordinator) {
-        String from = " FROM " + source.lateTable() + " WHERE " + source.withinRemote(partition.range());
-        if (!rows.site().coordinator().get(sql -> sql.test("SELECT EXISTS (SELECT" + from + ")"))) {
+        String from = LateRows.from(source, partition);
+        if (!sourceCoordinator.get(sql -> LateRows.exist(sql, source, partition))) {
             return 0;
         }
         String late = target.lateTable();
@@ -59,8 +70,8 @@ public record RowImport(RowCopier rows, ManagedTable source, Partition partition
         long count = RowCopier.copyIn(
                 coordinator,
                 SPOOL,
-                rows.onBytes(),
-                out -> rows.site().coordinator().get(sql -> RowCopier.copyOut(sql, "SELECT " + columns + from, out)));
+                onBytes,
+                out -> sourceCoordinator.get(sql -> RowCopier.copyOut(sql, "SELECT " + columns + from, out)));
         // Rows that are older than a check may break it, if it was never validated.
         List<RelationDefinition.Check> invalid = target.shape().remote().checks().stream()
                 .filter(check -> !check.valid())

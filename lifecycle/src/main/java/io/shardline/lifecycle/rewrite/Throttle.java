@@ -3,17 +3,23 @@ package io.shardline.lifecycle.rewrite;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
-/** Holds all of a node's copies together to a rate. */
+/** Limits the rate at which all of a node's workers together copy rows. */
 public final class Throttle {
     private final long bytesPerSecond;
     private final AtomicLong freeAt = new AtomicLong(System.nanoTime());
 
-    /** 0 is no limit. */
+    /** As in the configuration, a rate of 0 means no limit. */
     public Throttle(long bytesPerSecond) {
         this.bytesPerSecond = bytesPerSecond;
     }
 
+    // TRANSITIONAL
     public void pass(long bytes) {
+        acquire(bytes);
+    }
+
+    /** Waits until this many more bytes may be copied. */
+    public void acquire(long bytes) {
         if (bytesPerSecond == 0) {
             return;
         }

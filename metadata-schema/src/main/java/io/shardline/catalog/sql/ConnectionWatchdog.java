@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
 final class ConnectionWatchdog implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ConnectionWatchdog.class);
 
-    /** One bad look may be a hiccup, or a message that is just under way. */
+    /** A single failed check may be due to a short outage, or to a message that is just under way. */
     private static final int STRIKES = 2;
 
     /** A session that waits for us while we wait for it is not at work. */
@@ -87,7 +87,7 @@ final class ConnectionWatchdog implements AutoCloseable {
                 judge(silent);
             }
         } catch (RuntimeException | Error e) {
-            // Even after running out of memory, since a task that throws is never run again.
+            // Errors are caught too, because the executor never again runs a task that has thrown.
             LOG.warn("Could not check the connections to {}: {}", server, e.toString());
         }
     }

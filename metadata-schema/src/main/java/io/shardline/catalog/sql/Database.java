@@ -40,7 +40,7 @@ public final class Database implements AutoCloseable {
             """;
 
     /** How long a session may be silent before we ask the server about it. */
-    private static final Duration PATIENCE = Duration.ofSeconds(5);
+    private static final Duration SILENCE_LIMIT = Duration.ofSeconds(5);
 
     private static volatile @Nullable MetricsTrackerFactory poolMetrics;
 
@@ -50,7 +50,7 @@ public final class Database implements AutoCloseable {
 
     /** Connects only when first used. */
     public Database(String name, Endpoint endpoint, int connections) {
-        this(name, endpoint, connections, PATIENCE);
+        this(name, endpoint, connections, SILENCE_LIMIT);
     }
 
     Database(String name, Endpoint endpoint, int connections, Duration patience) {
@@ -62,11 +62,11 @@ public final class Database implements AutoCloseable {
         poolMetrics = trackers;
     }
 
-    /** For a few small queries that are asked all day, and cost more to plan than to run. */
+    /** A pool that reuses plans, for a few small queries that run all day and cost more to plan than to run. */
     public static Database forLookUps(String name, Endpoint endpoint, int connections) {
         HikariConfig config = new HikariConfig();
         config.setConnectionInitSql("SET plan_cache_mode = force_generic_plan");
-        return new Database(name, endpoint, connections, PATIENCE, config);
+        return new Database(name, endpoint, connections, SILENCE_LIMIT, config);
     }
 
     private Database(String name, Endpoint endpoint, int connections, Duration patience, HikariConfig config) {

@@ -14,7 +14,7 @@ public final class Quote {
         return ident(schema) + "." + ident(name);
     }
 
-    /** Right under either value of standard_conforming_strings. */
+    /** The literal is correct under either value of standard_conforming_strings. */
     public static String literal(@Nullable String text) {
         if (text == null) {
             return "NULL";

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** Takes table locks without making the application wait. The one place that retries lock timeouts. */
+/** Takes table locks without making the application wait. */
 public final class TableLocks {
     private final Duration timeout;
 
@@ -48,7 +48,7 @@ public final class TableLocks {
                 .formatted(Math.max(1, allowance.toMillis() / 2)));
     }
 
-    /** After the one lock that we may queue for: waiting for another could make the application a deadlock's victim. */
+    /** Call this after the first lock is taken. Waiting for a second could make the application a deadlock's victim. */
     public static void stopWaiting(Sql transaction) {
         transaction.execute("SET LOCAL lock_timeout = 1");
     }

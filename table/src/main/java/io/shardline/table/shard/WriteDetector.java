@@ -11,17 +11,17 @@ import java.util.function.UnaryOperator;
 
 /**
  * Tells whether a table was written to, without refusing any write: triggers advance a sequence, which every
- * transaction sees at once. A watch is never reset or shared, so a stalled node cannot silence another's.
+ * transaction sees at once. A detector is never reset or shared, so a stalled node cannot silence another's.
  */
 public record WriteDetector(String schema, String name) {
     private static final String GUARD = "guard_";
 
-    /** The watch on a source, set up for building this successor. */
+    /** The detector on a source table that is armed before this successor is built. */
     public static WriteDetector forSuccessor(Shards shards, Segment source, long successorId) {
         return new WriteDetector(shards.schemaOn(source.onShard()), "watch_" + successorId);
     }
 
-    /** The watch on the coordinator that proves a future partition empty while its shard is down. */
+    /** A guard is a detector on the coordinator. It proves a future partition empty while the partition's shard is down. */
     public static WriteDetector guardOf(Segment segment) {
         return new WriteDetector(ManagedTable.DATA, GUARD + segment.id());
     }
@@ -47,20 +47,20 @@ public record WriteDetector(String schema, String name) {
                 """.formatted(sequence(), name, foreignTable, action()));
     }
 
-    /** A watch that is gone proves nothing. */
+    /** Whether no write was detected. A detector that is gone proves nothing, so it is not silent. */
     public boolean isSilent(Sql sql) {
         return sql.test("SELECT to_regclass(?) IS NOT NULL", sequence()) && allSilent(sql, List.of(this));
     }
 
-    /** One round trip, for watches that are known to exist. */
-    public static boolean allSilent(Sql sql, List<WriteDetector> watches) {
-        return sql.test(watches.stream().map(WriteDetector::silence).collect(joining(" AND ", "SELECT ", "")));
+    /** Asks in one round trip. The detectors must be known to exist. */
+    public static boolean allSilent(Sql sql, List<WriteDetector> detectors) {
+        return sql.test(detectors.stream().map(WriteDetector::silence).collect(joining(" AND ", "SELECT ", "")));
     }
 
-    /** Triggers that someone has disabled, even if only for a while, are no longer enabled ALWAYS. */
+    /** The triggers must still be enabled ALWAYS: one that was disabled and enabled again is not, and may have missed writes. */
     private String silence() {
         String unused = "(SELECT NOT is_called FROM " + sequence() + ")";
-        // A guard is asked last when its foreign table, and so its trigger, has been dropped.
+        // The swap asks a guard after it has dropped the foreign table, and with it the trigger.
         return name.startsWith(GUARD) ? unused : unused + """
                  AND (SELECT count(*) = 3 FROM pg_trigger WHERE tgfoid = '%s.note_write'::regproc
                       AND tgname IN ('%2$s_new', '%2$s_old', '%2$s_all') AND tgenabled = 'A')
@@ -77,7 +77,7 @@ public record WriteDetector(String schema, String name) {
         transaction.execute("DROP SEQUENCE IF EXISTS " + sequence());
     }
 
-    /** Every watch that has triggers on this table. */
+    /** Every detector that has triggers on this table. */
     public static List<WriteDetector> on(Sql sql, String schema, String table) {
         return sql
                 .texts(

@@ -1,0 +1,58 @@
+package io.shardline.lifecycle.rewrite;
+
+import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.SegmentPlace;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.Site;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.shard.Shards;
+import java.time.Duration;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.HexFormat;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Names new segments and records them in the catalog before they are made. No name is ever used again. */
+public final class SegmentRegistrar {
+    private static final int RANDOM_BYTES = 4;
+
+    private final String installation;
+    private final Shards shards;
+    private final Duration grace;
+
+    public SegmentRegistrar(String installation, Shards shards, Duration grace) {
+        this.installation = installation;
+        this.shards = shards;
+        this.grace = grace;
+    }
+
+    // TRANSITIONAL
+    public SegmentRegistrar(Site site) {
+        this(site.installation(), site.shards(), site.settings().archive().dropSourceAfter());
+    }
+
+    /** The folder in the store that holds a table's files. */
+    public static String folderOf(String installation, ManagedTable table) {
+        return installation + "/" + table.row().prefix();
+    }
+
+    /** Unless a partition takes the segment, it is swept once the lease and the grace have ended. */
+    public Segment intend(Sql transaction, ManagedTable table, TimeRange range, SegmentPlace place, Lease lease) {
+        return Segments.intend(
+                transaction, table.row(), range, place, newName(table, range, place), lease.token(), grace);
+    }
+
+    private String newName(ManagedTable table, TimeRange range, SegmentPlace place) {
+        byte[] random = new byte[RANDOM_BYTES];
+        ThreadLocalRandom.current().nextBytes(random);
+        String name = table.stamped(range) + "_" + HexFormat.of().formatHex(random);
+        if (place instanceof SegmentPlace.OnShard on) {
+            return shards.schemaOn(on.shard()) + "." + name;
+        }
+        LocalDate day = LocalDate.ofInstant(range.start(), ZoneOffset.UTC);
+        return "%s/%s/%s.parquet".formatted(folderOf(installation, table), day, name);
+    }
+}
