@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
  * Generated queries on generated tables give the twin's text and SQLSTATE. For a long run:
  *
  * <pre>
- * mvn test -pl scheduler -am -Dtest=DifferentialTest -Dsurefire.failIfNoSpecifiedTests=false -Dtest.timeout=4h \
+ * mvn test -pl integration-tests -am -Dtest=DifferentialTest -Dsurefire.failIfNoSpecifiedTests=false -Dtest.timeout=4h \
  *     -Ddifferential.queries=100000 -Ddifferential.calls=20000 -Ddifferential.versions=15,16,17,18
  * </pre>
  *

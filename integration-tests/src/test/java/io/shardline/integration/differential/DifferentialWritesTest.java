@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
  * round. For a long run:
  *
  * <pre>
- * mvn test -pl scheduler -am -Dtest=DifferentialWritesTest -Dsurefire.failIfNoSpecifiedTests=false -Dtest.timeout=1h \
+ * mvn test -pl integration-tests -am -Dtest=DifferentialWritesTest -Dsurefire.failIfNoSpecifiedTests=false -Dtest.timeout=1h \
  *     -Ddifferential.writes=20000 -Ddifferential.versions=15,16,17,18
  * </pre>
  */
