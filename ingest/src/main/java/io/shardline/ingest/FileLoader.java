@@ -11,6 +11,7 @@ import io.shardline.lifecycle.job.JobResult;
 import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.lifecycle.schema.SchemaFollower;
+import io.shardline.support.DatabaseException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -66,6 +67,8 @@ public record FileLoader(
                 createPartitions(table, file);
                 return ingest(table, file, knownAs);
             }
+        } catch (DatabaseException e) {
+            throw FailoverErrors.asUnavailable(e);
         } catch (IOException e) {
             throw Ingester.unreadable(e);
         }

@@ -9,6 +9,7 @@ import io.shardline.ingest.format.Upload;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.schema.SchemaFollower;
+import io.shardline.support.DatabaseException;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
@@ -74,7 +75,21 @@ public final class Ingester {
         if (key != null && (key.isBlank() || key.length() > MAX_KEY_LENGTH)) {
             throw Kind.BAD_INPUT.error("A key has 1 to " + MAX_KEY_LENGTH + " characters", "A UUID will do");
         }
-        IngestTarget target = targets.named(table);
+        try {
+            return ingest(targets.named(table), upload, options, key, onRows);
+        } catch (DatabaseException e) {
+            throw FailoverErrors.asUnavailable(e);
+        }
+    }
+
+    /** The same for a stream of unknown length. */
+    public IngestResult run(
+            String table, InputStream input, IngestOptions options, @Nullable String key, LongConsumer onRows) {
+        return run(table, Upload.of(input), options, key, onRows);
+    }
+
+    private IngestResult ingest(
+            IngestTarget target, Upload upload, IngestOptions options, @Nullable String key, LongConsumer onRows) {
         DigestInputStream body = digesting(upload.bytes());
         body.on(key != null);
         body.getMessageDigest().update(options.meaning().getBytes(UTF_8));
@@ -92,12 +107,6 @@ public final class Ingester {
         } catch (IOException e) {
             throw unreadable(e);
         }
-    }
-
-    /** The same for a stream of unknown length. */
-    public IngestResult run(
-            String table, InputStream input, IngestOptions options, @Nullable String key, LongConsumer onRows) {
-        return run(table, Upload.of(input), options, key, onRows);
     }
 
     private Optional<KeyedRequest> earlierAttempt(IngestTarget target, String key) {

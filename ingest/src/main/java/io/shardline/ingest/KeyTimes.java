@@ -80,6 +80,9 @@ final class KeyTimes {
         try {
             return sql.transaction(savepoint -> parse(sql, rows));
         } catch (DatabaseException e) {
+            if (!BadRowFinder.isAboutData(e)) {
+                throw e;
+            }
             BadRowFinder.Culprit culprit = BadRowFinder.first(
                             sql, 0, rows.size(), (from, to) -> parse(sql, rows.subList(from, to)))
                     .orElseThrow(() -> e);
