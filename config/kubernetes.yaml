@@ -41,6 +41,8 @@ metadata:
   name: shardline
 spec:
   replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
     matchLabels: {app: shardline}
   template:
@@ -48,7 +50,7 @@ spec:
       labels: {app: shardline}
     spec:
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 60
+      terminationGracePeriodSeconds: 70
       securityContext:
         runAsNonRoot: true
         fsGroup: 10001
@@ -73,6 +75,10 @@ spec:
           readinessProbe:
             httpGet: {path: /actuator/health/readiness, port: http}
             periodSeconds: 2
+          lifecycle:
+            # The Service sends connections to a pod for a moment after the pod is told to stop.
+            preStop:
+              exec: {command: [sleep, "10"]}
           resources:
             requests: {cpu: "1", memory: 3Gi}
             limits: {memory: 3Gi}

@@ -15,9 +15,9 @@ import org.slf4j.LoggerFactory;
 /**
  * Hears from the other nodes through the catalog, since they need not be able to reach each other.
  *
- * @param roomy a pool for cancels, since the very statements that are to be cancelled may have taken up the other
+ * @param cancelPool a second pool, since the statements that are to be cancelled may have used up the first
  */
-record CatalogPeers(Database catalog, Database roomy, GatewayTls tls) implements Peers {
+record CatalogPeers(Database catalog, Database cancelPool, GatewayTls tls) implements Peers {
     private static final Logger LOG = LoggerFactory.getLogger(CatalogPeers.class);
 
     /** Only the foreign server's owner can turn TLS off there, so nobody on the network can force this. */
@@ -31,11 +31,11 @@ record CatalogPeers(Database catalog, Database roomy, GatewayTls tls) implements
         }
     }
 
-    /** One at a time, because these requests need no login and must not use up the coordinator's connections. */
+    /** Requests are stored one at a time, because they need no login and must not use up the coordinator's connections. */
     @Override
     public synchronized void passOnCancel(long key) {
         try {
-            roomy.atomically(sql -> CancelRequests.add(sql, key));
+            cancelPool.atomically(sql -> CancelRequests.add(sql, key));
         } catch (ShardlineException e) {
             LOG.warn("Cannot pass on a cancel request: {}", e.getMessage());
         }
@@ -43,6 +43,6 @@ record CatalogPeers(Database catalog, Database roomy, GatewayTls tls) implements
 
     @Override
     public Map<Long, Duration> cancelsFor(Set<Long> keys) {
-        return roomy.get(sql -> CancelRequests.ages(sql, keys));
+        return cancelPool.get(sql -> CancelRequests.ages(sql, keys));
     }
 }

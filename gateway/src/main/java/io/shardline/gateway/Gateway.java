@@ -40,6 +40,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -47,33 +48,51 @@ import org.slf4j.LoggerFactory;
 public final class Gateway implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Gateway.class);
     private static final Duration DRAIN = Duration.ofSeconds(20);
+    private static final Duration DRAIN_BESIDE_SUCCESSOR = Duration.ofHours(1);
 
     private final WireServer server;
     private final Relay relay;
-    private final QueryPathCounter routes;
+    private final QueryPathCounter queryPaths;
     private final Resources parts;
 
-    private Gateway(WireServer server, Relay relay, QueryPathCounter routes, Resources parts) {
+    private Gateway(WireServer server, Relay relay, QueryPathCounter queryPaths, Resources parts) {
         this.server = server;
         this.relay = relay;
-        this.routes = routes;
+        this.queryPaths = queryPaths;
         this.parts = parts;
     }
 
     /** Starts to listen. The coordinator learns of it from {@link LifecycleNode#serve}. */
-    public static Gateway start(LifecycleNode line, GatewaySettings settings) {
+    public static Gateway start(LifecycleNode node, GatewaySettings settings) {
+        return start(node, settings, null);
+    }
+
+    /**
+     * If a node of this installation with the same run folder has the port, that node keeps getting the connections
+     * until {@link #takeOver}.
+     */
+    public static Gateway start(LifecycleNode node, GatewaySettings settings, @Nullable Path runFolder) {
         Resources parts = new Resources();
         try {
-            QueryPathCounter routes = new QueryPathCounter();
-            SessionServices services = services(line, settings, routes, parts);
+            QueryPathCounter queryPaths = new QueryPathCounter();
+            SessionServices services = services(node, settings, queryPaths, parts);
             WireServer server = parts.add(serve(settings, services));
-            Relay relay = parts.add(listen(settings, server, services.scratch()));
-            // These close first, so that the relay lasts for as long as the server drains.
-            parts.add(server);
-            parts.add(relay::stopListening);
-            return new Gateway(server, relay, routes, parts);
+            Relay relay = parts.add(listen(
+                    settings, server, services.scratch().newPath(), node.site().installation(), runFolder));
+            // Parts close in reverse order, so the relay lasts for as long as the server drains.
+            parts.add(() -> drain(server, relay));
+            return new Gateway(server, relay, queryPaths, parts);
         } catch (IOException | SQLException | RuntimeException e) {
             parts.close();
+            throw ShardlineException.of(e);
+        }
+    }
+
+    /** From now on, new connections come to this gateway, also if its predecessor still runs. */
+    public void takeOver() {
+        try {
+            relay.accept();
+        } catch (IOException e) {
             throw ShardlineException.of(e);
         }
     }
@@ -86,9 +105,9 @@ public final class Gateway implements AutoCloseable {
         return server.connections();
     }
 
-    /** How many queries have taken each route since the start. */
+    /** How many queries have taken each path since the start. */
     public Map<QueryPath, Long> routes() {
-        return routes.counts();
+        return queryPaths.counts();
     }
 
     /** Lets open transactions finish for a while; a query that is cut off after that gets an error. */
@@ -97,39 +116,45 @@ public final class Gateway implements AutoCloseable {
         parts.close();
     }
 
+    /** While a successor serves, nobody waits for this node to end, so its transactions get much longer. */
+    private static void drain(WireServer server, Relay relay) {
+        long deadline = System.nanoTime() + DRAIN_BESIDE_SUCCESSOR.toNanos();
+        relay.refuse();
+        server.closeAfter(() -> System.nanoTime() - deadline < 0 && relay.refuse());
+    }
+
     private static SessionServices services(
-            LifecycleNode line, GatewaySettings settings, QueryPathCounter routes, Resources parts)
+            LifecycleNode node, GatewaySettings settings, QueryPathCounter queryPaths, Resources parts)
             throws IOException, SQLException {
-        Settings all = line.site().settings();
+        Settings all = node.site().settings();
         Database catalog = parts.add(Database.forLookUps(
                 "coordinator (catalog)", all.coordinator(), all.node().connections()));
         Database held =
                 parts.add(Database.forLookUps("coordinator (gateway)", catalog.endpoint(), settings.maxConnections()));
         Database exactPool =
                 parts.add(new Database("coordinator (exact path)", catalog.endpoint(), settings.exactConnections()));
-        ResultSpool scratch = parts.add(new ResultSpool(settings.temporaryFolder(), settings.temporaryBytes()));
+        ResultSpool spool = parts.add(new ResultSpool(settings.temporaryFolder(), settings.temporaryBytes()));
         List<Path> readable =
                 List.of(settings.temporaryFolder().toAbsolutePath().normalize(), storeFolder(all.archive()));
         DuckDb duckDb =
-                parts.add(new DuckDb(readable, scratch.ownFolder(), settings.memoryBytes(), settings.temporaryBytes()));
+                parts.add(new DuckDb(readable, spool.ownFolder(), settings.memoryBytes(), settings.temporaryBytes()));
         ExecutorService threads = Executors.newCachedThreadPool(WireServer.threads("gateway-stage"));
         parts.add(threads::shutdown);
 
         BuiltinFunctions builtins = catalog.get(BuiltinFunctions::new);
         FastPath fast = new FastPath(
-                duckDb, settings.memoryBytes(), builtins, new CollationCache(held), new TimeZoneCache(held), scratch);
+                duckDb, settings.memoryBytes(), builtins, new CollationCache(held), new TimeZoneCache(held), spool);
         QueryEngine engine = new QueryEngine(
                 fast,
-                new ExactPath(
-                        exactPool, settings.exactConnections(), settings.temporaryBytes(), builtins, fast, scratch),
+                new ExactPath(exactPool, settings.exactConnections(), settings.temporaryBytes(), builtins, fast, spool),
                 builtins,
-                routes);
+                queryPaths);
         QueryRequests requests = new QueryRequests(
                 catalog,
                 builtins,
-                new FirstStageRunner(line.site().shards(), line.archive(), held, builtins, engine, scratch, threads),
-                routes);
-        return new SessionServices(catalog, held, line.archive(), engine, requests, scratch);
+                new FirstStageRunner(node.site().shards(), node.archive(), held, builtins, engine, spool, threads),
+                queryPaths);
+        return new SessionServices(catalog, held, node.archive(), engine, requests, spool);
     }
 
     private static WireServer serve(GatewaySettings settings, SessionServices services) throws IOException {
@@ -149,12 +174,16 @@ public final class Gateway implements AutoCloseable {
                 new CatalogPeers(services.catalog(), services.writers(), settings.encryption()));
     }
 
-    private static Relay listen(GatewaySettings settings, WireServer server, ResultSpool scratch) {
+    private static Relay listen(
+            GatewaySettings settings,
+            WireServer server,
+            Path classFolder,
+            String installation,
+            @Nullable Path runFolder) {
         try {
-            return new Relay(
-                    new InetSocketAddress(InetAddress.getByName(settings.bind()), settings.port()),
-                    server.port(),
-                    scratch);
+            InetSocketAddress address = new InetSocketAddress(InetAddress.getByName(settings.bind()), settings.port());
+            Path controlSocket = runFolder == null ? null : Relay.socketIn(runFolder, installation, address);
+            return new Relay(address, server.port(), classFolder, controlSocket);
         } catch (IOException e) {
             throw new ShardlineException(
                     ShardlineException.Kind.UNAVAILABLE,

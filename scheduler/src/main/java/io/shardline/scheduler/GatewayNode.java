@@ -5,6 +5,7 @@ import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.cluster.ShardConnectionLimiter;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.scheduler.handover.Handover;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.Resources;
 import java.time.Clock;
@@ -15,10 +16,10 @@ public final class GatewayNode implements AutoCloseable {
     private final LifecycleNode line;
     private final Gateway gateway;
 
-    private GatewayNode(Settings settings, Clock clock, FaultPoints faults) {
+    private GatewayNode(Settings settings, Clock clock, FaultPoints faults, Handover handover) {
         try {
             line = resources.add(LifecycleNode.open(settings, clock, faults));
-            gateway = resources.add(Gateway.start(line, settings.gateway()));
+            gateway = resources.add(Gateway.start(line, settings.gateway(), handover.runFolder()));
             new ForeignServers(line.site()).declareTls();
             line.serve(gateway.port());
             resources.add(line::withdraw);
@@ -30,7 +31,11 @@ public final class GatewayNode implements AutoCloseable {
     }
 
     public static GatewayNode start(Settings settings, Clock clock, FaultPoints faults) {
-        return new GatewayNode(settings, clock, faults);
+        return start(settings, clock, faults, Handover.NONE);
+    }
+
+    public static GatewayNode start(Settings settings, Clock clock, FaultPoints faults, Handover handover) {
+        return new GatewayNode(settings, clock, faults, handover);
     }
 
     public LifecycleNode line() {

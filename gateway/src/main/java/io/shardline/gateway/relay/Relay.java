@@ -1,124 +1,139 @@
 package io.shardline.gateway.relay;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import io.shardline.query.rows.ResultSpool;
 import io.shardline.support.PeriodicTasks;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Objects;
-import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A small process that owns the gateway's port and passes bytes on, and that hangs up on everybody while this node is
- * frozen. The kernel keeps a frozen process's sockets alive, and postgres_fdw has no timeout that would end its wait.
+ * A small process that owns the gateway's port and passes bytes on to this node. It exists for two reasons.
+ *
+ * <p>It hangs up on everybody while the node is frozen. The kernel keeps a frozen process's sockets alive, and
+ * postgres_fdw has no timeout that would end its wait.
+ *
+ * <p>It also lets a new node replace this one without closing the port: the new node joins the running relay and gets
+ * the new connections, while the open ones stay with this node.
  */
 public final class Relay implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(Relay.class);
-    private static final String CLASS_FILE = RelayMain.class.getName().replace('.', '/') + ".class";
 
     private final InetSocketAddress address;
     private final int nodePort;
-    private final Path folder;
+    private final Path classFolder;
+    private final @Nullable Path controlSocket;
     private final PeriodicTasks heartbeat = new PeriodicTasks();
     private volatile int port;
-    private Process process;
-    private boolean stopping;
+    private RelayLink link;
+    private State state = State.STANDING_BY;
 
-    /** @param nodePort where this node listens, on loopback */
-    public Relay(InetSocketAddress address, int nodePort, ResultSpool scratch) throws IOException {
+    private enum State {
+        /** The node has joined its predecessor's relay, and gets no connections yet. */
+        STANDING_BY,
+        ACCEPTING,
+        STOPPING
+    }
+
+    /**
+     * Joins the relay that answers on the control socket and stands by, or else starts one and accepts at once.
+     *
+     * @param nodePort where this node listens, on loopback
+     * @param controlSocket from {@link #socketIn}, or null if no other node may share the relay
+     */
+    public Relay(InetSocketAddress address, int nodePort, Path classFolder, @Nullable Path controlSocket)
+            throws IOException {
         this.address = address;
         this.nodePort = nodePort;
-        folder = scratch.newPath();
+        this.classFolder = classFolder;
+        this.controlSocket = controlSocket;
         port = address.getPort();
-        process = launch();
+        link = open();
         heartbeat.every(Duration.ofMillis(RelayMain.TICK_MILLIS), "relay", this::beat);
+    }
+
+    /** A node of another installation, or for another address, gets another name, and so finds the port in use. */
+    public static Path socketIn(Path runFolder, String installation, InetSocketAddress address) {
+        String identity = installation + " " + address.getAddress().getHostAddress() + " " + address.getPort();
+        return runFolder.resolve("relay%d-%08x".formatted(RelayMain.PROTOCOL, identity.hashCode()));
     }
 
     public int port() {
         return port;
     }
 
-    /** Refuses new connections, and keeps the open ones. */
-    public synchronized void stopListening() throws IOException {
-        if (!stopping) {
-            stopping = true;
-            say(RelayMain.STOP_LISTENING);
+    /** From now on, new connections come to this node. */
+    public synchronized void accept() throws IOException {
+        port = link.askForPort(RelayMain.ACCEPT);
+        state = State.ACCEPTING;
+    }
+
+    /** Takes no new connections, and keeps the open ones. Returns whether another node takes the new ones. */
+    public synchronized boolean refuse() {
+        state = State.STOPPING;
+        try {
+            return Boolean.parseBoolean(link.ask(RelayMain.REFUSE));
+        } catch (IOException e) {
+            LOG.debug("The relay has ended before its node", e);
+            return false;
         }
     }
 
     private synchronized void beat() {
         try {
-            if (process.isAlive()) {
-                say(RelayMain.ALIVE);
-            } else if (!stopping) {
-                process = launch();
-                LOG.warn("The gateway's relay process had ended, and was started again");
+            link.tell(RelayMain.ALIVE);
+        } catch (IOException ended) {
+            if (state != State.STOPPING) {
+                reopen();
             }
+        }
+    }
+
+    private void reopen() {
+        try {
+            link.hangUp();
+            link = open();
+            LOG.warn("The gateway's relay process had ended, and was started again");
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
-    private void say(int word) throws IOException {
-        process.getOutputStream().write(word);
-        process.getOutputStream().flush();
+    private RelayLink open() throws IOException {
+        if (controlSocket != null) {
+            try {
+                return join(RelayLink.connect(controlSocket));
+            } catch (IOException e) {
+                LOG.debug("There is no relay to join at {}: {}", controlSocket, e.getMessage());
+            }
+        }
+        return join(RelayLink.launch(classFolder, new InetSocketAddress(address.getAddress(), port), controlSocket));
     }
 
-    /** The class is copied out because it may lie in a jar within a jar. */
-    private Process launch() throws IOException {
-        Path copy = folder.resolve(CLASS_FILE);
-        Files.createDirectories(Objects.requireNonNull(copy.getParent()));
-        try (InputStream code = Objects.requireNonNull(RelayMain.class.getResourceAsStream("/" + CLASS_FILE))) {
-            Files.copy(code, copy);
-            Process started = command().start();
-            String answer = String.valueOf(started.inputReader(UTF_8).readLine());
-            if (!answer.matches("\\d+")) {
-                started.destroyForcibly();
-                throw new IOException(answer);
+    private RelayLink join(RelayLink opened) throws IOException {
+        try {
+            port = opened.askForPort(Integer.toString(nodePort));
+            if (opened.isOwn() || state == State.ACCEPTING) {
+                port = opened.askForPort(RelayMain.ACCEPT);
+                state = State.ACCEPTING;
             }
-            port = Integer.parseInt(answer);
-            return started;
-        } finally {
-            Files.deleteIfExists(copy);
+            return opened;
+        } catch (IOException e) {
+            opened.hangUp();
+            throw e;
         }
     }
 
-    private ProcessBuilder command() {
-        ProcessBuilder command = new ProcessBuilder(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                        "-Xms8m",
-                        "-Xmx512m",
-                        "-XX:+UseSerialGC",
-                        "-XX:TieredStopAtLevel=1",
-                        "-XX:-UsePerfData",
-                        "-XX:+ExitOnOutOfMemoryError",
-                        "-Xlog:disable",
-                        "-cp",
-                        ".",
-                        RelayMain.class.getName(),
-                        address.getAddress().getHostAddress(),
-                        Integer.toString(port),
-                        Integer.toString(nodePort))
-                .directory(folder.toFile())
-                .redirectErrorStream(true);
-        // The node's agents and heap size are not meant for this process.
-        command.environment().keySet().removeIf(name -> name.matches(".*JAVA.*_OPTIONS"));
-        return command;
-    }
-
     @Override
-    public synchronized void close() throws IOException {
-        stopping = true;
+    public void close() {
+        boolean succeeded = refuse();
         heartbeat.close();
-        process.getOutputStream().close();
-        process.onExit().completeOnTimeout(process, 5, TimeUnit.SECONDS).join().destroyForcibly();
+        link.hangUp();
+        if (!succeeded) {
+            link.awaitExit();
+        }
     }
 }

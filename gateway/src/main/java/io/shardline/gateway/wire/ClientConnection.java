@@ -27,14 +27,19 @@ final class ClientConnection {
     /** A cancel travels on a connection of its own, and may arrive this much before its statement. */
     private static final Duration OVERTAKING = Duration.ofMillis(100);
 
+    /** How long a closing server gives a new connection to log in and begin its first transaction. */
+    private static final Duration FIRST_TRANSACTION = Duration.ofSeconds(5);
+
     private final WireServer server;
     private final WireServer.Options options;
     private final Socket socket;
     private final long key;
     private final Cancellation cancellation = new Cancellation();
+    private final long openedAt = System.nanoTime();
     private MessageStream wire;
     private volatile boolean authenticated;
     private byte @Nullable [] channelBinding;
+    private volatile boolean hasBegunTransaction;
     private boolean busy;
     private boolean awaitingEmptyCommit;
     private volatile boolean working;
@@ -77,7 +82,7 @@ final class ClientConnection {
         return working && workingSince - time < 0;
     }
 
-    /** Repeats a cancel that has not ended its statement, and at last hangs up. */
+    /** Repeats a cancel that has not ended its statement, and hangs up if that does not help. */
     void enforceCancel() {
         if (!working || socket.isClosed()) {
             return;
@@ -114,8 +119,16 @@ final class ClientConnection {
         }
     }
 
+    /**
+     * postgres_fdw connects again if it finds a cached connection closed, but it fails the statement if a connection
+     * ends while it is still being set up.
+     */
+    private boolean isSettingUp() {
+        return !hasBegunTransaction && System.nanoTime() - openedAt < FIRST_TRANSACTION.toNanos();
+    }
+
     synchronized void closeIfAtRest() {
-        if (!busy) {
+        if (!busy && !isSettingUp()) {
             close();
         }
     }
@@ -171,7 +184,7 @@ final class ClientConnection {
         return parameters;
     }
 
-    /** The old wire is dropped with its buffer, so nothing sent in the clear passes for encrypted. */
+    /** The old stream is dropped with its buffer, so that bytes sent in the clear are never taken for encrypted ones. */
     private void encrypt(SSLContext tls) throws IOException {
         wire.sendByte('S');
         SSLSocket secure = (SSLSocket) tls.getSocketFactory().createSocket(socket, null, true);
@@ -231,18 +244,21 @@ final class ClientConnection {
         }
         wire.reply('K').int32((int) (key >> 32)).int32((int) key).send();
         try (Backend backend = options.backends().apply(cancellation);
-                QueryProtocol conversation = new QueryProtocol(wire, backend, cancellation)) {
+                QueryProtocol protocol = new QueryProtocol(wire, backend, cancellation)) {
             backend.named(parameters.getOrDefault("application_name", ""));
-            conversation.sendReady();
-            answer(conversation);
+            protocol.sendReady();
+            answer(protocol);
         }
     }
 
-    private void answer(QueryProtocol conversation) throws IOException {
+    private void answer(QueryProtocol protocol) throws IOException {
         char type;
         do {
-            setState(!conversation.isAtRest(), conversation.canCommitInAdvance());
-            if (conversation.isAtRest() && server.isClosing()) {
+            setState(!protocol.isAtRest(), protocol.canCommitInAdvance());
+            if (protocol.isInTransaction()) {
+                hasBegunTransaction = true;
+            }
+            if (protocol.isAtRest() && server.isClosing() && !isSettingUp()) {
                 return;
             }
             working = working && wire.hasInput();
@@ -256,6 +272,6 @@ final class ClientConnection {
                 working = true;
             }
             setState(true, false);
-        } while (conversation.handle(type, wire.readBody(options.maxMessageBytes())));
+        } while (protocol.handle(type, wire.readBody(options.maxMessageBytes())));
     }
 }

@@ -40,6 +40,10 @@ final class QueryProtocol implements AutoCloseable {
         return ready && backend.status() == 'I';
     }
 
+    boolean isInTransaction() {
+        return backend.status() != 'I';
+    }
+
     boolean canCommitInAdvance() {
         return ready && workAhead.isDone() && backend.canCommitInAdvance();
     }

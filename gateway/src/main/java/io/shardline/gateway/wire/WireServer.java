@@ -24,6 +24,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
@@ -36,9 +37,9 @@ public final class WireServer implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(WireServer.class);
     private static final Duration LOGIN_TIMEOUT = Duration.ofSeconds(15);
     private static final Duration STOP_TIMEOUT = Duration.ofSeconds(5);
-    /** Room for cancel requests, and for telling a client why it is refused, when all places are taken. */
+    /** Room for cancel requests, and for telling a client why it is refused, when the limit of connections is reached. */
     private static final int SPARE_SOCKETS = 64;
-    /** How often cancels are looked after. */
+    /** How often cancels are repeated and, while the server closes, idle connections are ended. */
     private static final Duration TICK = Duration.ofMillis(100);
 
     /**
@@ -63,9 +64,9 @@ public final class WireServer implements AutoCloseable {
 
     private final Options options;
     private final Peers peers;
-    private final PeriodicTasks chores = new PeriodicTasks();
+    private final PeriodicTasks periodicTasks = new PeriodicTasks();
     private final ServerSocket listener;
-    private final Semaphore places;
+    private final Semaphore freeSlots;
     private final Map<Long, ClientConnection> clients = new ConcurrentHashMap<>();
     private final SecureRandom random = new SecureRandom();
     private final ExecutorService threads = Executors.newCachedThreadPool(threads("gateway"));
@@ -78,13 +79,13 @@ public final class WireServer implements AutoCloseable {
     public WireServer(Options options, Peers peers) throws IOException {
         this.options = options;
         this.peers = peers;
-        places = new Semaphore(options.maxConnections());
+        freeSlots = new Semaphore(options.maxConnections());
         listener = new ServerSocket(
                 options.address().getPort(), 256, options.address().getAddress());
         timer.setRemoveOnCancelPolicy(true);
         threads.execute(this::accept);
-        chores.every(TICK, "cancels", () -> clients.values().forEach(ClientConnection::enforceCancel));
-        chores.every(TICK.multipliedBy(2), "cancels on other nodes", this::fetchCancels);
+        periodicTasks.every(TICK, "cancels", () -> clients.values().forEach(ClientConnection::enforceCancel));
+        periodicTasks.every(TICK.multipliedBy(2), "cancels on other nodes", this::fetchCancels);
     }
 
     /** Makes daemon threads that have room for a deeply nested statement. */
@@ -97,7 +98,7 @@ public final class WireServer implements AutoCloseable {
     }
 
     public int connections() {
-        return options.maxConnections() - places.availablePermits();
+        return options.maxConnections() - freeSlots.availablePermits();
     }
 
     private void accept() {
@@ -140,7 +141,7 @@ public final class WireServer implements AutoCloseable {
     }
 
     void admit(Dialogue dialogue) throws IOException {
-        if (!places.tryAcquire()) {
+        if (!freeSlots.tryAcquire()) {
             throw new QueryException(
                             QueryException.TOO_MANY_CONNECTIONS,
                             "the Shardline gateway has its limit of " + options.maxConnections() + " connections")
@@ -149,7 +150,7 @@ public final class WireServer implements AutoCloseable {
         try {
             dialogue.run();
         } finally {
-            places.release();
+            freeSlots.release();
         }
     }
 
@@ -163,7 +164,7 @@ public final class WireServer implements AutoCloseable {
         }
     }
 
-    /** A request that is older than the statement was meant for an earlier one. */
+    /** Applies the cancels that other nodes received. One that is older than the statement was meant for an earlier one. */
     private void fetchCancels() {
         Map<Long, ClientConnection> slow = new HashMap<>(clients);
         slow.values().removeIf(client -> !client.hasWorkedSince(System.nanoTime() - TICK.toNanos()));
@@ -190,10 +191,21 @@ public final class WireServer implements AutoCloseable {
     /** Stops listening, lets open transactions finish for a while, then cuts off the rest. */
     @Override
     public void close() {
+        closeAfter(() -> false);
+    }
+
+    /** As {@link #close}, but the open transactions' time starts to run out only once {@code mayWait} is false. */
+    public void closeAfter(BooleanSupplier mayWait) {
+        if (isClosing()) {
+            return;
+        }
         try {
             listener.close();
             threads.shutdown();
-            clients.values().forEach(ClientConnection::closeIfAtRest);
+            periodicTasks.nowAndEvery(TICK, "drain", () -> clients.values().forEach(ClientConnection::closeIfAtRest));
+            while (!threads.isTerminated() && mayWait.getAsBoolean()) {
+                threads.awaitTermination(TICK.toMillis(), TimeUnit.MILLISECONDS);
+            }
             if (!threads.awaitTermination(options.drain().toMillis(), TimeUnit.MILLISECONDS)) {
                 LOG.warn("Cutting off {} connections that are still in a transaction", clients.size());
                 clients.values().forEach(ClientConnection::cutOff);
@@ -207,7 +219,7 @@ public final class WireServer implements AutoCloseable {
             Thread.currentThread().interrupt();
         } finally {
             timer.shutdownNow();
-            chores.close();
+            periodicTasks.close();
         }
     }
 }

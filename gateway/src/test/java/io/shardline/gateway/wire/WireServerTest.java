@@ -209,6 +209,25 @@ class WireServerTest {
     }
 
     @Test
+    void closingLetsAConnectionThatHasJustLoggedInRunItsTransaction() throws Exception {
+        start(10, Duration.ofMinutes(1));
+        try (RawClient fresh = login();
+                RawClient used = login()) {
+            used.send('Q', "BEGIN\0");
+            used.readUntil('Z');
+            used.send('Q', "COMMIT\0");
+            used.readUntil('Z');
+            CompletableFuture<Void> closing = CompletableFuture.runAsync(server::close);
+            assertThatThrownBy(() -> used.readUntil('Z')).isInstanceOfAny(EOFException.class, SocketException.class);
+            for (String statement : List.of("SELECT 1\0", "BEGIN\0", "COMMIT\0")) {
+                fresh.send('Q', statement);
+                assertThat(fresh.readUntil('Z')).endsWith("CZ");
+            }
+            assertThat(closing).succeedsWithin(Duration.ofSeconds(10));
+        }
+    }
+
+    @Test
     void closingCutsOffWhatOutlastsTheDrain() throws Exception {
         start(10, Duration.ofMillis(50));
         try (RawClient busy = login()) {
