@@ -8,12 +8,12 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and changes partitions. Lists are in time order. */
 public final class Partitions {
-    private static final String SELECT = "SELECT p.*, " + Segment.columns("s") + ", " + Segment.columns("n") + """
+    private static final String SELECT =
+            "SELECT p.*, n.proof, " + Segment.columns("s") + ", " + Segment.columns("n") + """
              FROM shardline.partition p
             JOIN shardline.segment s ON s.id = p.segment_id
             LEFT JOIN shardline.segment n ON n.id = p.successor_id
@@ -99,17 +99,26 @@ public final class Partitions {
 
     /** Declares the successor complete. False if it is no longer this partition's. */
     public static boolean stage(Sql sql, long id, Segment successor, Staging staging, @Nullable Instant hotUntil) {
-        return sql.execute("""
-                UPDATE shardline.partition SET successor_late = ?, hot_until = coalesce(?::timestamptz, hot_until)
-                WHERE id = ? AND successor_id = ?
-                """, staging.lateRows(), hotUntil, id, successor.id()) == 1;
+        long changed = sql.execute(
+                """
+                WITH staged AS (
+                    UPDATE shardline.partition SET successor_late = ?, hot_until = coalesce(?::timestamptz, hot_until)
+                    WHERE id = ? AND successor_id = ? RETURNING successor_id)
+                UPDATE shardline.segment SET proof = ? FROM staged WHERE id = successor_id
+                """,
+                staging.lateRows(),
+                hotUntil,
+                id,
+                successor.id(),
+                staging.proof().name().toLowerCase(Locale.ROOT));
+        return changed == 1;
     }
 
-    /** Drops the successors that nobody is building any more. */
+    /** Drops the successors that are not staged, and that nobody is building any more. */
     public static void dropAbandonedSuccessors(Sql sql, int tableId) {
         sql.execute("""
-                UPDATE shardline.partition p SET successor_id = NULL FROM shardline.segment s
-                WHERE p.table_id = ? AND s.id = p.successor_id AND p.successor_late IS NULL
+                UPDATE shardline.partition p SET successor_id = NULL, successor_late = NULL FROM shardline.segment s
+                WHERE p.table_id = ? AND s.id = p.successor_id AND s.proof IS NULL
                   AND NOT EXISTS (SELECT FROM shardline.lease WHERE token = s.builder AND expires_at > now())
                 """, tableId);
     }
@@ -169,16 +178,10 @@ public final class Partitions {
     }
 
     private static @Nullable Staging stagingOf(Row row) throws SQLException {
-        Long late = row.numberOrNull("successor_late");
-        if (late == null) {
-            return null;
-        }
-        if (Segment.of(row, "s").isFile()) {
-            return new Staging(Staging.Proof.LATE_ROWS, late);
-        }
-        Segment successor = Segment.of(row, "n");
-        boolean unread = !successor.isFile() && successor.rowCount().equals(OptionalLong.of(0));
-        return new Staging(unread ? Staging.Proof.GUARD : Staging.Proof.WRITE_DETECTOR, late);
+        String proof = row.textOrNull("proof");
+        return proof == null
+                ? null
+                : new Staging(Staging.Proof.valueOf(proof.toUpperCase(Locale.ROOT)), row.number("successor_late"));
     }
 
     private static List<Partition> select(Sql sql, String where, Object... parameters) {

@@ -104,14 +104,14 @@ public record Segment(
                         "bytes",
                         "crc",
                         "builder",
-                        "watches")
+                        "silent_detectors",
+                        "must_be_empty")
                 .map(column -> "%1$s.%2$s AS %1$s_%2$s".formatted(alias, column))
                 .collect(joining(", "));
     }
 
     static Segment of(Row row, String alias) throws SQLException {
         Long rows = row.numberOrNull(alias + "_row_count");
-        List<Long> watches = row.list(alias + "_watches", Long.class);
         return new Segment(
                 row.number(alias + "_id"),
                 row.integer(alias + "_table_id"),
@@ -123,7 +123,8 @@ public record Segment(
                 row.number(alias + "_bytes"),
                 row.number(alias + "_crc"),
                 row.numberOrNull(alias + "_builder") == null,
-                new DropConditions(watches.stream().filter(id -> id != 0).toList(), watches.contains(0L)));
+                new DropConditions(
+                        row.list(alias + "_silent_detectors", Long.class), row.flag(alias + "_must_be_empty")));
     }
 
     /** The catalog stores no shard for a file. */

@@ -154,11 +154,11 @@ public final class Segments {
     public static void retire(Sql sql, long id, Duration grace, DropConditions conditions) {
         long[] detectors =
                 conditions.silentDetectors().stream().mapToLong(Long::longValue).toArray();
-        sql.execute(
-                "UPDATE shardline.segment SET due_at = now() + ?::interval, watches = watches || ? WHERE id = ?",
-                grace,
-                conditions.mustBeEmpty() ? new long[] {0} : detectors,
-                id);
+        sql.execute("""
+                UPDATE shardline.segment
+                SET due_at = now() + ?::interval, silent_detectors = silent_detectors || ?, must_be_empty = must_be_empty OR ?
+                WHERE id = ?
+                """, grace, detectors, conditions.mustBeEmpty(), id);
     }
 
     public static void forget(Sql sql, long id) {
