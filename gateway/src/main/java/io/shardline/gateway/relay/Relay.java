@@ -4,8 +4,11 @@ import io.shardline.support.PeriodicTasks;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Comparator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -110,7 +113,20 @@ public final class Relay implements AutoCloseable {
                 LOG.debug("There is no relay to join at {}: {}", controlSocket, e.getMessage());
             }
         }
-        return join(RelayLink.launch(classFolder, new InetSocketAddress(address.getAddress(), port), controlSocket));
+        try {
+            return join(RelayLink.launch(classFolder, new InetSocketAddress(address.getAddress(), port), controlSocket));
+        } finally {
+            // A relay that has answered has loaded its classes.
+            removeClassFolder();
+        }
+    }
+
+    private void removeClassFolder() throws IOException {
+        try (Stream<Path> paths = Files.walk(classFolder)) {
+            for (Path path : paths.sorted(Comparator.reverseOrder()).toList()) {
+                Files.delete(path);
+            }
+        }
     }
 
     private RelayLink join(RelayLink opened) throws IOException {
