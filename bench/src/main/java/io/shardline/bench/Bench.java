@@ -41,7 +41,7 @@ import picocli.CommandLine.Parameters;
                 "Measure every path on embedded servers. Exits with 1 if a scenario failed or gave a wrong result.",
         sortOptions = false)
 public final class Bench implements Callable<Integer> {
-    /** In the order in which they run: the first three share one table, which the second archives. */
+    /** The scenarios run in this order. The first three share one table, which the second archives. */
     private static final List<Scenario> SCENARIOS = List.of(
             new HotQueries(),
             new ArchiveRate(),

@@ -99,7 +99,7 @@ public final class BenchDeployment implements AutoCloseable {
     public Timing load(int hours) throws Exception {
         job("precreate", 0, hours);
         Timing timing = stopwatch.once(() -> Streams.two(0, hours, hour -> ingest(data.csv(hour))));
-        // As autovacuum would have done, long before the rows are due.
+        // In real use, autovacuum has done this long before the rows are due for the archive.
         for (TestDatabase database : shards.isEmpty() ? List.of(coordinator) : shards.values()) {
             database.execute("VACUUM ANALYZE");
             database.asSuperuser().execute("CHECKPOINT");

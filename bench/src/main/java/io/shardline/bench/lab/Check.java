@@ -15,7 +15,7 @@ public final class Check {
         }
     }
 
-    /** In the same order if the query has an ORDER BY. Float sums may differ in their last digits. */
+    /** Fails unless the rows are equal, and in the same order if the query has an ORDER BY. Float sums may differ in their last digits. */
     public static void sameRows(String sql, List<String> actual, List<String> expected) {
         equal("Rows of " + sql, actual.size(), expected.size());
         boolean ordered = sql.contains("ORDER BY");

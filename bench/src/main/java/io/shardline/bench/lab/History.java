@@ -8,18 +8,18 @@ import java.util.Map;
 /** A whole data set on two shards and in each peer, which several scenarios share as it goes from hot to archived. */
 public final class History {
     private final Data data;
-    private final BenchDeployment line;
+    private final BenchDeployment deployment;
     private final Timing load;
     private final Map<String, Timing> peerLoads = new LinkedHashMap<>();
     private final Map<String, Timing> hotQueries = new HashMap<>();
     private final List<Peer> peers;
     private boolean converted;
 
-    History(Data data, BenchDeployment line, List<Peer> peers) throws Exception {
+    History(Data data, BenchDeployment deployment, List<Peer> peers) throws Exception {
         this.data = data;
-        this.line = line;
+        this.deployment = deployment;
         this.peers = peers;
-        load = line.load(data.hours());
+        load = deployment.load(data.hours());
         for (Peer peer : peers) {
             peerLoads.put(peer.name(), peer.load(data));
         }
@@ -29,8 +29,8 @@ public final class History {
         return data;
     }
 
-    public BenchDeployment line() {
-        return line;
+    public BenchDeployment deployment() {
+        return deployment;
     }
 
     public Timing load() {
@@ -51,8 +51,8 @@ public final class History {
         if (converted) {
             return;
         }
-        line.job("archive", 0, data.hours());
-        line.checkArchived(0, data.hours());
+        deployment.job("archive", 0, data.hours());
+        deployment.checkArchived(0, data.hours());
         for (Peer peer : peers) {
             peer.finish(data);
         }

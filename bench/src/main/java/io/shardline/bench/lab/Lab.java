@@ -113,7 +113,7 @@ public final class Lab implements AutoCloseable {
 
     @Override
     public void close() throws IOException, SQLException {
-        histories.forEach(history -> history.line().close());
+        histories.forEach(history -> history.deployment().close());
         servers.forEach(EmbeddedServer::close);
         FileSystemUtils.deleteRecursively(folder);
         for (Peer peer : peers) {

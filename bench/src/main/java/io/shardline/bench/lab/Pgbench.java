@@ -46,7 +46,7 @@ public final class Pgbench implements AutoCloseable {
 
     /** Fails if any statement did. Returns the seconds of the longest transaction, from when it was due. */
     public double finish() throws IOException, InterruptedException {
-        // This is how its own timer ends a run.
+        // pgbench ends a timed run on this signal, and then reports as usual.
         new ProcessBuilder("sh", "-c", "kill -ALRM " + process.pid()).start().waitFor();
         int status = process.waitFor();
         String output = Files.readString(folder.resolve("output"));

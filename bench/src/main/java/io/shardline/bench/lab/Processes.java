@@ -29,7 +29,7 @@ public final class Processes {
         return peak.find() ? Long.parseLong(peak.group(1)) * 1024.0 : Double.NaN;
     }
 
-    /** Of a process and its children, those that have ended too. */
+    /** The CPU time of a process and its children, including those that have ended. */
     static double cpuSeconds(ProcessHandle process) {
         if (read(process, "stat").isEmpty()) {
             return Double.NaN;

@@ -32,7 +32,7 @@ public record Stopwatch(List<ProcessHandle> services, List<ProcessHandle> server
         return median(from, from + 1, to, step);
     }
 
-    /** The steps before {@code warm} only warm up. */
+    /** The median of numbered steps, of which those before {@code warm} only warm up. */
     public Timing median(int from, int warm, int to, Streams.Step step) throws Exception {
         Streams.run(1, from, warm, step);
         List<Timing> runs = new ArrayList<>();

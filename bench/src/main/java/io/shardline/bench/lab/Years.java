@@ -33,7 +33,7 @@ import java.util.stream.Stream;
  */
 public final class Years implements AutoCloseable {
 
-    /** It is pruned only when it runs, so every block and run is planned and locked. */
+    /** PostgreSQL prunes this query only when it runs it, so it plans and locks every block and every archive run. */
     public static final String RECENT = "SELECT count(*) FROM t1 WHERE ts > now() - interval '1 hour'";
 
     private static final String CONFIG = """
@@ -121,8 +121,8 @@ public final class Years implements AutoCloseable {
         }
     }
 
-    private static long run(LifecycleNode line, JobRequest request) {
-        JobResult result = line.run(request, JobProgress.NONE);
+    private static long run(LifecycleNode lifecycle, JobRequest request) {
+        JobResult result = lifecycle.run(request, JobProgress.NONE);
         if (result.exitCode() != 0) {
             throw new IllegalStateException(result.failures().toString());
         }

@@ -47,9 +47,9 @@ public final class AdoptionPause implements Scenario {
     private static void plain(Lab lab, Data data, Report report) throws Exception {
         int hours = Math.min(MOST_HOURS, data.hours());
         long rows = hours * data.perHour();
-        try (BenchDeployment line = lab.deploy(data, Setup.NO_SHARDS);
-                Connection session = line.coordinator().connect()) {
-            TestDatabase db = line.coordinator();
+        try (BenchDeployment deployment = lab.deploy(data, Setup.NO_SHARDS);
+                Connection session = deployment.coordinator().connect()) {
+            TestDatabase db = deployment.coordinator();
             db.execute("DROP TABLE api_calls; " + data.dataset().plainTable());
             for (int hour = 0; hour < hours; hour++) {
                 Copy.fromFile(session, data.table(), data.csv(hour));
@@ -58,7 +58,7 @@ public final class AdoptionPause implements Scenario {
             db.execute("VACUUM ANALYZE api_calls");
             db.asSuperuser().execute("CHECKPOINT");
 
-            Timing timing = adopt(lab, line, String.format("a plain table of %,d rows", rows), report);
+            Timing timing = adopt(lab, deployment, String.format("a plain table of %,d rows", rows), report);
 
             data.checkRows(db, 0, hours);
             report.figure("Adoption of a plain table, with its BRIN index", timing.rate(rows));
@@ -67,20 +67,20 @@ public final class AdoptionPause implements Scenario {
 
     /** The pause depends on the number of partitions and not on their rows, so they are empty. */
     private static void partitioned(Lab lab, Data data, int days, Report report) throws Exception {
-        try (BenchDeployment line = lab.deploy(data, Setup.NO_SHARDS)) {
-            line.coordinator().execute("""
+        try (BenchDeployment deployment = lab.deploy(data, Setup.NO_SHARDS)) {
+            deployment.coordinator().execute("""
                     ALTER TABLE api_calls ADD PRIMARY KEY (id, ts);
                     DO $$ BEGIN FOR n IN 1..%d LOOP
                         EXECUTE format('CREATE TABLE day_%%s PARTITION OF api_calls FOR VALUES FROM (%%L) TO (%%L)',
                                        n, current_date + 2 - n, current_date + 3 - n);
                     END LOOP; END $$
                     """.formatted(days));
-            adopt(lab, line, days + " daily partitions", report);
+            adopt(lab, deployment, days + " daily partitions", report);
         }
     }
 
-    private static Timing adopt(Lab lab, BenchDeployment line, String what, Report report) throws Exception {
-        TestDatabase db = line.coordinator();
+    private static Timing adopt(Lab lab, BenchDeployment deployment, String what, Report report) throws Exception {
+        TestDatabase db = deployment.coordinator();
         TestDatabase client = db.asNewRole();
         db.execute("""
                 CREATE VIEW calls AS TABLE api_calls; CREATE TABLE live_twin (LIKE api_calls); CREATE SEQUENCE live_ids;
@@ -89,8 +89,9 @@ public final class AdoptionPause implements Scenario {
         try (Pgbench traffic = new Pgbench(client, TRAFFIC, lab.newFolder())) {
             awaitWrites(db, traffic);
             StringBuilder answer = new StringBuilder();
-            Timing timing = line.stopwatch()
-                    .once(() -> answer.append(line.job("adopt", Map.of("column", "ts", "move-keys", true))));
+            Timing timing = deployment
+                    .stopwatch()
+                    .once(() -> answer.append(deployment.job("adopt", Map.of("column", "ts", "move-keys", true))));
             awaitWrites(db, traffic);
             double longest = traffic.finish();
             Check.sameRows(

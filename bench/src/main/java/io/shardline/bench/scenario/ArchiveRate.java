@@ -28,23 +28,26 @@ public final class ArchiveRate implements Scenario {
     public void run(Lab lab, Report report) throws Exception {
         for (History history : lab.histories()) {
             Data data = history.data();
-            BenchDeployment line = history.line();
+            BenchDeployment deployment = history.deployment();
             int warm = data.hours() / 3;
             int split = 2 * warm;
-            List<String> shards =
-                    IntStream.range(0, data.hours()).mapToObj(line::shardOf).toList();
-            List<String> tables =
-                    IntStream.range(0, data.hours()).mapToObj(line::tableOf).toList();
+            List<String> shards = IntStream.range(0, data.hours())
+                    .mapToObj(deployment::shardOf)
+                    .toList();
+            List<String> tables = IntStream.range(0, data.hours())
+                    .mapToObj(deployment::tableOf)
+                    .toList();
             Streams.Step copy = hour -> {
-                try (Connection session = line.shard(shards.get(hour)).connect()) {
+                try (Connection session = deployment.shard(shards.get(hour)).connect()) {
                     Check.equal("Copied rows", Copy.toNowhere(session, tables.get(hour)), data.perHour());
                 }
             };
 
             String path = "Archive one partition, " + data.table();
-            Timing bare = line.stopwatch().median(0, warm, split, copy);
-            Timing ours = line.stopwatch().median(0, warm, split, hour -> line.job("archive", hour, hour + 1));
-            line.checkArchived(0, split);
+            Timing bare = deployment.stopwatch().median(0, warm, split, copy);
+            Timing ours =
+                    deployment.stopwatch().median(0, warm, split, hour -> deployment.job("archive", hour, hour + 1));
+            deployment.checkArchived(0, split);
             report.rates(path, data.perHour(), ours, "bare binary COPY", bare, 0.5);
             for (Peer peer : lab.peers()) {
                 Timing theirs = peer.stopwatch().median(0, warm, split, hour -> peer.convert(data, hour));
@@ -53,9 +56,9 @@ public final class ArchiveRate implements Scenario {
 
             path = "Archive in two streams, " + data.table();
             long rows = (data.hours() - split) * data.perHour();
-            bare = line.stopwatch().once(() -> Streams.two(split, data.hours(), copy));
-            ours = line.stopwatch().once(() -> line.job("archive", split, data.hours()));
-            line.checkArchived(split, data.hours());
+            bare = deployment.stopwatch().once(() -> Streams.two(split, data.hours(), copy));
+            ours = deployment.stopwatch().once(() -> deployment.job("archive", split, data.hours()));
+            deployment.checkArchived(split, data.hours());
             report.rates(path, rows, ours, "bare binary COPY", bare, Report.NO_TARGET);
             for (Peer peer : lab.peers()) {
                 Timing theirs =
@@ -64,14 +67,14 @@ public final class ArchiveRate implements Scenario {
             }
 
             history.finishArchiving();
-            data.checkRows(line.coordinator(), split - 1, split + 1);
+            data.checkRows(deployment.coordinator(), split - 1, split + 1);
             sizes(lab, history, report);
         }
     }
 
     private static void sizes(Lab lab, History history, Report report) throws SQLException {
         Data data = history.data();
-        double ours = (double) history.line().archived("bytes", 0, data.hours());
+        double ours = (double) history.deployment().archived("bytes", 0, data.hours());
         double heap = (double) data.twin().number("SELECT pg_table_size('" + data.table() + "')");
         size(report, data, ours, "heap without indexes", heap, Report.NO_TARGET);
         for (Peer peer : lab.peers()) {

@@ -27,7 +27,7 @@ public final class ArchivedQueries implements Scenario {
             for (Map.Entry<String, String> query :
                     history.data().dataset().queries().entrySet()) {
                 Timing root = throughRoot(history, query.getKey(), query.getValue(), report, means);
-                Timing parallel = history.line().parallelQuery(query.getValue());
+                Timing parallel = history.deployment().parallelQuery(query.getValue());
                 Dataset dataset = history.data().dataset();
                 String path = "Archived, shardline.query: " + query.getKey();
                 boolean aggregate = Means.isAggregate(query.getValue());
@@ -49,18 +49,18 @@ public final class ArchivedQueries implements Scenario {
         means.addTo(report);
 
         Data data = lab.histories().get(0).data();
-        BenchDeployment line = lab.histories().get(0).line();
+        BenchDeployment deployment = lab.histories().get(0).deployment();
         // postgres_fdw sends this condition, and only PostgreSQL itself can evaluate it.
         String exact = "SELECT count(*) FROM %s AND interval_hash(%s - '2000-01-01Z') %% 1000 = 0"
                 .formatted(data.within(0, 2), data.dataset().key());
-        if (line.coordinator().rows("EXPLAIN VERBOSE " + exact).stream()
+        if (deployment.coordinator().rows("EXPLAIN VERBOSE " + exact).stream()
                 .noneMatch(step -> step.matches(".*Remote SQL.*interval_hash.*"))) {
             throw new IllegalStateException("The condition does not reach the gateway: " + exact);
         }
-        report.figure("Exact path, " + data.table(), line.query(exact).rate(2 * data.perHour()));
+        report.figure("Exact path, " + data.table(), deployment.query(exact).rate(2 * data.perHour()));
         report.under(
                 "Fixed cost of shardline.query",
-                line.parallelQuery("SELECT count(*) FROM " + data.within(-2, -1)),
+                deployment.parallelQuery("SELECT count(*) FROM " + data.within(-2, -1)),
                 0.010);
     }
 
@@ -68,7 +68,7 @@ public final class ArchivedQueries implements Scenario {
             throws Exception {
         Dataset dataset = history.data().dataset();
         String path = "Archived, through the root: " + name;
-        Timing archived = history.line().query(sql);
+        Timing archived = history.deployment().query(sql);
         Timing hot = history.hotQueries().get(name);
         if (hot == null) {
             report.figure(path, archived);

@@ -21,11 +21,11 @@ public final class HotQueries implements Scenario {
         for (History history : lab.histories()) {
             Dataset dataset = history.data().dataset();
             for (Map.Entry<String, String> query : dataset.queries().entrySet()) {
-                Timing root = history.line().query(query.getValue());
+                Timing root = history.deployment().query(query.getValue());
                 history.hotQueries().put(query.getKey(), root);
                 double ratio = report.times(
                         "Hot, shardline.query: " + query.getKey(),
-                        history.line().parallelQuery(query.getValue()),
+                        history.deployment().parallelQuery(query.getValue()),
                         "root",
                         root,
                         Report.NO_TARGET);

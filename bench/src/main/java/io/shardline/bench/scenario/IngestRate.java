@@ -27,11 +27,12 @@ public final class IngestRate implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         for (Data data : lab.data()) {
-            try (BenchDeployment line = lab.deploy(data, Setup.TWO_SHARDS);
-                    Connection session = line.coordinator().connect()) {
-                line.job("precreate", 0, 2 * HOURS);
-                Timing ours = line.stopwatch().median(0, HOURS, hour -> line.ingest(data.csv(hour)));
-                Timing root = line.stopwatch()
+            try (BenchDeployment deployment = lab.deploy(data, Setup.TWO_SHARDS);
+                    Connection session = deployment.coordinator().connect()) {
+                deployment.job("precreate", 0, 2 * HOURS);
+                Timing ours = deployment.stopwatch().median(0, HOURS, hour -> deployment.ingest(data.csv(hour)));
+                Timing root = deployment
+                        .stopwatch()
                         .median(
                                 HOURS,
                                 2 * HOURS - 1,
@@ -39,11 +40,11 @@ public final class IngestRate implements Scenario {
                                         "Copied rows",
                                         Copy.fromFile(session, data.table(), data.csv(hour)),
                                         data.perHour()));
-                data.checkRows(line.coordinator(), 0, HOURS);
+                data.checkRows(deployment.coordinator(), 0, HOURS);
                 String path = "Ingest, " + data.table();
                 report.rates(path, data.perHour(), ours, "COPY through the root", root, 4);
                 report.rates(path, data.perHour(), ours, BareCopy.NAME, BareCopy.median(lab, data, HOURS), 0.9);
-                report.figure("Ingest of 100 rows, " + data.table(), smallRequests(lab, data, line));
+                report.figure("Ingest of 100 rows, " + data.table(), smallRequests(lab, data, deployment));
             }
         }
         for (History history : lab.histories()) {
@@ -58,16 +59,18 @@ public final class IngestRate implements Scenario {
         }
     }
 
-    private static Timing smallRequests(Lab lab, Data data, BenchDeployment line) throws Exception {
+    private static Timing smallRequests(Lab lab, Data data, BenchDeployment deployment) throws Exception {
         String lastHour = data.within(2 * HOURS - 1, 2 * HOURS);
         Path csv = lab.newFolder().resolve("small.csv");
         long rows;
         try (Connection twin = data.twin().connect()) {
             rows = Copy.toFile(twin, "SELECT * FROM " + lastHour + " LIMIT " + SMALL_ROWS, csv);
         }
-        Timing timing = line.stopwatch().median(0, SMALL_REQUESTS, request -> line.ingest(csv));
+        Timing timing = deployment.stopwatch().median(0, SMALL_REQUESTS, request -> deployment.ingest(csv));
         Check.equal(
-                "Ingested rows", line.coordinator().number("SELECT count(*) FROM " + lastHour), rows * SMALL_REQUESTS);
+                "Ingested rows",
+                deployment.coordinator().number("SELECT count(*) FROM " + lastHour),
+                rows * SMALL_REQUESTS);
         return timing;
     }
 }

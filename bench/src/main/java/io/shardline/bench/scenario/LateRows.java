@@ -26,35 +26,36 @@ public final class LateRows implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         Data data = lab.data(Dataset.API_CALLS, 2 * HOURS, lab.size().rows(100_000));
-        try (BenchDeployment line = lab.deploy(data, Setup.TWO_SHARDS);
-                Connection session = line.coordinator().connect()) {
-            line.job("precreate", 0, 2 * HOURS);
-            line.job("archive", 0, HOURS);
+        try (BenchDeployment deployment = lab.deploy(data, Setup.TWO_SHARDS);
+                Connection session = deployment.coordinator().connect()) {
+            deployment.job("precreate", 0, 2 * HOURS);
+            deployment.job("archive", 0, HOURS);
             Streams.Step copy = hour -> Copy.fromFile(session, data.table(), data.csv(hour));
-            Timing late = line.stopwatch().median(0, HOURS, copy);
-            Timing hot = line.stopwatch().median(HOURS, 2 * HOURS, copy);
-            data.checkRows(line.coordinator(), 0, 2 * HOURS);
+            Timing late = deployment.stopwatch().median(0, HOURS, copy);
+            Timing hot = deployment.stopwatch().median(HOURS, 2 * HOURS, copy);
+            data.checkRows(deployment.coordinator(), 0, 2 * HOURS);
             report.rates("Late rows by COPY", data.perHour(), late, "into a hot hour", hot, Report.NO_TARGET);
 
-            Timing fold = line.stopwatch().once(() -> line.job("archive", 0, HOURS));
-            line.checkArchived(0, HOURS);
+            Timing fold = deployment.stopwatch().once(() -> deployment.job("archive", 0, HOURS));
+            deployment.checkArchived(0, HOURS);
             report.figure("Folding late rows into their files", fold.rate(HOURS * data.perHour()));
 
             report.times(
                     "One late row",
-                    singleRows(line, session, 0),
+                    singleRows(deployment, session, 0),
                     "into a hot hour",
-                    singleRows(line, session, HOURS),
+                    singleRows(deployment, session, HOURS),
                     Report.NO_TARGET);
             Check.equal(
                     "Single rows",
-                    line.coordinator().number("SELECT count(*) FROM api_calls WHERE id < 0"),
+                    deployment.coordinator().number("SELECT count(*) FROM api_calls WHERE id < 0"),
                     2 * SINGLE_ROWS);
         }
     }
 
-    private static Timing singleRows(BenchDeployment line, Connection session, int hour) throws Exception {
-        return line.stopwatch()
+    private static Timing singleRows(BenchDeployment deployment, Connection session, int hour) throws Exception {
+        return deployment
+                .stopwatch()
                 .median(0, SINGLE_ROWS, row -> Answer.rows(session, insertAt("'" + Data.hour(hour) + "'")));
     }
 

@@ -32,20 +32,20 @@ public final class LiveTraffic implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         Data data = lab.data(Dataset.API_CALLS);
-        try (BenchDeployment line = lab.deploy(data, Setup.NO_SHARDS);
-                Connection session = line.coordinator().connect()) {
-            line.load(HOURS);
-            line.job("precreate", Map.of());
+        try (BenchDeployment deployment = lab.deploy(data, Setup.NO_SHARDS);
+                Connection session = deployment.coordinator().connect()) {
+            deployment.load(HOURS);
+            deployment.job("precreate", Map.of());
             // Any wait for a lock now shows as a failure.
             Answer.rows(session, "SET lock_timeout = '1ms'");
             Inserts idle = insertUntil(
                     session,
                     new CompletableFuture<Boolean>().completeOnTimeout(true, IDLE.toMillis(), TimeUnit.MILLISECONDS));
-            Inserts busy = insertUntil(session, CompletableFuture.runAsync(() -> line.job("archive", 0, HOURS)));
-            line.checkArchived(0, HOURS);
+            Inserts busy = insertUntil(session, CompletableFuture.runAsync(() -> deployment.job("archive", 0, HOURS)));
+            deployment.checkArchived(0, HOURS);
             Check.equal(
                     "Live rows",
-                    line.coordinator().number("SELECT count(*) FROM api_calls WHERE id < 0"),
+                    deployment.coordinator().number("SELECT count(*) FROM api_calls WHERE id < 0"),
                     (long) idle.seconds().size() + busy.seconds().size());
             report.limit(
                     "Live inserts during a backlog",

@@ -26,13 +26,13 @@ public final class ManyNodes implements Scenario {
         Data data = lab.data(
                 Dataset.API_CALLS, lab.size().partitions(7 * 24), lab.size().rows(5_000));
         for (int nodes = 1; nodes <= 3; nodes++) {
-            try (BenchDeployment line = lab.deploy(data, Setup.TWO_SHARDS.withNodes(nodes))) {
-                line.load(data.hours());
-                List<String> before = line.coordinator().rows(STEPS);
-                Timing timing = line.stopwatch().once(() -> line.job("archive", 0, data.hours()));
-                line.checkArchived(0, data.hours());
-                data.checkRows(line.coordinator(), 0, data.hours());
-                List<String> after = line.coordinator().rows(STEPS);
+            try (BenchDeployment deployment = lab.deploy(data, Setup.TWO_SHARDS.withNodes(nodes))) {
+                deployment.load(data.hours());
+                List<String> before = deployment.coordinator().rows(STEPS);
+                Timing timing = deployment.stopwatch().once(() -> deployment.job("archive", 0, data.hours()));
+                deployment.checkArchived(0, data.hours());
+                data.checkRows(deployment.coordinator(), 0, data.hours());
+                List<String> after = deployment.coordinator().rows(STEPS);
                 String shares = IntStream.range(0, nodes)
                         .mapToObj(node ->
                                 String.valueOf(Long.parseLong(after.get(node)) - Long.parseLong(before.get(node))))

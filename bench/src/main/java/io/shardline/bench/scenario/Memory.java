@@ -27,10 +27,10 @@ public final class Memory implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         Data data = lab.data(Dataset.API_CALLS);
-        try (BenchDeployment line = lab.deploy(data, SETUP)) {
-            line.load(data.hours());
-            Timing timing = line.stopwatch().once(() -> line.job("archive", 0, 24));
-            line.checkArchived(0, data.hours());
+        try (BenchDeployment deployment = lab.deploy(data, SETUP)) {
+            deployment.load(data.hours());
+            Timing timing = deployment.stopwatch().once(() -> deployment.job("archive", 0, 24));
+            deployment.checkArchived(0, data.hours());
             report.figure(
                     String.format(Locale.ROOT, "Archive one partition of %,d rows with -Xmx512m", data.rows()),
                     timing.rate(data.rows()));
@@ -38,21 +38,25 @@ public final class Memory implements Scenario {
             String scan = "SELECT count(*), max(path), sum(cost) FROM api_calls WHERE status = 500";
             String groups = "SELECT tenant_id, sum(cost) FROM api_calls GROUP BY 1";
             String parallelGroups = data.parallel(groups);
-            Timing readers = line.stopwatch()
+            Timing readers = deployment
+                    .stopwatch()
                     .once(() -> Streams.run(READERS, 0, READERS, reader -> {
                         boolean parallel = reader % 2 == 0;
-                        data.check(parallel ? groups : scan, line.coordinator().rows(parallel ? parallelGroups : scan));
+                        data.check(
+                                parallel ? groups : scan,
+                                deployment.coordinator().rows(parallel ? parallelGroups : scan));
                     }));
             String eachId =
                     "SELECT count(*), sum(total) FROM (SELECT id, sum(cost) AS total FROM api_calls GROUP BY 1) ids";
             String parallelIds = data.parallel(eachId);
             List<String> answer = new ArrayList<>();
-            timing =
-                    line.stopwatch().once(() -> answer.addAll(line.coordinator().rows(parallelIds)));
+            timing = deployment
+                    .stopwatch()
+                    .once(() -> answer.addAll(deployment.coordinator().rows(parallelIds)));
             data.check(eachId, answer);
             report.figure(String.format(Locale.ROOT, "shardline.query with %,d groups", data.rows()), timing);
 
-            double peak = Processes.peakBytes(line.node().handle());
+            double peak = Processes.peakBytes(deployment.node().handle());
             report.limit(
                     "Peak memory of the process, after those and " + READERS + " readers at once",
                     Report.megabytes(peak) + "; the readers took " + readers,

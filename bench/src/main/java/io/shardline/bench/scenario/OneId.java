@@ -19,14 +19,14 @@ public final class OneId implements Scenario {
     public void run(Lab lab, Report report) throws Exception {
         Data data = lab.data(
                 Dataset.API_CALLS, lab.size().partitions(30 * 24), lab.size().rows(2_500));
-        try (BenchDeployment line = lab.deploy(data, Setup.NO_SHARDS)) {
-            line.load(data.hours());
-            line.job("archive", 0, data.hours());
-            line.checkArchived(0, data.hours());
+        try (BenchDeployment deployment = lab.deploy(data, Setup.NO_SHARDS)) {
+            deployment.load(data.hours());
+            deployment.job("archive", 0, data.hours());
+            deployment.checkArchived(0, data.hours());
             String sql = "SELECT * FROM api_calls WHERE id = " + data.rows() * 2 / 3;
             String path = "One id in %d archived hours of %d rows".formatted(data.hours(), data.perHour());
-            report.under(path + ", through the root", line.query(sql), 0.1);
-            report.under(path + ", shardline.query", line.parallelQuery(sql), 0.1);
+            report.under(path + ", through the root", deployment.query(sql), 0.1);
+            report.under(path + ", shardline.query", deployment.parallelQuery(sql), 0.1);
         }
     }
 }

@@ -22,15 +22,16 @@ public final class Relocation implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         for (Data data : lab.data()) {
-            try (BenchDeployment line = lab.deploy(data, Setup.TWO_SHARDS)) {
-                line.load(HOURS);
-                line.job("archive", 0, HOURS);
-                line.checkArchived(0, HOURS);
-                Timing restore = line.stopwatch().median(0, HOURS, hour -> relocate(line, "restore", hour, "s1"));
-                checkOn(line, "s1");
-                Timing move = line.stopwatch().median(0, HOURS, hour -> relocate(line, "move", hour, "s2"));
-                checkOn(line, "s2");
-                data.checkRows(line.coordinator(), 0, HOURS);
+            try (BenchDeployment deployment = lab.deploy(data, Setup.TWO_SHARDS)) {
+                deployment.load(HOURS);
+                deployment.job("archive", 0, HOURS);
+                deployment.checkArchived(0, HOURS);
+                Timing restore =
+                        deployment.stopwatch().median(0, HOURS, hour -> relocate(deployment, "restore", hour, "s1"));
+                checkOn(deployment, "s1");
+                Timing move = deployment.stopwatch().median(0, HOURS, hour -> relocate(deployment, "move", hour, "s2"));
+                checkOn(deployment, "s2");
+                data.checkRows(deployment.coordinator(), 0, HOURS);
                 Timing bare = BareCopy.median(lab, data, HOURS);
                 report.rates("Restore, " + data.table(), data.perHour(), restore, BareCopy.NAME, bare, 0.7);
                 report.rates("Move, " + data.table(), data.perHour(), move, BareCopy.NAME, bare, 0.7);
@@ -38,15 +39,15 @@ public final class Relocation implements Scenario {
         }
     }
 
-    private static void relocate(BenchDeployment line, String job, int hour, String shard) {
-        line.job(job, Map.of("from", Data.hour(hour), "to", Data.hour(hour + 1), "shard", shard));
+    private static void relocate(BenchDeployment deployment, String job, int hour, String shard) {
+        deployment.job(job, Map.of("from", Data.hour(hour), "to", Data.hour(hour + 1), "shard", shard));
     }
 
-    private static void checkOn(BenchDeployment line, String shard) {
+    private static void checkOn(BenchDeployment deployment, String shard) {
         Check.equal(
                 "Hours on " + shard,
                 IntStream.range(0, HOURS)
-                        .mapToObj(line::shardOf)
+                        .mapToObj(deployment::shardOf)
                         .filter(shard::equals)
                         .count(),
                 HOURS);

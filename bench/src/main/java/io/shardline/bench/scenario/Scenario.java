@@ -5,7 +5,7 @@ import io.shardline.bench.lab.Report;
 
 /** Measures one path, checks what it measured, and adds rows to the report. */
 public interface Scenario {
-    /** As on the command line. */
+    /** The name by which the command line selects this scenario. */
     String name();
 
     void run(Lab lab, Report report) throws Exception;

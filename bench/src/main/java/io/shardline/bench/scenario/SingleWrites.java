@@ -22,7 +22,7 @@ public final class SingleWrites implements Scenario {
     private static final int WARM_UP = 50;
     private static final int TIMED = 200;
 
-    /** At most 10% slower. */
+    /** A write with the triggers may be at most 10% slower. */
     private static final double TARGET = 1 / 1.1;
 
     private static final String INSERT = LateRows.insertAt("now()");
@@ -37,46 +37,46 @@ public final class SingleWrites implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         for (Setup setup : List.of(Setup.NO_SHARDS, Setup.TWO_SHARDS)) {
-            try (BenchDeployment line = lab.deploy(lab.data(Dataset.API_CALLS, 1, 20), setup)) {
-                line.job("precreate", Map.of());
-                // A node would enable the triggers again.
-                line.node().kill();
+            try (BenchDeployment deployment = lab.deploy(lab.data(Dataset.API_CALLS, 1, 20), setup)) {
+                deployment.job("precreate", Map.of());
+                // The node is stopped, since it would enable the triggers again.
+                deployment.node().kill();
                 String place = setup.shards() == 0 ? ", local" : ", on a shard";
-                compare(report, line, "One insert" + place, "SELECT 1", INSERT, TARGET);
+                compare(report, deployment, "One insert" + place, "SELECT 1", INSERT, TARGET);
                 compare(
                         report,
-                        line,
+                        deployment,
                         "One insert by a session that also reads" + place,
                         "TABLE api_calls LIMIT 1",
                         INSERT,
                         TARGET);
                 compare(
                         report,
-                        line,
+                        deployment,
                         "One insert with NOT EXISTS" + place,
                         "SELECT 1",
                         GUARDED_INSERT,
                         Report.NO_TARGET);
                 Check.equal(
                         "Rows",
-                        line.coordinator().number("SELECT count(*) FROM api_calls"),
+                        deployment.coordinator().number("SELECT count(*) FROM api_calls"),
                         3L * 2 * ROUNDS * (WARM_UP + TIMED));
             }
         }
     }
 
     private static void compare(
-            Report report, BenchDeployment line, String path, String first, String write, double target)
+            Report report, BenchDeployment deployment, String path, String first, String write, double target)
             throws SQLException {
         List<Long> guarded = new ArrayList<>();
         List<Long> bare = new ArrayList<>();
-        try (Connection session = line.coordinator().connect();
+        try (Connection session = deployment.coordinator().connect();
                 PreparedStatement statement = session.prepareStatement(write)) {
             Answer.rows(session, first);
             for (int round = 0; round < ROUNDS; round++) {
-                setTriggers(line, "DISABLE");
+                setTriggers(deployment, "DISABLE");
                 time(statement, bare);
-                setTriggers(line, "ENABLE");
+                setTriggers(deployment, "ENABLE");
                 time(statement, guarded);
             }
         }
@@ -84,8 +84,9 @@ public final class SingleWrites implements Scenario {
                 path, micros(guarded), "without our triggers: " + micros(bare), median(bare) / median(guarded), target);
     }
 
-    private static void setTriggers(BenchDeployment line, String verb) {
-        for (TestDatabase database : List.of(line.coordinator(), line.shard("s1"), line.shard("s2"))) {
+    private static void setTriggers(BenchDeployment deployment, String verb) {
+        for (TestDatabase database :
+                List.of(deployment.coordinator(), deployment.shard("s1"), deployment.shard("s2"))) {
             database.rows(
                             "SELECT DISTINCT tgrelid::regclass FROM pg_trigger WHERE tgname IN ('log_insert', 'shardline_guard_before')")
                     .forEach(table -> database.execute("ALTER TABLE ONLY " + table + " " + verb + " TRIGGER USER"));

@@ -19,11 +19,11 @@ public final class SmallPartitions implements Scenario {
     @Override
     public void run(Lab lab, Report report) throws Exception {
         Data data = lab.data(Dataset.API_CALLS, lab.size().partitions(7 * 24), 1_000);
-        try (BenchDeployment line = lab.deploy(data, Setup.TWO_SHARDS)) {
-            line.load(data.hours());
-            Timing timing = line.stopwatch().once(() -> line.job("archive", 0, data.hours()));
-            line.checkArchived(0, data.hours());
-            data.checkRows(line.coordinator(), 0, data.hours());
+        try (BenchDeployment deployment = lab.deploy(data, Setup.TWO_SHARDS)) {
+            deployment.load(data.hours());
+            Timing timing = deployment.stopwatch().once(() -> deployment.job("archive", 0, data.hours()));
+            deployment.checkArchived(0, data.hours());
+            data.checkRows(deployment.coordinator(), 0, data.hours());
             report.under("Archive " + data.hours() + " hours of 1,000 rows", timing, 10);
         }
     }

@@ -114,7 +114,8 @@ public final class Relay implements AutoCloseable {
             }
         }
         try {
-            return join(RelayLink.launch(classFolder, new InetSocketAddress(address.getAddress(), port), controlSocket));
+            return join(
+                    RelayLink.launch(classFolder, new InetSocketAddress(address.getAddress(), port), controlSocket));
         } finally {
             // A relay that has answered has loaded its classes.
             removeClassFolder();

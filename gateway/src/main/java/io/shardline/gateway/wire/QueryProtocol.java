@@ -48,7 +48,7 @@ final class QueryProtocol implements AutoCloseable {
         return ready && workAhead.isDone() && backend.canCommitInAdvance();
     }
 
-    /** Answers one message. False when the client says goodbye. */
+    /** Answers one message. Returns false when the client ends the session. */
     boolean handle(char type, MessageStream.Body body) throws IOException {
         if ("QPBDECHSX".indexOf(type) < 0) {
             throw new QueryException(QueryException.PROTOCOL_VIOLATION, "unexpected message type " + (int) type);
@@ -134,7 +134,7 @@ final class QueryProtocol implements AutoCloseable {
         wire.reply('1').send();
     }
 
-    /** Runs the statement already, since only its result tells how to describe it. */
+    /** Runs the statement before the client asks for that, since its description is known only from its result. */
     private void bind(MessageStream.Body body) throws IOException, SQLException {
         body.string();
         String name = body.string();

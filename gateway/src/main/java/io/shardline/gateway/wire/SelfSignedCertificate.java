@@ -63,7 +63,7 @@ public final class SelfSignedCertificate {
         return OURS.certificate.equals(session.getLocalCertificates()[0]) ? OURS.hash : null;
     }
 
-    /** The JDK reads certificates but has no public way to write one. This is RFC 5280's least. */
+    /** The JDK reads certificates but has no public way to write one. This writes the smallest certificate that RFC 5280 allows. */
     private static byte[] sign(KeyPair keys) throws GeneralSecurityException {
         byte[] algorithm = der(SEQUENCE, der(OBJECT_IDENTIFIER, HexFormat.of().parseHex(ECDSA_WITH_SHA256)));
         byte[] name = new X500Principal("CN=Shardline gateway").getEncoded();
@@ -99,7 +99,7 @@ public final class SelfSignedCertificate {
         return context;
     }
 
-    /** A tag, the length in the fewest bytes, and the parts. */
+    /** Encodes a DER value: its tag, its length in the fewest bytes, and its parts. */
     private static byte[] der(int tag, byte[]... parts) {
         int length = 0;
         for (byte[] part : parts) {

@@ -27,7 +27,7 @@ final class WorkAhead {
         this.cancellation = cancellation;
     }
 
-    /** Is told of each command before it runs. */
+    /** Must be called with each command before it runs, to keep track of the cursors. */
     void note(Command command) {
         fetched = command instanceof Command.Fetch;
         if (command instanceof Command.Fetch fetch) {

@@ -1,0 +1,2 @@
+/** The products that the benchmark compares with. */
+package io.shardline.bench.peer;
