@@ -5,7 +5,7 @@
 #     authorization: {credentials_file: /etc/prometheus/shardline-read-token}
 #     static_configs: [{targets: ["node1:8080", "node2:8080"]}]
 #
-# Every node reports on the whole line, hence the aggregates.
+# Every node reports on the whole installation, hence the aggregates.
 groups:
   - name: shardline
     rules:
@@ -74,3 +74,9 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} has a crontab that it could not start with"}
+
+      - alert: ShardlineConfigurationNotInForce
+        expr: shardline_health{check="configuration"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} does not run as its configuration file says"}

@@ -23,6 +23,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Map;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
@@ -102,7 +103,12 @@ public final class Deployment implements AutoCloseable {
     }
 
     public ShardlineService serve() {
-        ShardlineService service = resources.add(ShardlineService.start(Config.read(file("shardline.yaml")), clock));
+        return serve(System.getenv());
+    }
+
+    public ShardlineService serve(Map<String, String> environment) {
+        ShardlineService service =
+                resources.add(ShardlineService.start(Config.read(file("shardline.yaml"), environment), clock));
         url = service.url();
         return service;
     }

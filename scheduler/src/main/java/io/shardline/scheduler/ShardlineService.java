@@ -1,19 +1,29 @@
 package io.shardline.scheduler;
 
+import com.zaxxer.hikari.metrics.micrometer.MicrometerMetricsTrackerFactory;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.TableRow;
+import io.shardline.catalog.sql.Database;
+import io.shardline.ingest.Ingester;
+import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.deadlock.DeadlockDetector;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.scheduler.config.Config;
+import io.shardline.scheduler.config.ConfigWatcher;
 import io.shardline.scheduler.cron.CronLine;
 import io.shardline.scheduler.cron.CrontabWatcher;
 import io.shardline.scheduler.cron.Timetable;
+import io.shardline.scheduler.monitor.ColdFiles;
 import io.shardline.scheduler.monitor.HealthMonitor;
+import io.shardline.scheduler.monitor.JobTimers;
 import io.shardline.scheduler.monitor.Metrics;
+import io.shardline.scheduler.web.JobLauncher;
 import io.shardline.scheduler.web.WebServer;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.PeriodicTasks;
@@ -24,7 +34,9 @@ import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -33,44 +45,52 @@ public final class ShardlineService implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ShardlineService.class);
 
     private final Resources resources = new Resources();
-    private final Config config;
-    private final LifecycleNode line;
+    private final LifecycleNode node;
+    private final ConfigWatcher configuration;
     private final HealthMonitor monitor;
     private final WebServer web;
 
     private ShardlineService(Config config, Clock clock) {
-        this.config = config;
         config.http().checkTokens();
         CrontabWatcher crontab =
                 new CrontabWatcher(config.crontab(), config.tablePlaces().keySet());
+        // The pools open before Boot's registry exists, which joins this one later.
+        CompositeMeterRegistry meters = new CompositeMeterRegistry();
+        Database.trackPoolsWith(new MicrometerMetricsTrackerFactory(meters));
         try {
-            GatewayNode node = resources.add(GatewayNode.start(config.settings(), clock, FaultPoints.NONE));
-            line = node.line();
-            checkTables();
+            GatewayNode member = resources.add(GatewayNode.start(config.settings(), clock, FaultPoints.NONE));
+            node = member.line();
+            configuration = new ConfigWatcher(config, node::reload);
+            checkTables(config);
             Timetable timetable = resources.add(new Timetable(config.settings().coordinator(), this::runScheduled));
+            Site site = node.site();
+            monitor = new HealthMonitor(
+                    site.coordinator(),
+                    site.shards(),
+                    site.live(),
+                    clock,
+                    new ColdFiles(site.store(), clock),
+                    crontab,
+                    node::identityProblem,
+                    configuration::problems);
+            node.addJobListener(new JobTimers(meters));
             timetable.publish(crontab.lines());
             timetable.start();
             if (crontab.next(Job.PRECREATE.label(), clock.instant()).isEmpty()) {
                 LOG.warn("{} does not schedule precreate, so partitions are made only on request", config.crontab());
             }
-            monitor = new HealthMonitor(line, crontab);
-            web = resources.add(new WebServer(config.http(), line, timetable, monitor));
-            Metrics metrics = new Metrics(web.meters(), monitor, node.gateway());
-            DeadlockDetector deadlocks = resources.add(new DeadlockDetector(line.site()));
-            PeriodicTasks chores = resources.add(new PeriodicTasks());
-            chores.nowAndEvery(HealthMonitor.PERIOD, "monitor", () -> {
-                monitor.check();
-                metrics.update();
-            });
-            chores.nowAndEvery(DeadlockDetector.PERIOD, "deadlocks", deadlocks::check);
-            chores.nowAndEvery(Duration.ofSeconds(2), "crontab", () -> crontab.poll(timetable::publish));
-            chores.nowAndEvery(Duration.ofSeconds(15), "timetable", timetable::repair);
+
+            JobLauncher jobs = new JobLauncher(request -> node.run(request, JobProgress.NONE), node::start);
+            Ingester ingester = new Ingester(site, config.http().ingest().maxLineBytes());
+            web = resources.add(new WebServer(config, monitor, List.of(site.coordinator(), timetable, jobs, ingester)));
+            meters.add(web.meters());
+            startPeriodicTasks(new Metrics(meters, monitor, member.gateway()), crontab, timetable);
             LOG.info(
                     "Node {} is up: dashboard at {}, gateway on {}:{}",
-                    line.site().node(),
+                    site.node(),
                     url(),
                     config.settings().gateway().bind(),
-                    node.gateway().port());
+                    member.gateway().port());
         } catch (RuntimeException e) {
             resources.close();
             throw e;
@@ -83,7 +103,7 @@ public final class ShardlineService implements AutoCloseable {
     }
 
     public LifecycleNode line() {
-        return line;
+        return node;
     }
 
     public HealthMonitor monitor() {
@@ -91,12 +111,7 @@ public final class ShardlineService implements AutoCloseable {
     }
 
     public String url() {
-        String host = config.http().address();
-        return "%s://%s:%d/"
-                .formatted(
-                        config.http().tls() == null ? "http" : "https",
-                        host.contains(":") ? "[" + host + "]" : host,
-                        web.port());
+        return web.url();
     }
 
     @Override
@@ -106,16 +121,37 @@ public final class ShardlineService implements AutoCloseable {
         LOG.info("Stopped");
     }
 
+    private void startPeriodicTasks(Metrics metrics, CrontabWatcher crontab, Timetable timetable) {
+        DeadlockDetector deadlocks = resources.add(new DeadlockDetector(node.site()));
+        PeriodicTasks tasks = resources.add(new PeriodicTasks());
+        tasks.nowAndEvery(HealthMonitor.PERIOD, "monitor", () -> {
+            monitor.check();
+            metrics.update();
+        });
+        tasks.nowAndEvery(DeadlockDetector.PERIOD, "deadlocks", deadlocks::check);
+        tasks.nowAndEvery(Duration.ofSeconds(1), "configuration", configuration::poll);
+        tasks.nowAndEvery(Duration.ofSeconds(2), "crontab", () -> crontab.poll(tableNames(), timetable::publish));
+        tasks.nowAndEvery(Duration.ofSeconds(15), "timetable", timetable::repair);
+    }
+
+    /** The crontab may name the tables that are in force, and those of this node's file. */
+    private List<String> tableNames() {
+        return Stream.concat(node.site().live().tables().stream(), configuration.current().settings().tables().stream())
+                .map(TablePolicy::name)
+                .distinct()
+                .toList();
+    }
+
     /**
      * A bad table must not stop the others or the archive, and a refused one may be waiting for adoption. So the start
      * fails only if there is nothing else to do, and never will be.
      */
-    private void checkTables() {
+    private void checkTables(Config config) {
         Deque<ShardlineException> problems = new ArrayDeque<>();
-        line.checkTables().forEach((table, problem) -> problems.add(config.locate(table, problem)));
-        boolean hopeless = problems.size() == config.settings().tables().size()
+        node.checkTables().forEach((table, problem) -> problems.add(config.locate(table, problem)));
+        boolean hopeless = problems.size() == node.site().live().tables().size()
                 && problems.stream().allMatch(problem -> problem.kind() == Kind.BAD_INPUT)
-                && line.site().coordinator().get(TableRow::all).isEmpty();
+                && node.site().coordinator().get(TableRow::all).isEmpty();
         ShardlineException fatal = hopeless ? problems.pollLast() : null;
         problems.forEach(problem -> LOG.error(problem.getMessage()));
         if (fatal != null) {
@@ -123,16 +159,16 @@ public final class ShardlineService implements AutoCloseable {
         }
     }
 
-    /** False if another try soon may do better. The lease keeps a long run from being started again beside itself. */
+    /** Returns false if the job should be tried again soon. The lease keeps two runs of one crontab line apart. */
     private boolean runScheduled(CronLine due) {
-        Optional<Lease> taken = line.site().leases().take("schedule " + due.job() + " " + due.table());
+        Optional<Lease> taken = node.site().leases().take("schedule " + due.job() + " " + due.table());
         if (taken.isEmpty()) {
             return false;
         }
         try {
             JobRequest request = JobRequest.of(Job.named(due.job()), JobRequest.SCHEDULE)
                     .with(JobOption.TABLE, due.table().equals(CronLine.ALL_TABLES) ? null : due.table());
-            return line.run(request, JobProgress.NONE).failures().stream()
+            return node.run(request, JobProgress.NONE).failures().stream()
                     .noneMatch(failure -> failure.kind() == Kind.BUSY || failure.kind() == Kind.UNAVAILABLE);
         } finally {
             taken.get().close();

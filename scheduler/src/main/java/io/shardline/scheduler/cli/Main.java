@@ -1,10 +1,10 @@
 package io.shardline.scheduler.cli;
 
-import ch.qos.logback.classic.Level;
-import io.shardline.scheduler.Logs;
+import io.shardline.scheduler.config.BootLogging;
 import io.shardline.support.ShardlineException;
 import java.io.PrintWriter;
 import java.util.Objects;
+import org.springframework.boot.logging.LogLevel;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
@@ -49,8 +49,17 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) {
-        Logs.configure(Level.ERROR, false);
-        System.exit(commandLine().execute(arguments));
+        System.exit(commandLine().setExecutionStrategy(Main::helpOrRun).execute(arguments));
+    }
+
+    /** Help is printed without the time that it takes to start logging. */
+    private static int helpOrRun(CommandLine.ParseResult parsed) {
+        Integer helped = CommandLine.executeHelpRequest(parsed);
+        if (helped != null) {
+            return helped;
+        }
+        BootLogging.start(LogLevel.ERROR);
+        return new CommandLine.RunLast().execute(parsed);
     }
 
     /** Failures end as one message and an exit code. Only a fault of ours gets a stack trace. */

@@ -1,8 +1,7 @@
 package io.shardline.scheduler.cli;
 
-import ch.qos.logback.classic.Level;
-import io.shardline.scheduler.Logs;
 import io.shardline.scheduler.ShardlineService;
+import io.shardline.scheduler.config.BootLogging;
 import io.shardline.scheduler.config.Config;
 import java.time.Clock;
 import picocli.CommandLine.Command;
@@ -13,7 +12,7 @@ import picocli.CommandLine.Command;
 final class ServeCommand extends ConfiguredCommand {
     @Override
     int run(Config config) throws InterruptedException {
-        Logs.configure(Level.INFO, config.jsonLogs());
+        BootLogging.start(config);
         try (UntilExit<ShardlineService> service =
                 new UntilExit<>(ShardlineService.start(config, Clock.systemUTC()), ShardlineService::close)) {
             service.awaitSignal();

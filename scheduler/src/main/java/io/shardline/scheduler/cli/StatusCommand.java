@@ -1,8 +1,10 @@
 package io.shardline.scheduler.cli;
 
 import io.shardline.catalog.NodeRow;
+import io.shardline.catalog.PartitionReports;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.config.Units;
 import io.shardline.scheduler.monitor.ClusterStatus;
@@ -23,7 +25,7 @@ final class StatusCommand extends ConfiguredCommand {
         try (Database coordinator =
                         new Database("the coordinator", config.settings().coordinator(), 1);
                 Sql sql = coordinator.connect()) {
-            ClusterStatus status = ClusterStatus.read(sql, config.settings(), Instant.now());
+            ClusterStatus status = ClusterStatus.read(sql, new LiveSettings(config.settings()), Instant.now());
             if (json) {
                 out().println(Json.write(status));
             } else {
@@ -60,18 +62,9 @@ final class StatusCommand extends ConfiguredCommand {
             return;
         }
         TextTable places = new TextTable("TABLE", "STATE", "PLACE", "PARTITIONS", "FROM (UTC)", "TO");
-        sql.list("""
-                SELECT table_name, state, coalesce(shard, 'archive'), count(*)::text,
-                       to_char(min(range_start), 'YYYY-MM-DD HH24:MI'), to_char(max(range_end), 'YYYY-MM-DD HH24:MI')
-                FROM shardline.partitions GROUP BY 1, 2, 3 ORDER BY 1, 5, 3
-                """, row -> {
-                    Object[] cells = new Object[6];
-                    for (int column = 0; column < cells.length; column++) {
-                        cells[column] = row.result().getString(column + 1);
-                    }
-                    return cells;
-                })
-                .forEach(places::add);
+        PartitionReports.byPlace(sql)
+                .forEach(row ->
+                        places.add(row.table(), row.state(), row.place(), row.partitions(), row.from(), row.to()));
         places.print(out());
     }
 

@@ -17,14 +17,12 @@ public final class CrontabWatcher {
     private static final Logger LOG = LoggerFactory.getLogger(CrontabWatcher.class);
 
     private final @Nullable Path file;
-    private final Collection<String> tables;
     private volatile List<CronLine> lines;
     private volatile @Nullable String problem;
 
     /** Throws if the file is bad at the start. */
     public CrontabWatcher(@Nullable Path file, Collection<String> tables) {
         this.file = file;
-        this.tables = tables;
         lines = Crontab.read(file, tables);
     }
 
@@ -45,7 +43,7 @@ public final class CrontabWatcher {
     }
 
     /** Reads the file again, and hands on its lines if they are good and have changed. */
-    public void poll(Consumer<List<CronLine>> changed) {
+    public void poll(Collection<String> tables, Consumer<List<CronLine>> changed) {
         try {
             List<CronLine> read = Crontab.read(file, tables);
             if (!read.equals(lines)) {

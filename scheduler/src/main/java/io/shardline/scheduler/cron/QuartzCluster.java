@@ -1,5 +1,6 @@
 package io.shardline.scheduler.cron;
 
+import io.shardline.catalog.QuartzTables;
 import io.shardline.catalog.sql.Database;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -32,7 +33,7 @@ final class QuartzCluster {
         DBConnectionManager.getInstance().addConnectionProvider(instance, new Connections(pool));
         JobStoreTX store = new JobStoreTX();
         store.setDataSource(instance);
-        store.setTablePrefix("shardline.qrtz_");
+        store.setTablePrefix(QuartzTables.PREFIX);
         store.setIsClustered(true);
         store.setUseProperties("true"); // never Java serialization
         store.setClusterCheckinInterval(POLL_MILLIS);

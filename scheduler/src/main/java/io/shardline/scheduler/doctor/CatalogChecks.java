@@ -12,8 +12,8 @@ import io.shardline.catalog.TableRow;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.Trouble;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
+import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.rewrite.GatewayProbe;
 import io.shardline.scheduler.monitor.ClusterStatus;
 import io.shardline.scheduler.monitor.ColdFiles;
@@ -22,8 +22,10 @@ import io.shardline.support.DatabaseException;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.ArchiveStore;
 import io.shardline.table.layout.BlockLayout;
 import io.shardline.table.shard.Shards;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -35,13 +37,21 @@ import java.util.function.Supplier;
  *
  * @param shardsUp the shards that this host reaches, local first
  */
-record CatalogChecks(DoctorReport report, Site site, Sql sql, List<String> shardsUp) {
+record CatalogChecks(
+        DoctorReport report,
+        Sql sql,
+        Shards shards,
+        List<String> shardsUp,
+        ArchiveStore archive,
+        CoordinatorIdentity identity,
+        GatewayProbe gateway,
+        ColdFiles coldFiles) {
     /** The lock table should hold this many queries at once that read all partitions. */
     private static final int FULL_SCANS = 4;
 
-    void run() {
+    void run(LiveSettings settings, Instant now) {
         report.check("identity", () -> {
-            new CoordinatorIdentity(site).require();
+            identity.require();
             return "the coordinator is the one that its catalog and the store belong to";
         });
         shardsUp.stream().skip(1).forEach(shard -> report.check("path", () -> pathToShard(shard)));
@@ -53,12 +63,11 @@ record CatalogChecks(DoctorReport report, Site site, Sql sql, List<String> shard
         report.check("locks", () -> locks(tables));
         tables.forEach(table -> report.check("drift", () -> drift(table)));
         report.check("store", () -> {
-            ColdFiles.search(site, sql).ifPresent(problem -> report.fail("store", problem, Store.COLD_REMEDY));
+            coldFiles.search(sql).ifPresent(problem -> report.fail("store", problem, Store.COLD_REMEDY));
             return "";
         });
         report.check("partitions", () -> {
-            HealthMonitor.partitions(ClusterStatus.read(
-                            sql, site.settings(), site.clock().instant()))
+            HealthMonitor.partitions(ClusterStatus.read(sql, settings, now))
                     .problems()
                     .forEach(problem -> report.fail("partitions", problem, "shardline run precreate"));
             return "every table has partitions well ahead";
@@ -88,7 +97,7 @@ record CatalogChecks(DoctorReport report, Site site, Sql sql, List<String> shard
             throw Kind.UNAVAILABLE.error(
                     "No node is serving, so archived rows cannot be read", "Start shardline serve");
         }
-        new GatewayProbe(site).reach();
+        gateway.reach();
         return "the coordinator reads from the gateway";
     }
 
@@ -173,8 +182,7 @@ record CatalogChecks(DoctorReport report, Site site, Sql sql, List<String> shard
                 .filter(segment -> shard.equals(segment.shard()))
                 .map(Segment::name)
                 .toArray(String[]::new);
-        return site.shards()
-                .get(shard)
+        return shards.get(shard)
                 .get(there -> there.texts(
                         "SELECT name FROM unnest(?::text[]) name WHERE to_regclass(name) IS NULL", (Object) names));
     }
@@ -189,7 +197,7 @@ record CatalogChecks(DoctorReport report, Site site, Sql sql, List<String> shard
         keys.stream()
                 .map(key -> key.replaceFirst("^([^/]*/[^/]*/).*", "$1"))
                 .distinct()
-                .forEach(folder -> stored.addAll(site.store().use(store -> store.list(folder))));
+                .forEach(folder -> stored.addAll(archive.use(store -> store.list(folder))));
         return keys.stream().filter(key -> !stored.contains(key)).toList();
     }
 }

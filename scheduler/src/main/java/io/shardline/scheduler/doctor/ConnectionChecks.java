@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toList;
 
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.table.shard.Shards;
 import java.util.ArrayList;
@@ -31,7 +30,8 @@ final class ConnectionChecks {
             + " WHERE name IN ('superuser_reserved_connections', 'reserved_connections')";
 
     private final DoctorReport report;
-    private final Site site;
+    private final Shards servers;
+    private final Settings settings;
     private final long nodes;
     private final long sessions;
 
@@ -39,9 +39,10 @@ final class ConnectionChecks {
     private record Demand(long connections, String explanation) {}
 
     /** Before the first start, {@code nodes} is 1. */
-    ConnectionChecks(DoctorReport report, Site site, Sql coordinator, long nodes) {
+    ConnectionChecks(DoctorReport report, Shards servers, Settings settings, Sql coordinator, long nodes) {
         this.report = report;
-        this.site = site;
+        this.servers = servers;
+        this.settings = settings;
         this.nodes = nodes;
         sessions = coordinator.number(NOT_OURS + " AND datname = current_database()");
     }
@@ -52,7 +53,7 @@ final class ConnectionChecks {
                 .collect(groupingBy(this::address, LinkedHashMap::new, toList()))
                 .values()
                 .forEach(shards -> report.check(
-                        "connections", () -> site.shards().get(shards.get(0)).get(sql -> server(sql, shards))));
+                        "connections", () -> servers.get(shards.get(0)).get(sql -> server(sql, shards))));
     }
 
     private String server(Sql sql, List<String> shards) {
@@ -91,7 +92,7 @@ final class ConnectionChecks {
     private void databaseLimit(String shard, Demand demand) {
         boolean local = shard.equals(Segment.LOCAL);
         long needed = demand.connections() + (local ? sessions : 0);
-        try (Sql sql = site.shards().get(shard).connect()) {
+        try (Sql sql = servers.get(shard).connect()) {
             long limit = sql.number("SELECT datconnlimit FROM pg_database WHERE datname = current_database()");
             if (limit >= 0 && limit < needed) {
                 report.warn(
@@ -105,7 +106,6 @@ final class ConnectionChecks {
 
     /** Full pools and a late insert in every session are each unlikely, so the larger counts and not their sum. */
     private Demand onCoordinator() {
-        Settings settings = site.settings();
         long perNode = 2L * settings.node().connections()
                 + settings.gateway().exactConnections()
                 + settings.archive().workers()
@@ -119,7 +119,7 @@ final class ConnectionChecks {
     }
 
     private Demand onShard(String shard) {
-        long perNode = (long) Shards.CONNECTIONS + site.settings().archive().workers() + LOOSE_ON_SHARD;
+        long perNode = (long) Shards.CONNECTIONS + settings.archive().workers() + LOOSE_ON_SHARD;
         return new Demand(
                 nodes * perNode + sessions,
                 "On shard %s: up to %d for each node (%d now), and one for each of the coordinator's %d sessions"
@@ -127,7 +127,7 @@ final class ConnectionChecks {
     }
 
     private String address(String shard) {
-        return site.shards().get(shard).endpoint().toString().replaceAll("^.*//|/[^/]*$", "");
+        return servers.get(shard).endpoint().toString().replaceAll("^.*//|/[^/]*$", "");
     }
 
     private static long withHeadroom(long connections) {

@@ -7,15 +7,19 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.lifecycle.rewrite.GatewayProbe;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.cron.CronLine;
 import io.shardline.scheduler.cron.Crontab;
+import io.shardline.scheduler.monitor.ColdFiles;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.Resources;
 import io.shardline.support.ShardlineException;
+import io.shardline.table.shard.Shards;
 import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
@@ -76,19 +80,28 @@ public final class Doctor {
         List<String> up = new ArrayList<>(List.of(Segment.LOCAL));
         site.shards().names().stream()
                 .skip(1)
-                .filter(shard -> report.check("connect", () -> shard(site, sql, shard)))
+                .filter(shard -> report.check("connect", () -> shard(site.shards(), sql, shard)))
                 .forEach(up::add);
         long nodes = installed
                 ? NodeRow.live(sql).stream()
                         .filter(node -> node.gatewayHost() != null)
                         .count()
                 : 0;
-        new ConnectionChecks(report, site, sql, Math.max(1, nodes)).run(up);
+        new ConnectionChecks(report, site.shards(), settings, sql, Math.max(1, nodes)).run(up);
         new HostChecks(report, config, nodes > 0).run();
-        new StoreChecks(report, site).run();
+        new StoreChecks(report, site.store(), settings.archive()).run();
         settings.tables().forEach(table -> report.check("table", () -> table(sql, table)));
         if (installed) {
-            new CatalogChecks(report, site, sql, up).run();
+            new CatalogChecks(
+                            report,
+                            sql,
+                            site.shards(),
+                            up,
+                            site.store(),
+                            new CoordinatorIdentity(site),
+                            new GatewayProbe(site),
+                            new ColdFiles(site.store(), clock))
+                    .run(site.live(), clock.instant());
         } else {
             report.warn(
                     "catalog",
@@ -98,11 +111,11 @@ public final class Doctor {
         return "";
     }
 
-    private String shard(Site site, Sql coordinator, String shard) {
-        try (Sql sql = site.shards().get(shard).connect()) {
+    private String shard(Shards shards, Sql coordinator, String shard) {
+        try (Sql sql = shards.get(shard).connect()) {
             new ServerChecks(report, "shard " + shard, sql, clock).run();
             report.check("collation", () -> {
-                site.shards().requireFit(shard, sql);
+                shards.requireFit(shard, sql);
                 return "shard " + shard + " has the coordinator's encoding and collation, and lets us create schemas";
             });
             String version =

@@ -4,18 +4,19 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardline.archiver.store.S3Settings;
 import io.shardline.archiver.store.S3Store;
-import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.config.ArchiveSettings;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.archive.ArchiveStore;
 import java.io.IOException;
 import java.util.List;
 import java.util.UUID;
 
 /** Makes each kind of request that the jobs make of the store. */
-record StoreChecks(DoctorReport report, Site site) {
+record StoreChecks(DoctorReport report, ArchiveStore archive, ArchiveSettings settings) {
     void run() {
         report.check("store", this::store);
-        if (site.store().unwrap() instanceof S3Store s3) {
+        if (archive.unwrap() instanceof S3Store s3) {
             report.check("policy", () -> "the IAM policy that " + s3.describe() + " needs is " + s3.policy());
         }
     }
@@ -25,30 +26,30 @@ record StoreChecks(DoctorReport report, Site site) {
         write(key);
         try {
             requireHolds(key, key);
-            if (!site.store().use(store -> store.list(key)).equals(List.of(key))) {
+            if (!archive.use(store -> store.list(key)).equals(List.of(key))) {
                 throw notPlain("list");
             }
-            if (site.store().unwrap() instanceof S3Store s3) {
-                site.store().use(store -> {
+            if (archive.unwrap() instanceof S3Store s3) {
+                archive.use(store -> {
                     s3.tryMultipart(key, "in parts".getBytes(UTF_8));
                     return true;
                 });
                 requireHolds(key, "in parts");
             }
         } finally {
-            site.store().delete(key);
+            archive.delete(key);
         }
-        if (site.store().read(key).isPresent()) {
+        if (archive.read(key).isPresent()) {
             throw notPlain("delete");
         }
-        return site.store().describe() + " can be written, read, listed and deleted from";
+        return archive.describe() + " can be written, read, listed and deleted from";
     }
 
     private void write(String key) {
         try {
-            site.store().write(key, key);
+            archive.write(key, key);
         } catch (ShardlineException e) {
-            S3Settings s3 = site.settings().archive().s3();
+            S3Settings s3 = settings.s3();
             if (s3 != null && s3.endpoint() != null && takesWrites(s3.withPathStyle(!s3.pathStyle()), key)) {
                 throw new ShardlineException(e.kind(), e.reason(), "Set archive.s3.path-style: " + !s3.pathStyle(), e);
             }
@@ -67,7 +68,7 @@ record StoreChecks(DoctorReport report, Site site) {
     }
 
     private void requireHolds(String key, String text) {
-        if (!site.store().read(key).orElse("").equals(text)) {
+        if (!archive.read(key).orElse("").equals(text)) {
             throw notPlain("give back");
         }
     }

@@ -17,7 +17,7 @@ import java.util.function.Function;
 final class BacklogTracker {
     private static final Duration PATIENCE = Duration.ofHours(1);
 
-    /** For a line that is archived only on request. */
+    /** The wait where the crontab does not schedule the archive job. */
     private static final Duration UNSCHEDULED = Duration.ofDays(1);
 
     private record Seen(long partitions, Instant shrunkAt, Instant deadline) {}

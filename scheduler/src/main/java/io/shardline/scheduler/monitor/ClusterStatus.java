@@ -7,7 +7,7 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.Trouble;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.config.Settings;
+import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.shard.ShardSettings;
@@ -15,7 +15,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The whole line, as the catalog has it. Reading it changes nothing and needs no running node. */
+/** The whole installation, as the catalog has it. Reading it changes nothing and needs no running node. */
 public record ClusterStatus(
         Instant now,
         List<String> shards,
@@ -25,7 +25,7 @@ public record ClusterStatus(
         List<String> paused,
         List<Trouble> troubles) {
 
-    public static ClusterStatus read(Sql sql, Settings settings, Instant now) {
+    public static ClusterStatus read(Sql sql, LiveSettings settings, Instant now) {
         List<String> shards = settings.shards().isEmpty()
                 ? List.of(Segment.LOCAL)
                 : settings.shards().stream().map(ShardSettings::name).toList();
@@ -45,7 +45,7 @@ public record ClusterStatus(
     }
 
     /** In the configuration's order, and then those that have left it. */
-    private static List<TableStatus> tables(Sql sql, Settings settings, Instant now) {
+    private static List<TableStatus> tables(Sql sql, LiveSettings settings, Instant now) {
         List<TableRow> others = new ArrayList<>(
                 TableRow.all(sql).stream().filter(row -> row.root() != 0).toList());
         List<TableStatus> tables = new ArrayList<>();

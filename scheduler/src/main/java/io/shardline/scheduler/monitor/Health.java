@@ -3,7 +3,7 @@ package io.shardline.scheduler.monitor;
 import java.util.Comparator;
 import java.util.List;
 
-/** How the line is doing. Its state is the worst of its checks. */
+/** How the installation is doing. Its state is the worst of its checks. */
 public record Health(State state, List<Check> checks) {
     /** From good to bad. */
     public enum State {

@@ -1,16 +1,19 @@
 package io.shardline.scheduler.monitor;
 
-import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.PartitionReports;
+import io.shardline.catalog.Trouble;
+import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Quote;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.scheduler.config.Units;
 import io.shardline.scheduler.cron.CrontabWatcher;
 import io.shardline.scheduler.monitor.Health.Check;
 import io.shardline.scheduler.monitor.Health.State;
 import io.shardline.support.ShardlineException;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.shard.Shards;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,11 +22,11 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Looks the line over in the background, so that health and metrics answer at once whatever hangs. */
+/** Checks the installation in the background, so that health and metrics answer at once even if a server hangs. */
 public final class HealthMonitor {
     /** The names are those of the health endpoint's components, and of the {@code check} label in the metrics. */
-    public static final List<String> CHECKS =
-            List.of("coordinator", "shards", "store", "archive", "partitions", "backlog", "jobs", "crontab");
+    public static final List<String> CHECKS = List.of(
+            "coordinator", "shards", "store", "archive", "partitions", "backlog", "jobs", "crontab", "configuration");
 
     public static final Duration PERIOD = Duration.ofSeconds(5);
     private static final Duration STALE = Duration.ofMinutes(2);
@@ -39,8 +42,12 @@ public final class HealthMonitor {
     public record Reading(
             Health health, @Nullable ClusterStatus status, Map<String, String> shardsDown, long takenAtNanos) {}
 
-    private final LifecycleNode line;
-    private final Site site;
+    private final Database coordinator;
+    private final Shards shards;
+    private final LiveSettings settings;
+    private final Clock clock;
+    private final Supplier<Optional<ShardlineException>> identityProblem;
+    private final Supplier<List<String>> configProblems;
     private final CrontabWatcher crontab;
     private final BacklogTracker backlog = new BacklogTracker();
     private final ColdFiles coldFiles;
@@ -48,11 +55,23 @@ public final class HealthMonitor {
     private @Nullable ClusterStatus status;
     private long statusGoodUntil;
 
-    public HealthMonitor(LifecycleNode line, CrontabWatcher crontab) {
-        this.line = line;
-        this.site = line.site();
+    public HealthMonitor(
+            Database coordinator,
+            Shards shards,
+            LiveSettings settings,
+            Clock clock,
+            ColdFiles coldFiles,
+            CrontabWatcher crontab,
+            Supplier<Optional<ShardlineException>> identityProblem,
+            Supplier<List<String>> configProblems) {
+        this.coordinator = coordinator;
+        this.shards = shards;
+        this.settings = settings;
+        this.clock = clock;
+        this.coldFiles = coldFiles;
         this.crontab = crontab;
-        this.coldFiles = new ColdFiles(site);
+        this.identityProblem = identityProblem;
+        this.configProblems = configProblems;
     }
 
     public Reading reading() {
@@ -62,13 +81,11 @@ public final class HealthMonitor {
                 : without("The checks have hung for minutes. Look at the coordinator, the store and the network");
     }
 
-    /** Nearly the present status, however many ask. */
+    /** The status, which is cached for longer the larger the catalog is. */
     public synchronized ClusterStatus status() {
         long start = System.nanoTime();
         if (status == null || start - statusGoodUntil > 0) {
-            status = site.coordinator()
-                    .get(sql -> ClusterStatus.read(
-                            sql, site.settings(), site.clock().instant()));
+            status = coordinator.get(sql -> ClusterStatus.read(sql, settings, clock.instant()));
             long partitions = status.tables().stream()
                     .mapToLong(table -> table.hot() + table.archived() + table.expired())
                     .sum();
@@ -77,7 +94,7 @@ public final class HealthMonitor {
         return status;
     }
 
-    /** One round. */
+    /** Runs all checks once. */
     public void check() {
         synchronized (backlog) {
             reading = take();
@@ -85,35 +102,26 @@ public final class HealthMonitor {
     }
 
     private Reading take() {
-        // A new session, as the application's next one would be: a pooled one keeps its way to the gateway.
-        try (Sql sql = site.coordinator().connect()) {
+        // The session is new, because a pooled one may keep a gateway connection that a new client could not make.
+        try (Sql sql = coordinator.connect()) {
             ClusterStatus now = status();
-            Map<String, String> down = site.shards().down();
-            return new Reading(
-                    Health.of(List.of(
-                            Check.of("coordinator", State.UP, List.of()),
-                            Check.of("shards", State.DEGRADED, List.copyOf(down.values())),
-                            Check.of("store", State.DEGRADED, problems(() -> storeProblems(sql))),
-                            Check.of("archive", State.DOWN, unreadable(sql, now)),
-                            partitions(now),
-                            Check.of(
-                                    "backlog",
-                                    State.DEGRADED,
-                                    backlog.stuck(now, time -> crontab.next("archive", time))),
-                            Check.of(
-                                    "jobs",
-                                    State.DEGRADED,
-                                    now.troubles().stream()
-                                            .map(trouble -> trouble.message())
-                                            .distinct()
-                                            .toList()),
-                            Check.of(
-                                    "crontab",
-                                    State.DEGRADED,
-                                    crontab.problem().stream().toList()))),
-                    now,
-                    down,
-                    System.nanoTime());
+            Map<String, String> down = shards.down();
+            List<String> troubles =
+                    now.troubles().stream().map(Trouble::message).distinct().toList();
+            List<Check> checks = List.of(
+                    Check.of("coordinator", State.UP, List.of()),
+                    Check.of("shards", State.DEGRADED, List.copyOf(down.values())),
+                    Check.of("store", State.DEGRADED, problems(() -> storeProblems(sql))),
+                    Check.of("archive", State.DOWN, unreadable(sql, now)),
+                    partitions(now),
+                    Check.of("backlog", State.DEGRADED, backlog.stuck(now, time -> crontab.next("archive", time))),
+                    Check.of("jobs", State.DEGRADED, troubles),
+                    Check.of(
+                            "crontab",
+                            State.DEGRADED,
+                            crontab.problem().stream().toList()),
+                    Check.of("configuration", State.DEGRADED, configProblems.get()));
+            return new Reading(Health.of(checks), now, down, System.nanoTime());
         } catch (RuntimeException e) {
             return without(ShardlineException.of(e).getMessage());
         }
@@ -138,7 +146,7 @@ public final class HealthMonitor {
     }
 
     private List<String> storeProblems(Sql sql) {
-        Optional<ShardlineException> problem = line.identityProblem();
+        Optional<ShardlineException> problem = identityProblem.get();
         if (problem.isEmpty()) {
             coldFiles.searchIfDue(sql);
         }
@@ -158,15 +166,13 @@ public final class HealthMonitor {
     }
 
     private static List<String> readNewestFile(Sql sql, String name) {
-        ManagedTable.named(sql, name)
-                .ifPresent(table -> sql.first(
-                                """
-                SELECT p.range_start, p.range_end FROM shardline.partition p JOIN shardline.segment s ON s.id = p.segment_id
-                WHERE p.table_id = ? AND p.state = 'archived' AND s.row_count > 0 ORDER BY p.range_start DESC LIMIT 1
-                """, row -> new TimeRange(row.time("range_start"), row.time("range_end")), table.id())
-                        .ifPresent(range -> sql.execute("SELECT %s FROM %s WHERE %s LIMIT 1"
-                                .formatted(
-                                        Quote.ident(table.shape().key().name()), table.name(), table.within(range)))));
+        ManagedTable table = ManagedTable.named(sql, name).orElse(null);
+        if (table != null) {
+            String key = Quote.ident(table.shape().key().name());
+            PartitionReports.newestArchived(sql, table.id())
+                    .ifPresent(range -> sql.execute(
+                            "SELECT %s FROM %s WHERE %s LIMIT 1".formatted(key, table.name(), table.within(range))));
+        }
         return List.of();
     }
 

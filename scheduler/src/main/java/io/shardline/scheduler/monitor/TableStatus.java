@@ -1,6 +1,7 @@
 package io.shardline.scheduler.monitor;
 
 import io.shardline.catalog.Hold;
+import io.shardline.catalog.TableFigures;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.policy.TablePolicy;
@@ -9,13 +10,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One managed table in figures. Counts are of partitions.
+ * One managed table's {@link TableFigures}, as the API shows them.
  *
  * @param precreateSeconds how far ahead the policy wants partitions; 0 if the table is no longer in the configuration
- * @param readyUntil the first time from now on that has no partition; null if the present has none
- * @param backlog hot partitions that are due for the archive
- * @param backlogSince when the first of those fell due
- * @param sourceBytes what the archived partitions took as tables
  */
 public record TableStatus(
         String name,
@@ -35,80 +32,34 @@ public record TableStatus(
         long expired,
         List<Hold> holds) {
 
-    private static final String FIGURES = """
-            WITH given AS (SELECT ?::int AS id, ?::timestamptz AS now, ?::interval AS archive_after),
-            parts AS (
-                SELECT p.range_start, p.range_end, p.state, s.source_bytes,
-                       CASE WHEN p.range_start = s.range_start THEN s.row_count END AS row_count,
-                       CASE WHEN p.range_start = s.range_start THEN s.bytes END AS bytes,
-                       CASE WHEN p.state = 'hot' AND archive_after IS NOT NULL THEN greatest(
-                           s.range_end + archive_after, p.hot_until,
-                           (SELECT range_end FROM shardline.block WHERE id = p.block_id)) END AS due
-                FROM given, shardline.partition p JOIN shardline.segment s ON s.id = p.segment_id
-                WHERE p.table_id = given.id)
-            SELECT min(range_start) AS first, max(range_end) AS last,
-                   (SELECT upper(covered) FROM given, unnest((
-                        SELECT range_agg(tstzrange(range_start, range_end)) FROM shardline.partition
-                        WHERE table_id = given.id AND range_end > given.now AND state <> 'expired')) covered
-                    WHERE covered @> given.now) AS ready_until,
-                   count(*) FILTER (WHERE state = 'hot') AS hot,
-                   sum(bytes) FILTER (WHERE state = 'hot') AS hot_bytes,
-                   min(range_start) FILTER (WHERE state = 'hot') AS hot_since,
-                   count(*) FILTER (WHERE due <= now) AS backlog,
-                   min(due) FILTER (WHERE due <= now) AS backlog_since,
-                   count(*) FILTER (WHERE state = 'archived') AS archived,
-                   sum(row_count) FILTER (WHERE state = 'archived') AS archived_rows,
-                   sum(bytes) FILTER (WHERE state = 'archived') AS archived_bytes,
-                   sum(source_bytes) FILTER (WHERE state = 'archived') AS source_bytes,
-                   count(*) FILTER (WHERE state = 'expired') AS expired
-            FROM given, parts
-            """;
-
     static TableStatus read(Sql sql, TableRow table, @Nullable TablePolicy policy, Instant now) {
-        List<Hold> holds = Hold.of(sql, table.id());
-        return sql.one(
-                FIGURES,
-                row -> new TableStatus(
-                        table.name(),
-                        policy == null ? 0 : policy.precreate().toSeconds(),
-                        row.timeOrNull("first"),
-                        row.timeOrNull("last"),
-                        row.timeOrNull("ready_until"),
-                        row.number("hot"),
-                        row.number("hot_bytes"),
-                        row.timeOrNull("hot_since"),
-                        row.number("backlog"),
-                        row.timeOrNull("backlog_since"),
-                        row.number("archived"),
-                        row.number("archived_rows"),
-                        row.number("archived_bytes"),
-                        row.number("source_bytes"),
-                        row.number("expired"),
-                        holds),
-                table.id(),
-                now,
-                policy == null ? null : policy.archiveAfter());
+        TableFigures figures = TableFigures.read(sql, table.id(), now, policy == null ? null : policy.archiveAfter());
+        return of(table.name(), policy, figures, Hold.of(sql, table.id()));
     }
 
     /** A table of the configuration that has not been taken on. */
     static TableStatus untouched(TablePolicy policy) {
+        return of(policy.name(), policy, TableFigures.EMPTY, List.of());
+    }
+
+    private static TableStatus of(String name, @Nullable TablePolicy policy, TableFigures figures, List<Hold> holds) {
         return new TableStatus(
-                policy.name(),
-                policy.precreate().toSeconds(),
-                null,
-                null,
-                null,
-                0,
-                0,
-                null,
-                0,
-                null,
-                0,
-                0,
-                0,
-                0,
-                0,
-                List.of());
+                name,
+                policy == null ? 0 : policy.precreate().toSeconds(),
+                figures.start(),
+                figures.end(),
+                figures.readyUntil(),
+                figures.hot(),
+                figures.hotBytes(),
+                figures.hotSince(),
+                figures.backlog(),
+                figures.backlogSince(),
+                figures.archived(),
+                figures.archivedRows(),
+                figures.archivedBytes(),
+                figures.sourceBytes(),
+                figures.expired(),
+                holds);
     }
 
     public boolean configured() {

@@ -9,7 +9,6 @@ import io.shardline.ingest.Ingester;
 import io.shardline.ingest.PartialCommit;
 import io.shardline.ingest.format.InputTooLarge;
 import io.shardline.ingest.format.Upload;
-import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.config.IngestSettings;
 import io.shardline.support.Redaction;
 import io.shardline.support.ShardlineException;
@@ -43,8 +42,8 @@ class IngestController {
     private final Semaphore requests;
     private final MeterRegistry meters;
 
-    IngestController(LifecycleNode line, IngestSettings settings, MeterRegistry meters) {
-        ingest = new Ingester(line.site(), settings.maxLineBytes());
+    IngestController(Ingester ingest, IngestSettings settings, MeterRegistry meters) {
+        this.ingest = ingest;
         requests = new Semaphore(settings.maxRequests());
         this.meters = meters;
     }

@@ -1,12 +1,11 @@
 package io.shardline.scheduler.web;
 
 import io.shardline.catalog.JobRun;
+import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
-import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
-import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.config.JobOptionParser;
 import io.shardline.support.ShardlineException.Kind;
 import jakarta.servlet.http.HttpServletRequest;
@@ -35,10 +34,12 @@ class JobsController {
             .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
             .build();
 
-    private final LifecycleNode line;
+    private final JobLauncher jobs;
+    private final Database coordinator;
 
-    JobsController(LifecycleNode line) {
-        this.line = line;
+    JobsController(JobLauncher jobs, Database coordinator) {
+        this.jobs = jobs;
+        this.coordinator = coordinator;
     }
 
     @PostMapping("/actuator/jobs/{job}")
@@ -53,16 +54,16 @@ class JobsController {
             }
         }
         if (wait || request.has(JobOption.DRY_RUN)) {
-            JobResult result = line.run(request, JobProgress.NONE);
+            JobResult result = jobs.runAndWait().apply(request);
             return ResponseEntity.status(
                             result.failures().isEmpty()
                                     ? 200
                                     : result.failures().get(0).kind().httpStatus)
                     .body(result);
         }
-        long id = line.start(request);
+        long id = jobs.start().applyAsLong(request);
         return ResponseEntity.accepted()
-                .location(URI.create("/actuator/runs/" + id))
+                .location(URI.create(http.getContextPath() + "/actuator/runs/" + id))
                 .body(Map.of("runId", id));
     }
 
@@ -70,7 +71,7 @@ class JobsController {
     Map<String, Object> pause(@PathVariable String job, @PathVariable String action, HttpServletRequest http) {
         String name = Job.named(job).label();
         boolean paused = action.equals("pause");
-        line.site().coordinator().run(sql -> JobRun.setPaused(sql, name, paused));
+        coordinator.run(sql -> JobRun.setPaused(sql, name, paused));
         LOG.info("The job {} was {}d by {}", name, action, caller(http));
         return Map.of("job", name, "paused", paused);
     }

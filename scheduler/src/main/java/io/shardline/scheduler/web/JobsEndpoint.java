@@ -4,20 +4,17 @@ import io.shardline.catalog.JobRun;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
-import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.cron.Timetable;
 import io.shardline.scheduler.monitor.RunView;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
-import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
-import org.springframework.stereotype.Component;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RestController;
 
 /** {@code GET /actuator/jobs}: what can be run, what is scheduled, and the latest runs. */
-@Component
-@Endpoint(id = "jobs")
-public class JobsEndpoint {
+@RestController
+class JobsEndpoint {
     private static final int RUNS_SHOWN = 100;
 
     public record JobView(String name, String summary, List<String> required, List<String> optional, boolean paused) {}
@@ -27,12 +24,12 @@ public class JobsEndpoint {
     private final Database coordinator;
     private final Timetable timetable;
 
-    JobsEndpoint(LifecycleNode line, Timetable timetable) {
-        this.coordinator = line.site().coordinator();
+    JobsEndpoint(Database coordinator, Timetable timetable) {
+        this.coordinator = coordinator;
         this.timetable = timetable;
     }
 
-    @ReadOperation
+    @GetMapping("/actuator/jobs")
     public Jobs jobs() {
         List<String> paused = coordinator.get(JobRun::paused);
         List<JobView> jobs = Stream.of(Job.values())

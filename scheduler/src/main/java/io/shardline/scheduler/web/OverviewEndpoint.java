@@ -5,14 +5,12 @@ import io.shardline.scheduler.monitor.Health;
 import io.shardline.scheduler.monitor.HealthMonitor;
 import java.security.Principal;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
-import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
-import org.springframework.stereotype.Component;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RestController;
 
 /** {@code GET /actuator/overview}: health and status in one answer. */
-@Component
-@Endpoint(id = "overview")
-public class OverviewEndpoint {
+@RestController
+class OverviewEndpoint {
     /** {@code status} is null while the coordinator is down. */
     public record Overview(Health health, @Nullable ClusterStatus status, boolean mayAct) {}
 
@@ -22,7 +20,7 @@ public class OverviewEndpoint {
         this.monitor = monitor;
     }
 
-    @ReadOperation
+    @GetMapping("/actuator/overview")
     public Overview overview(Principal caller) {
         HealthMonitor.Reading reading = monitor.reading();
         return new Overview(

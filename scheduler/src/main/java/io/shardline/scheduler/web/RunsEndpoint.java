@@ -2,36 +2,37 @@ package io.shardline.scheduler.web;
 
 import io.shardline.catalog.JobRun;
 import io.shardline.catalog.sql.Database;
-import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.monitor.RunView;
-import org.jspecify.annotations.Nullable;
-import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
-import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
-import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
-import org.springframework.boot.actuate.endpoint.annotation.Selector;
-import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
-import org.springframework.stereotype.Component;
+import java.util.Optional;
+import org.springframework.http.ResponseEntity;
+import org.springframework.web.bind.annotation.DeleteMapping;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PathVariable;
+import org.springframework.web.bind.annotation.RestController;
 
 /** {@code /actuator/runs/{id}}: follows or cancels a run, on whichever node it is. */
-@Component
-@Endpoint(id = "runs")
-public class RunsEndpoint {
+@RestController
+class RunsEndpoint {
     private final Database coordinator;
 
-    RunsEndpoint(LifecycleNode line) {
-        coordinator = line.site().coordinator();
+    RunsEndpoint(Database coordinator) {
+        this.coordinator = coordinator;
     }
 
-    @ReadOperation
-    public @Nullable RunView run(@Selector long id) {
-        return coordinator.get(sql -> JobRun.byId(sql, id)).map(RunView::of).orElse(null);
+    @GetMapping("/actuator/runs/{id}")
+    ResponseEntity<RunView> run(@PathVariable long id) {
+        return ResponseEntity.of(find(id));
     }
 
-    /** 409 if it has already ended. */
-    @DeleteOperation
-    public WebEndpointResponse<RunView> cancel(@Selector long id) {
+    /** Answers 409 if the run has already ended. */
+    @DeleteMapping("/actuator/runs/{id}")
+    ResponseEntity<RunView> cancel(@PathVariable long id) {
         boolean stopping = coordinator.get(sql -> JobRun.cancel(sql, id));
-        RunView run = run(id);
-        return run == null ? new WebEndpointResponse<>(404) : new WebEndpointResponse<>(run, stopping ? 202 : 409);
+        return find(id).map(run -> ResponseEntity.status(stopping ? 202 : 409).body(run))
+                .orElseGet(() -> ResponseEntity.notFound().build());
+    }
+
+    private Optional<RunView> find(long id) {
+        return coordinator.get(sql -> JobRun.byId(sql, id)).map(RunView::of);
     }
 }

@@ -1,30 +1,27 @@
 package io.shardline.scheduler.web;
 
 import io.shardline.catalog.TimeRange;
-import io.shardline.lifecycle.node.LifecycleNode;
-import io.shardline.scheduler.monitor.TimelineSpan;
+import io.shardline.catalog.TimelineSpan;
+import io.shardline.catalog.sql.Database;
 import java.util.List;
-import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
-import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
-import org.springframework.stereotype.Component;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.RestController;
 
 /** {@code GET /actuator/timeline}: a table's partitions, merged to what a screen can show. */
-@Component
-@Endpoint(id = "timeline")
-public class TimelineEndpoint {
+@RestController
+class TimelineEndpoint {
     private static final int SLOTS = 600;
 
-    private final LifecycleNode line;
+    private final Database coordinator;
 
-    TimelineEndpoint(LifecycleNode line) {
-        this.line = line;
+    TimelineEndpoint(Database coordinator) {
+        this.coordinator = coordinator;
     }
 
-    @ReadOperation
-    public List<TimelineSpan> timeline(String table, String from, String to) {
+    @GetMapping("/actuator/timeline")
+    public List<TimelineSpan> timeline(@RequestParam String table, @RequestParam String from, @RequestParam String to) {
         TimeRange window = Parameters.range(from, to);
-        return window.isEmpty()
-                ? List.of()
-                : line.site().coordinator().get(sql -> TimelineSpan.within(sql, table, window, SLOTS));
+        return window.isEmpty() ? List.of() : coordinator.get(sql -> TimelineSpan.within(sql, table, window, SLOTS));
     }
 }

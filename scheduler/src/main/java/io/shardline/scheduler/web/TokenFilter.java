@@ -3,6 +3,7 @@ package io.shardline.scheduler.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardline.scheduler.config.HttpSettings;
+import io.shardline.scheduler.web.PathAccess.Needs;
 import io.shardline.support.Json;
 import io.shardline.support.ShardlineException;
 import jakarta.servlet.FilterChain;
@@ -31,16 +32,14 @@ final class TokenFilter extends OncePerRequestFilter {
     private static final String BEARER = "Bearer ";
     private static final Logger LOG = LoggerFactory.getLogger(TokenFilter.class);
 
-    /** Matched against the path as it was sent, so that no encoding or dot segment can pass for one of these. */
-    private static final Pattern OPEN =
-            Pattern.compile("/|/index\\.html|/assets/[a-z]+\\.[a-z]+|/actuator/health(/liveness|/readiness)?");
-
     private static final Pattern INGEST = Pattern.compile("/ingest/[^/;]+");
 
     private final HttpSettings settings;
+    private final PathAccess access;
 
-    TokenFilter(HttpSettings settings) {
+    TokenFilter(HttpSettings settings, PathAccess access) {
         this.settings = settings;
+        this.access = access;
     }
 
     @Override
@@ -49,11 +48,13 @@ final class TokenFilter extends OncePerRequestFilter {
         response.setHeader("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; form-action 'none'");
         response.setHeader("X-Content-Type-Options", "nosniff");
         response.setHeader("Cache-Control", "no-store");
+        String path = request.getRequestURI().substring(request.getContextPath().length());
         boolean reads = request.getMethod().equals("GET") || request.getMethod().equals("HEAD");
-        boolean ingests = request.getMethod().equals("POST")
-                && INGEST.matcher(request.getRequestURI()).matches();
+        Needs needs = reads ? access.toRead(path) : Needs.API_TOKEN;
+        boolean ingests =
+                request.getMethod().equals("POST") && INGEST.matcher(path).matches();
         String caller = caller(request.getHeader("Authorization"));
-        if (caller == null && reads && OPEN.matcher(request.getRequestURI()).matches()) {
+        if (caller == null && needs == Needs.NOTHING) {
             chain.doFilter(request, response);
         } else if (caller == null) {
             response.setHeader("WWW-Authenticate", "Bearer");
@@ -63,7 +64,7 @@ final class TokenFilter extends OncePerRequestFilter {
                     settings.apiToken() == null
                             ? "The token is wrong, and this node has no api-token. Set one in its configuration"
                             : "The token is missing or wrong. Send the header Authorization: Bearer TOKEN");
-        } else if (!(caller.equals(FULL) || (caller.equals(READ_ONLY) ? reads : ingests))) {
+        } else if (!(caller.equals(FULL) || (caller.equals(READ_ONLY) ? needs != Needs.API_TOKEN : ingests))) {
             refuse(response, 403, "The " + caller + " does not allow this. Use the api-token");
         } else {
             chain.doFilter(

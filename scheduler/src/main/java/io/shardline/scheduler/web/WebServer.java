@@ -1,53 +1,82 @@
 package io.shardline.scheduler.web;
 
 import io.micrometer.core.instrument.MeterRegistry;
-import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.scheduler.config.BootDefaults;
 import io.shardline.scheduler.config.Certificate;
+import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.config.HttpSettings;
-import io.shardline.scheduler.cron.Timetable;
 import io.shardline.scheduler.monitor.HealthMonitor;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
+import jakarta.servlet.ServletContext;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.SpringApplication;
-import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
+import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
+import org.springframework.boot.logging.LoggingSystem;
+import org.springframework.boot.web.server.Ssl;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.env.ConfigurableEnvironment;
+import org.springframework.core.env.Environment;
 import org.springframework.core.env.MapPropertySource;
-import org.springframework.core.env.StandardEnvironment;
 
-/** The Spring Boot application around a running line: actuator, API and dashboard. */
+/** The Spring Boot application around a running node: actuator, API and dashboard. */
 public final class WebServer implements AutoCloseable {
     private final ConfigurableApplicationContext context;
+    private final HttpSettings settings;
 
-    @SpringBootApplication(proxyBeanMethods = false)
-    static class Application {}
+    @Configuration(proxyBeanMethods = false)
+    @EnableAutoConfiguration
+    @Import({
+        ErrorResponses.class,
+        IngestController.class,
+        JobsController.class,
+        JobsEndpoint.class,
+        OverviewEndpoint.class,
+        PartitionsEndpoint.class,
+        RunsEndpoint.class,
+        TimelineEndpoint.class
+    })
+    static class Application {
+        @Bean
+        TokenFilter tokenFilter(HttpSettings settings, PathMappedEndpoints endpoints, Environment environment) {
+            boolean samePort = ManagementPortType.get(environment) == ManagementPortType.SAME;
+            return new TokenFilter(settings, new PathAccess(endpoints, true, samePort));
+        }
 
-    public WebServer(HttpSettings settings, LifecycleNode line, Timetable timetable, HealthMonitor monitor) {
-        System.setProperty("org.springframework.boot.logging.LoggingSystem", "none");
+        /** The loggers endpoint needs this bean. */
+        @Bean
+        LoggingSystem loggingSystem() {
+            return LoggingSystem.get(WebServer.class.getClassLoader());
+        }
+    }
+
+    /** The {@code beans} are what the controllers take, and customizers of the server. */
+    public WebServer(Config config, HealthMonitor monitor, List<Object> beans) {
+        settings = config.http();
         SpringApplication application = new SpringApplication(Application.class);
         application.setRegisterShutdownHook(false);
-        application.setEnvironment(sealedEnvironment());
-        // Not application.properties, which Spring would also look for in the working directory.
-        application.setDefaultProperties(
-                Map.of("spring.config.location", "classpath:io/shardline/scheduler/web/spring.properties"));
+        application.setEnvironment(environment(config));
+        // Boot's listeners would load the configuration and set up logging, and both are done by now.
+        application.setListeners(List.of());
         application.addInitializers(starting -> {
-            starting.getEnvironment()
-                    .getPropertySources()
-                    .addFirst(new MapPropertySource("shardline", listener(settings)));
-            ConfigurableListableBeanFactory beans = starting.getBeanFactory();
-            beans.registerSingleton("line", line);
-            beans.registerSingleton("ingestSettings", settings.ingest());
-            beans.registerSingleton("timetable", timetable);
-            beans.registerSingleton("monitor", monitor);
-            beans.registerSingleton("tokenFilter", new TokenFilter(settings));
+            ConfigurableListableBeanFactory factory = starting.getBeanFactory();
+            Stream.concat(Stream.of(settings, settings.ingest(), monitor), beans.stream())
+                    .forEach(bean -> factory.registerSingleton(bean.getClass().getName(), bean));
             HealthMonitor.CHECKS.forEach(
-                    name -> beans.registerSingleton(name + "HealthIndicator", indicator(monitor, name)));
+                    name -> factory.registerSingleton(name + "HealthIndicator", indicator(monitor, name)));
         });
         try {
             context = application.run();
@@ -56,13 +85,25 @@ public final class WebServer implements AutoCloseable {
             throw new ShardlineException(
                     Kind.UNAVAILABLE,
                     "Cannot serve HTTP on %s:%d: %s".formatted(settings.address(), settings.port(), cause.getMessage()),
-                    "Check server.address and server.port",
+                    "Check server.address and server.port, and any other server and management settings",
                     e);
         }
     }
 
-    public int port() {
-        return context.getEnvironment().getRequiredProperty("local.server.port", Integer.class);
+    /** The dashboard's address. */
+    public String url() {
+        Environment environment = context.getEnvironment();
+        String host = settings.address();
+        return "%s://%s:%d%s/"
+                .formatted(
+                        Ssl.isEnabled(Binder.get(environment)
+                                        .bind("server.ssl", Ssl.class)
+                                        .orElse(null))
+                                ? "https"
+                                : "http",
+                        host.contains(":") ? "[" + host + "]" : host,
+                        environment.getRequiredProperty("local.server.port", Integer.class),
+                        context.getBean(ServletContext.class).getContextPath());
     }
 
     public MeterRegistry meters() {
@@ -75,19 +116,23 @@ public final class WebServer implements AutoCloseable {
         context.close();
     }
 
-    /** A variable such as MANAGEMENT_SERVER_PORT would open a second port, which the token filter does not guard. */
-    private static ConfigurableEnvironment sealedEnvironment() {
-        return new StandardEnvironment() {
-            @Override
-            public Map<String, Object> getSystemEnvironment() {
-                return Map.of();
-            }
-
-            @Override
-            public Map<String, Object> getSystemProperties() {
-                return Map.of();
-            }
-        };
+    private static ConfigurableEnvironment environment(Config config) {
+        ConfigurableEnvironment environment = BootDefaults.under(config.source().environment());
+        environment.getPropertySources().addFirst(new MapPropertySource("listener", listener(config.http())));
+        if (!Binder.get(environment)
+                .bind("spring.mvc.servlet.path", String.class)
+                .orElse("/")
+                .equals("/")) {
+            throw Kind.BAD_INPUT.error(
+                    "spring.mvc.servlet.path is not supported", "Set server.servlet.context-path instead");
+        }
+        // Boot refuses this key unless management has a port of its own.
+        if (ManagementPortType.get(environment) == ManagementPortType.DIFFERENT) {
+            environment
+                    .getPropertySources()
+                    .addLast(new MapPropertySource("loopback", Map.of("management.server.address", "127.0.0.1")));
+        }
+        return environment;
     }
 
     private static Map<String, Object> listener(HttpSettings settings) {

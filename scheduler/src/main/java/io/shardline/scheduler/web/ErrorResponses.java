@@ -9,7 +9,7 @@ import org.springframework.web.bind.annotation.RestControllerAdvice;
 
 /** Answers a failure with the status of its kind and its message. */
 @RestControllerAdvice
-class Errors {
+class ErrorResponses {
     @ExceptionHandler
     ResponseEntity<Map<String, String>> answer(ShardlineException failure) {
         return ResponseEntity.status(failure.kind().httpStatus)

@@ -1,6 +1,5 @@
-package io.shardline.scheduler.monitor;
+package io.shardline.catalog;
 
-import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import java.time.Duration;
 import java.time.Instant;

@@ -1,0 +1,2 @@
+/** The crontab, and the Quartz cluster that fires each of its lines on one node. */
+package io.shardline.scheduler.cron;

@@ -1,0 +1,2 @@
+/** The checks of {@code shardline doctor}, which leave no trace. */
+package io.shardline.scheduler.doctor;

@@ -1,0 +1,2 @@
+/** Status, health and metrics. */
+package io.shardline.scheduler.monitor;

@@ -1,0 +1,2 @@
+/** HTTP: the API, the dashboard, Boot's endpoints, and the tokens that guard them. */
+package io.shardline.scheduler.web;
