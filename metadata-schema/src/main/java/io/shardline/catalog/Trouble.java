@@ -19,6 +19,12 @@ public record Trouble(String subject, String message, Instant since) {
                 message);
     }
 
+    /** Clears a subject and those that add words to it, as "archive public.events" does to "archive". */
+    public static void clearWithParts(Sql sql, String subject) {
+        sql.execute(
+                "DELETE FROM shardline.trouble WHERE subject = ? OR starts_with(subject, ? || ' ')", subject, subject);
+    }
+
     public static void clear(Sql sql, String subject) {
         sql.execute("DELETE FROM shardline.trouble WHERE subject = ?", subject);
     }

@@ -2,93 +2,113 @@ package io.shardline.lifecycle.adopt;
 
 import static io.shardline.catalog.sql.Quote.ident;
 
-import io.shardline.catalog.Segment;
+import io.shardline.catalog.UnfinishedLeaf;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
+import io.shardline.lifecycle.job.Cancellation;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobContext;
+import io.shardline.lifecycle.job.JobDefinition;
 import io.shardline.lifecycle.job.JobPlanner;
 import io.shardline.lifecycle.job.JobStep;
-import io.shardline.lifecycle.job.Pass;
+import io.shardline.lifecycle.job.Plan;
+import io.shardline.lifecycle.job.StepKey;
 import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.lifecycle.preparation.TablePreparer;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /**
  * Takes a table over. What follows the cutover is read from the catalog, so a later run finishes it.
  *
- * @param precreate the plan that gives the table its next partitions
+ * @param precreate the job that gives the table its next partitions
  */
-public record AdoptPlanner(JobPlanner precreate) implements JobPlanner {
+public record AdoptPlanner(
+        Database coordinator, TablePreparer tables, Adopter adopter, DurableSteps durable, JobDefinition precreate)
+        implements JobDefinition {
 
-    private record Unfinished(long id, String name, boolean sliced) {}
+    private record FinishLeaves(int tableId) implements StepKey {}
 
     @Override
-    public List<JobStep> tasks(Pass pass, TablePolicy policy) {
-        Site site = pass.site();
-        if (pass.isDryRun()) {
-            AdoptionPreview preview = AdoptionPreview.of(
-                    site.coordinator(), policy, pass.request(), site.clock().instant());
+    public Job job() {
+        return Job.ADOPT;
+    }
+
+    @Override
+    public JobPlanner planner(JobContext run) {
+        return new Planner(run);
+    }
+
+    private final class Planner implements JobPlanner {
+        private final JobContext run;
+        private final JobPlanner nextPartitions;
+        private final Map<String, Adoption> adoptionByTable = new HashMap<>();
+
+        Planner(JobContext run) {
+            this.run = run;
+            this.nextPartitions = precreate.planner(run);
+        }
+
+        @Override
+        public Plan plan(TablePolicy policy) {
+            if (!coordinator.get(sql -> AdoptedTable.isManaged(sql, policy))) {
+                return adoptionByTable
+                        .computeIfAbsent(policy.name(), name -> new Adoption(adopter.begin(policy, run.request()), run))
+                        .next();
+            }
+            return tables.managed(policy, table -> afterCutover(table, policy), () -> Plan.NOTHING);
+        }
+
+        /** Also tells what the table will lose and how large its archive will be, for which rows are sampled. */
+        @Override
+        public Plan preview(TablePolicy policy) {
+            AdoptionPreview preview = AdoptionPreview.of(coordinator, policy, run.request(), run.now());
             if (preview.blocked()) {
                 throw Kind.REFUSED.error(String.join("\n", preview.lines()), "");
             }
-            return preview.lines().stream()
-                    .map(line -> JobStep.once(line, () -> {}))
-                    .toList();
+            return Plan.NOTHING.followedBy(preview.lines());
         }
-        if (!site.coordinator().get(sql -> AdoptedTable.isManaged(sql, policy))) {
-            return pass.remember("adoption " + policy.name(), () -> new Adoption(pass, policy))
-                    .next();
-        }
-        List<JobStep> tasks = new ArrayList<>(precreate.tasks(pass, policy));
-        ManagedTable table = pass.table(policy).orElseThrow();
-        List<Unfinished> leaves = site.coordinator().get(sql -> unfinished(sql, table));
-        if (!leaves.isEmpty()) {
-            tasks.add(JobStep.once(
-                    "prepare the old tables of " + table.name() + " for archiving", () -> finish(pass, table, leaves)));
-        }
-        return tasks;
-    }
 
-    private static List<Unfinished> unfinished(Sql sql, ManagedTable table) {
-        return sql.list(
-                """
-                SELECT s.id, s.name, count(*) > 1 AS sliced
-                FROM shardline.segment s JOIN shardline.partition p ON p.segment_id = s.id
-                WHERE s.table_id = ? AND s.shard = ? AND EXISTS (
-                    SELECT FROM pg_constraint WHERE conrelid = to_regclass(s.name) AND conname = ? AND NOT convalidated)
-                GROUP BY s.id ORDER BY s.range_start
-                """,
-                row -> new Unfinished(row.number("id"), row.text("name"), row.flag("sliced")),
-                table.id(),
-                Segment.LOCAL,
-                RelationDefinition.RANGE_CHECK);
+        private Plan afterCutover(ManagedTable table, TablePolicy policy) {
+            List<UnfinishedLeaf> leaves =
+                    coordinator.get(sql -> UnfinishedLeaf.of(sql, table.id(), RelationDefinition.RANGE_CHECK));
+            Plan partitions = nextPartitions.plan(policy);
+            if (leaves.isEmpty()) {
+                return partitions;
+            }
+            JobStep finish = JobStep.once(
+                    new FinishLeaves(table.id()),
+                    "prepare the old tables of " + table.name() + " for archiving",
+                    () -> finish(table, leaves, run.cancellation()));
+            return partitions.map(plan -> plan.plus(List.of(finish)));
+        }
     }
 
     /** The range check is made valid last, so that it also says whether the rest was done. */
-    private static void finish(Pass pass, ManagedTable table, List<Unfinished> leaves) {
-        Site site = pass.site();
+    private void finish(ManagedTable table, List<UnfinishedLeaf> leaves, Cancellation cancellation) {
         String key = table.shape().key().name();
-        try (Sql sql = site.coordinator().connect()) {
-            for (Unfinished leaf : leaves) {
-                pass.checkCancelled();
+        try (Sql sql = coordinator.connect()) {
+            for (UnfinishedLeaf leaf : leaves) {
+                cancellation.check();
                 if (leaf.sliced() && !leadsAnIndex(sql, leaf.name(), key)) {
-                    site.faults().run("index leaf", () -> index(sql, leaf, key));
+                    durable.run("index leaf", () -> index(sql, leaf, key));
                 }
             }
-            List<String> names = leaves.stream().map(Unfinished::name).toList();
-            site.faults()
-                    .run(
-                            "validate range",
-                            () -> CheckValidation.run(
-                                    sql, names, RelationDefinition.RANGE_CHECK, pass::checkCancelled));
+            List<String> names = leaves.stream().map(UnfinishedLeaf::name).toList();
+            durable.run(
+                    "validate range",
+                    () -> CheckValidation.run(sql, names, RelationDefinition.RANGE_CHECK, cancellation::check));
         }
     }
 
     /** Without an index, each slice would read the whole leaf. */
-    private static void index(Sql sql, Unfinished leaf, String key) {
-        String index = "shardline_slices_" + leaf.id();
+    private static void index(Sql sql, UnfinishedLeaf leaf, String key) {
+        String index = "shardline_slices_" + leaf.segmentId();
         String schema =
                 sql.text("SELECT relnamespace::regnamespace FROM pg_class WHERE oid = ?::regclass", leaf.name());
         sql.execute("DROP INDEX CONCURRENTLY IF EXISTS " + schema + "." + index);

@@ -14,34 +14,63 @@ import static java.util.stream.Collectors.joining;
 import io.shardline.support.ShardlineException;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.stream.Stream;
 
-/** The jobs and their options. Every job also takes a table and dry-run. */
+/**
+ * The jobs' names, which requests store, and what can be said of each without a database. Every job also takes a table
+ * and dry-run. A job's work is in its {@link JobDefinition}.
+ */
+@SuppressWarnings("ImmutableEnumChecker") // The sets are unmodifiable.
 public enum Job {
-    PRECREATE("Create partitions ahead; with a range, backfill it", List.of(), FROM, TO),
-    ARCHIVE("Turn old partitions into Parquet, fold late rows in, and drop what was replaced", List.of(), FROM, TO),
-    RETAIN("Expire what is past retain, and bring back what no longer is", List.of()),
-    RESTORE("Bring an archived range back to rows", List.of(FROM, TO), JobOption.HOLD, SHARD),
-    MOVE("Move hot partitions to a shard", List.of(SHARD), FROM, TO),
-    DRAIN("Move all hot partitions off a shard, and place no new ones there", List.of(SHARD)),
-    ERASE("Remove matching rows from hot and archived data, and from every copy", List.of(TABLE, WHERE), FROM, TO),
-    ADOPT("Take over a plain or partitioned table", List.of(), COLUMN, MOVE_KEYS),
-    VERIFY("Read archive files back and compare them with the catalog", List.of(), FROM, TO),
-    RECOVER("Rebuild the archived part of the catalog from the files", List.of(), SOURCE),
-    ANALYZE("Refresh planner statistics and sizes", List.of()),
-    HOLD("Keep retention away from a range", List.of(FROM, TO)),
-    RELEASE("Lift the holds within a range", List.of(FROM, TO)),
-    ALTER("Change a table's schema", List.of(STATEMENT)),
-    LEAVE("Return a table to plain local partitions", List.of(TABLE));
+    PRECREATE("Create partitions ahead; with a range, backfill it", Start.ALSO_BY_SCHEDULE, List.of(), FROM, TO) {
+        @Override
+        void checkCombination(JobRequest request) {
+            if (request.has(TO) && !request.has(FROM)) {
+                throw ShardlineException.Kind.BAD_INPUT.error("A backfill needs --from", "Add it");
+            }
+        }
+    },
+    ARCHIVE(
+            "Turn old partitions into Parquet, fold late rows in, and drop what was replaced",
+            Start.ALSO_BY_SCHEDULE,
+            List.of(),
+            FROM,
+            TO),
+    RETAIN("Expire what is past retain, and bring back what no longer is", Start.ALSO_BY_SCHEDULE, List.of()),
+    RESTORE("Bring an archived range back to rows", Start.ON_REQUEST, List.of(FROM, TO), JobOption.HOLD, SHARD),
+    MOVE("Move hot partitions to a shard", Start.ON_REQUEST, List.of(SHARD), FROM, TO),
+    DRAIN("Move all hot partitions off a shard, and place no new ones there", Start.ON_REQUEST, List.of(SHARD)),
+    ERASE(
+            "Remove matching rows from hot and archived data, and from every copy",
+            Start.ON_REQUEST,
+            List.of(TABLE, WHERE),
+            FROM,
+            TO),
+    ADOPT("Take over a plain or partitioned table", Start.ON_REQUEST, List.of(), COLUMN, MOVE_KEYS),
+    VERIFY("Read archive files back and compare them with the catalog", Start.ALSO_BY_SCHEDULE, List.of(), FROM, TO),
+    RECOVER("Rebuild the archived part of the catalog from the files", Start.ON_REQUEST, List.of(), SOURCE),
+    ANALYZE("Refresh planner statistics and sizes", Start.ALSO_BY_SCHEDULE, List.of()),
+    HOLD("Keep retention away from a range", Start.ON_REQUEST, List.of(FROM, TO)),
+    RELEASE("Lift the holds within a range", Start.ON_REQUEST, List.of(FROM, TO)),
+    ALTER("Change a table's schema", Start.ON_REQUEST, List.of(STATEMENT)),
+    LEAVE("Return a table to plain local partitions", Start.ON_REQUEST, List.of(TABLE));
+
+    private enum Start {
+        ON_REQUEST,
+        ALSO_BY_SCHEDULE
+    }
 
     private final String summary;
-    private final String required;
-    private final String optional;
+    private final Start start;
+    private final Set<JobOption> required;
+    private final Set<JobOption> optional;
 
-    Job(String summary, List<JobOption> required, JobOption... optional) {
+    Job(String summary, Start start, List<JobOption> required, JobOption... optional) {
         this.summary = summary;
-        this.required = required.stream().map(JobOption::name).collect(joining(" "));
-        this.optional = Stream.of(optional).map(JobOption::name).collect(joining(" "));
+        this.start = start;
+        this.required = Set.copyOf(required);
+        this.optional = Set.of(optional);
     }
 
     public static Job named(String label) {
@@ -62,18 +91,18 @@ public enum Job {
     }
 
     public boolean requires(JobOption option) {
-        return List.of(required.split(" ", -1)).contains(option.name());
+        return required.contains(option);
     }
 
     public boolean takes(JobOption option) {
-        return option == TABLE
-                || option == JobOption.DRY_RUN
-                || requires(option)
-                || List.of(optional.split(" ", -1)).contains(option.name());
+        return option == TABLE || option == JobOption.DRY_RUN || requires(option) || optional.contains(option);
     }
 
     /** Whether a crontab may name it. */
     public boolean isSchedulable() {
-        return required.isEmpty() && this != ADOPT && this != RECOVER;
+        return start == Start.ALSO_BY_SCHEDULE;
     }
+
+    /** Throws if options that the job takes one by one make no sense together. */
+    void checkCombination(JobRequest request) {}
 }

@@ -1,9 +1,14 @@
 package io.shardline.lifecycle.job;
 
 import io.shardline.lifecycle.policy.TablePolicy;
-import java.util.List;
 
-/** What a job has left to do for one table. It is asked again after each round, and in a dry run changes nothing. */
+/** Says what a job has left to do for a table. A planner only reads; every write is a step of its plan. */
 public interface JobPlanner {
-    List<JobStep> tasks(Pass pass, TablePolicy policy);
+    /** The loop asks again after each round of steps, until nothing is left. */
+    Plan plan(TablePolicy policy);
+
+    /** What a dry run prints. A job overrides this to add figures or checks that would only slow a real run down. */
+    default Plan preview(TablePolicy policy) {
+        return plan(policy);
+    }
 }

@@ -44,7 +44,7 @@ public record JobRequest(Job job, Map<JobOption, String> options, String request
         return options.containsKey(option);
     }
 
-    /** All of time where an end is not given. */
+    /** The range is open at an end that was not given. */
     public TimeRange range() {
         return new TimeRange(
                         option(JobOption.FROM).map(Instant::parse).orElse(TimeRange.ALL.start()),
@@ -52,11 +52,15 @@ public record JobRequest(Job job, Map<JobOption, String> options, String request
                 .intersect(TimeRange.ALL);
     }
 
+    public boolean comesFromSchedule() {
+        return requestedBy.equals(SCHEDULE);
+    }
+
     public boolean hasRange() {
         return has(JobOption.FROM) || has(JobOption.TO);
     }
 
-    /** Without the values in an erasure's condition, which may be the very data that is to go. */
+    /** The request without the values in an erasure's condition, which may be the very data that is to go. */
     JobRequest forTheRecord(Sql sql) {
         return with(
                 JobOption.WHERE,
@@ -76,8 +80,6 @@ public record JobRequest(Job job, Map<JobOption, String> options, String request
         if (range().isEmpty()) {
             throw Kind.BAD_INPUT.error("The range " + range() + " is empty", "Give a --from that is before --to");
         }
-        if (job == Job.PRECREATE && has(JobOption.TO) && !has(JobOption.FROM)) {
-            throw Kind.BAD_INPUT.error("A backfill needs --from", "Add it");
-        }
+        job.checkCombination(this);
     }
 }

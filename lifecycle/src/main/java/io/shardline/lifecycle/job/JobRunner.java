@@ -1,62 +1,56 @@
 package io.shardline.lifecycle.job;
 
-import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
-
 import io.shardline.catalog.JobRun;
-import io.shardline.catalog.Trouble;
-import io.shardline.catalog.sql.Sql;
-import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
-import io.shardline.lifecycle.cluster.ForeignServers;
-import io.shardline.lifecycle.cluster.NodeRegistration;
-import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.job.JobResult.Failure;
 import io.shardline.lifecycle.policy.TablePolicy;
-import io.shardline.lifecycle.rewrite.Throttle;
-import io.shardline.lifecycle.schema.SchemaStatement;
 import io.shardline.support.Json;
+import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.support.Threads;
-import io.shardline.table.archive.ArchiveReader;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.function.Function;
+import java.util.function.Consumer;
 
-/** Runs and records jobs, and helps with those of other nodes. */
+/** Runs the jobs of a {@link JobRegistry}, and helps with the runs of other nodes. */
 public final class JobRunner implements AutoCloseable {
-    private static final Set<Job> SHARED = Set.of(Job.ARCHIVE, Job.RESTORE, Job.MOVE, Job.DRAIN);
-    private static final int FAILURES_RECORDED = 10;
+    /** How long closing waits for cancelled runs to hand their leases back. */
+    private static final RetryPolicy CLOSING =
+            RetryPolicy.within(Duration.ofSeconds(8)).every(Duration.ofMillis(80));
 
-    private final Site site;
-    private final ArchiveReader archive;
-    private final NodeRegistration presence;
-    private final Function<Job, JobPlanner> plans;
-    private final Throttle throttle;
+    private final JobRegistry registry;
+    private final JobAdmission admission;
+    private final JobHistory history;
+    private final CoordinatorIdentity identity;
+    private final Clock clock;
     private final ExecutorService workers;
     private final ExecutorService drivers = Executors.newCachedThreadPool(Threads.named("job"));
-    private final Map<Long, Pass> passes = new ConcurrentHashMap<>();
+    private final Map<Long, Cancellation> running = new ConcurrentHashMap<>();
     private final List<JobListener> listeners = new CopyOnWriteArrayList<>();
     private volatile boolean closing;
 
-    public JobRunner(Site site, ArchiveReader archive, NodeRegistration presence, Function<Job, JobPlanner> plans) {
-        this.site = site;
-        this.archive = archive;
-        this.presence = presence;
-        this.plans = plans;
-        this.throttle = new Throttle(site.settings().archive().bytesPerSecond());
-        this.workers = Executors.newFixedThreadPool(site.settings().archive().workers(), Threads.named("worker"));
+    public JobRunner(
+            JobRegistry registry,
+            JobAdmission admission,
+            JobHistory history,
+            CoordinatorIdentity identity,
+            Clock clock,
+            int workerCount) {
+        this.registry = registry;
+        this.admission = admission;
+        this.history = history;
+        this.identity = identity;
+        this.clock = clock;
+        this.workers = Executors.newFixedThreadPool(workerCount, Threads.named("worker"));
     }
 
     public void addListener(JobListener listener) {
@@ -67,17 +61,12 @@ public final class JobRunner implements AutoCloseable {
     public JobResult run(JobRequest request, JobProgress progress) {
         List<TablePolicy> policies = admit(request);
         if (request.has(JobOption.DRY_RUN)) {
-            Pass pass = newPass(request);
-            ReconcileLoop rounds = new ReconcileLoop(pass, plans.apply(request.job()), policies, workers, step -> {});
-            rounds.preview();
-            return new JobResult(
-                    0, rounds.steps(), "steps planned: " + rounds.steps().size() + pass.figures(), rounds.failures());
+            return preview(request, policies);
         }
-        if (request.requestedBy().equals(JobRequest.SCHEDULE)
-                && site.coordinator().get(JobRun::paused).contains(request.job().label())) {
-            return new JobResult(0, List.of(), "paused", List.of());
+        if (request.comesFromSchedule() && history.isPaused(request.job())) {
+            return new JobResult(JobResult.NOT_RECORDED, List.of(), "paused", List.of());
         }
-        return drive(record(request), request, policies, progress);
+        return drive(history.start(request), request, policies, progress);
     }
 
     /** As {@link #run}, in the background. Returns the run's id. */
@@ -86,159 +75,101 @@ public final class JobRunner implements AutoCloseable {
             throw Kind.BAD_INPUT.error("A dry run has no record to look at later", "Wait for it");
         }
         List<TablePolicy> policies = admit(request);
-        long id = record(request);
+        long id = history.start(request);
         drivers.execute(() -> drive(id, request, policies, JobProgress.NONE));
         return id;
     }
 
-    /** Passes on cancellations. */
+    /** Stops this node's work on runs that were cancelled or have ended. */
     public void heedCancellations() {
-        Set<Long> mine = Set.copyOf(passes.keySet());
-        if (!mine.isEmpty()) {
-            Set<Long> wanted = site.coordinator().get(JobRun::running).stream()
-                    .filter(run -> !run.cancelling())
-                    .map(JobRun::id)
-                    .collect(toSet());
-            mine.stream()
-                    .filter(id -> !wanted.contains(id))
-                    .map(passes::get)
-                    .filter(Objects::nonNull)
-                    .forEach(Pass::cancel);
+        Map<Long, Cancellation> unwanted = new HashMap<>(running);
+        if (unwanted.isEmpty()) {
+            return;
         }
+        history.wanted().forEach(run -> unwanted.remove(run.id()));
+        unwanted.values().forEach(Cancellation::request);
     }
 
-    /** Works on the copies of running jobs, until none is free. */
+    /** Takes shared steps of other nodes' runs, until none is free. */
     public void helpOthers() {
-        for (JobRun run : site.coordinator().get(JobRun::running)) {
-            JobRequest request = Json.read(run.request(), JobRequest.class);
-            if (!run.node().equals(site.node()) && !run.cancelling() && SHARED.contains(request.job())) {
-                Pass pass = newPass(request);
-                ReconcileLoop rounds = new ReconcileLoop(
-                        pass,
-                        plans.apply(request.job()),
-                        admit(request),
-                        workers,
-                        step -> site.coordinator().run(sql -> JobRun.stepDone(sql, run.id(), site.node())));
-                during(run.id(), pass, rounds::help);
+        for (JobRun theirs : history.wantedOfOtherNodes()) {
+            JobRequest request = Json.read(theirs.request(), JobRequest.class);
+            if (registry.get(request.job()).isShared()) {
+                JobContext run = JobContext.of(request, clock.instant());
+                ReconcileLoop loop = loop(run, admit(request), step -> history.stepDone(theirs.id()));
+                cancellably(theirs.id(), run.cancellation(), loop::help);
             }
         }
     }
 
     private List<TablePolicy> admit(JobRequest request) {
-        request.validate();
-        request.option(JobOption.SHARD).ifPresent(site.shards()::get);
-        if (!request.has(JobOption.DRY_RUN)) {
-            if (request.job() == Job.PRECREATE) {
-                new CoordinatorIdentity(site).requireUnlessStoreIsDown();
-            } else {
-                new CoordinatorIdentity(site).require();
-            }
-            new ForeignServers(site).updateShards();
-        }
-        List<TablePolicy> all = site.live().tables();
-        Optional<String> named = request.option(JobOption.STATEMENT).or(() -> request.option(JobOption.TABLE));
-        if (named.isEmpty()) {
-            return all;
-        }
-        return site.coordinator().get(sql -> {
-            Optional<SchemaStatement> change =
-                    request.option(JobOption.STATEMENT).map(SchemaStatement::parse);
-            String name = change.map(parsed -> parsed.table(sql)).orElse(named.get());
-            return List.of(Enrolment.policyAmong(sql, all, name)
-                    .orElseThrow(() -> Kind.BAD_INPUT.error(
-                            change.map(SchemaStatement::subject).orElse(named.get())
-                                    + " is not among the configured tables",
-                            "Add it under tables, or name one of: "
-                                    + all.stream().map(TablePolicy::name).collect(joining(", ")))));
-        });
+        return admission.admit(registry.get(request.job()), request);
     }
 
-    private long record(JobRequest request) {
-        return site.coordinator()
-                .get(sql -> JobRun.start(
-                        sql,
-                        request.job().label(),
-                        Json.write(request.forTheRecord(sql)),
-                        request.requestedBy(),
-                        site.node()));
+    private ReconcileLoop loop(JobContext run, List<TablePolicy> policies, Consumer<String> onStep) {
+        JobPlanner planner = registry.get(run.request().job()).planner(run);
+        return new ReconcileLoop(run, planner, policies, workers, ReconcileLoop.WHILE_BUSY, onStep);
+    }
+
+    private JobResult preview(JobRequest request, List<TablePolicy> policies) {
+        JobContext run = JobContext.of(request, clock.instant());
+        ReconcileLoop loop = loop(run, policies, step -> {});
+        List<String> lines = loop.preview();
+        String summary = "steps planned: " + lines.size() + run.summary().ending();
+        return new JobResult(JobResult.NOT_RECORDED, lines, summary, loop.failures());
     }
 
     private JobResult drive(long id, JobRequest request, List<TablePolicy> policies, JobProgress progress) {
         long began = System.nanoTime();
-        Pass pass = newPass(request);
-        ReconcileLoop rounds = new ReconcileLoop(pass, plans.apply(request.job()), policies, workers, step -> {
-            JobRun run = site.coordinator().get(sql -> JobRun.stepDone(sql, id, site.node()));
-            progress.stepDone(run.stepsDone(), run.stepsTotal(), step);
+        JobContext run = JobContext.of(request, clock.instant());
+        ReconcileLoop loop = loop(run, policies, step -> {
+            JobRun recorded = history.stepDone(id);
+            progress.stepDone(recorded.stepsDone(), recorded.stepsTotal(), step);
         });
-
         try {
-            during(id, pass, () -> rounds.drive(left -> site.coordinator().run(sql -> JobRun.planned(sql, id, left))));
-            if (!rounds.steps().isEmpty()) {
-                new CoordinatorIdentity(site).advance();
+            cancellably(id, run.cancellation(), () -> loop.drive(left -> history.planned(id, left)));
+            if (!loop.done().isEmpty()) {
+                identity.advance();
             }
         } catch (RuntimeException e) {
-            rounds.fail(request.job().label(), ShardlineException.of(e));
+            loop.fail(request.job().label(), ShardlineException.of(e));
         }
-        List<Failure> failures = new ArrayList<>(rounds.failures());
-        List<String> recorded = new ArrayList<>(rounds.redactedFailures());
-        if (pass.isCancelled()) {
-            failures.add(0, new Failure(request.job().label(), Kind.FAILED, "The job was cancelled"));
-            recorded.add(0, request.job().label() + ": The job was cancelled");
+        return finish(id, run, loop, Duration.ofNanos(System.nanoTime() - began));
+    }
+
+    private JobResult finish(long id, JobContext run, ReconcileLoop loop, Duration took) {
+        Job job = run.request().job();
+        List<Failure> failures = new ArrayList<>(loop.failures());
+        List<String> redacted = new ArrayList<>(loop.redactedFailures());
+        boolean cancelled = run.cancellation().isRequested();
+        if (cancelled) {
+            failures.add(0, new Failure(job.label(), Kind.FAILED, Cancellation.MESSAGE));
+            redacted.add(0, job.label() + ": " + Cancellation.MESSAGE);
         }
         JobOutcome outcome =
-                failures.isEmpty() ? JobOutcome.DONE : pass.isCancelled() ? JobOutcome.CANCELLED : JobOutcome.FAILED;
-        Duration took = Duration.ofNanos(System.nanoTime() - began);
-        listeners.forEach(listener -> listener.finished(request.job(), outcome, took));
-        return site.coordinator().get(sql -> {
-            int done = JobRun.byId(sql, id).map(JobRun::stepsDone).orElse(0);
-            String summary = "steps done: %d, failed: %d%s".formatted(done, failures.size(), pass.figures());
-            String why = recorded.stream().limit(FAILURES_RECORDED).collect(joining("\n"));
-            JobRun.finish(sql, id, outcome.label(), (summary + "\n" + why).strip());
-            noteTrouble(sql, request, pass.isCancelled() ? "" : why);
-            return new JobResult(id, rounds.steps(), summary, List.copyOf(failures));
-        });
+                cancelled ? JobOutcome.CANCELLED : failures.isEmpty() ? JobOutcome.DONE : JobOutcome.FAILED;
+        listeners.forEach(listener -> listener.finished(job, outcome, took));
+        return new JobResult(id, loop.done(), history.finish(id, run, outcome, redacted), List.copyOf(failures));
     }
 
-    private static void noteTrouble(Sql sql, JobRequest request, String why) {
-        if (request.job().isSchedulable() && !request.hasRange()) {
-            String subject = request.job().label()
-                    + request.option(JobOption.TABLE).map(table -> " " + table).orElse("");
-            if (why.isEmpty()) {
-                sql.execute(
-                        "DELETE FROM shardline.trouble WHERE subject = ? OR (? AND starts_with(subject, ? || ' '))",
-                        subject,
-                        !request.has(JobOption.TABLE),
-                        subject);
-            } else {
-                Trouble.report(sql, subject, why);
-            }
-        }
-    }
-
-    private void during(long id, Pass pass, Runnable work) {
-        passes.put(id, pass);
+    private void cancellably(long id, Cancellation cancellation, Runnable work) {
+        running.put(id, cancellation);
         try {
             if (closing) {
-                pass.cancel();
+                cancellation.request();
             }
             work.run();
         } finally {
-            passes.remove(id);
+            running.remove(id);
         }
-    }
-
-    private Pass newPass(JobRequest request) {
-        return new Pass(site, archive, presence, throttle, request);
     }
 
     /** Cancels what runs, and waits a little for it to hand its leases back. */
     @Override
     public void close() {
         closing = true;
-        passes.values().forEach(Pass::cancel);
-        for (int attempt = 0; !passes.isEmpty() && attempt < 100; attempt++) {
-            TableLocks.backOff(2);
-        }
+        running.values().forEach(Cancellation::request);
+        CLOSING.await(running::isEmpty);
         drivers.shutdown();
         workers.shutdown();
     }

@@ -1,26 +1,68 @@
 package io.shardline.lifecycle.job;
 
-import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.function.IntConsumer;
 
 /**
- * One step of a job's plan.
+ * One step of a plan.
  *
- * @param name says what it will do, and tells it from the job's other tasks
- * @param repeats whether it runs as long as the plan has it, and not just once
- * @param parallel whether it runs on the workers, of any node if it also repeats
+ * @param name what it will do, for people
  */
-public record JobStep(String name, boolean repeats, boolean parallel, Action action) {
-    /** The work. */
-    public interface Action {
-        /** Returns what it did, for the log, or null if there was nothing to do. {@code retries} counts BUSY failures. */
-        @Nullable
-        String run(int retries);
+public record JobStep(StepKey key, String name, Mode mode, Action action) {
+    /** How the loop runs a step. */
+    public enum Mode {
+        /** It runs once, on the job's own thread. */
+        ONCE,
+        /** It runs once, on a worker. */
+        PARALLEL,
+        /** It runs on the job's own thread for as long as plans have it. */
+        REPEATED,
+        /** It runs on a worker of any node for as long as plans have it. */
+        SHARED,
+        /** It runs once, and is neither listed by a dry run nor counted. */
+        HOUSEKEEPING,
+        /** It only reads, and fails the job or not. A dry run makes the check too. */
+        CHECK;
+
+        boolean repeats() {
+            return this == REPEATED || this == SHARED;
+        }
+
+        boolean usesWorker() {
+            return this == PARALLEL || this == SHARED;
+        }
     }
 
-    public static JobStep once(String name, Runnable work) {
-        return new JobStep(name, false, false, retries -> {
+    /** The work. */
+    public interface Action {
+        /** Returns what it did, for the log, or empty if there was nothing to do. {@code retries} counts BUSY failures. */
+        Optional<String> run(int retries);
+    }
+
+    public static JobStep once(StepKey key, String name, Runnable work) {
+        return onceWithRetries(key, name, retries -> work.run());
+    }
+
+    /** The work is told how often it has failed as BUSY, so that it can wait longer for its locks. */
+    public static JobStep onceWithRetries(StepKey key, String name, IntConsumer work) {
+        return new JobStep(key, name, Mode.ONCE, retries -> {
+            work.accept(retries);
+            return Optional.of(name);
+        });
+    }
+
+    public static JobStep housekeeping(StepKey key, String name, Runnable work) {
+        return uncounted(key, name, Mode.HOUSEKEEPING, work);
+    }
+
+    public static JobStep check(StepKey key, String name, Runnable check) {
+        return uncounted(key, name, Mode.CHECK, check);
+    }
+
+    private static JobStep uncounted(StepKey key, String name, Mode mode, Runnable work) {
+        return new JobStep(key, name, mode, retries -> {
             work.run();
-            return name;
+            return Optional.empty();
         });
     }
 }

@@ -1,69 +1,88 @@
 package io.shardline.lifecycle.job;
 
 import io.shardline.catalog.LeaseTakenException;
-import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.job.JobResult.Failure;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.support.DatabaseException;
 import io.shardline.support.Redaction;
+import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Plans, runs the tasks, and plans again, until nothing is left or nothing more can be done. */
+/** Plans, runs the steps, and plans again, until nothing is left or nothing more can be done. */
 final class ReconcileLoop {
     private static final Logger LOG = LoggerFactory.getLogger(ReconcileLoop.class);
 
-    /** How long a task may keep failing as BUSY. */
-    private static final Duration PATIENCE = Duration.ofSeconds(10);
+    /** How long a step may keep failing as BUSY. */
+    static final RetryPolicy WHILE_BUSY = RetryPolicy.upTo(4).forAtLeast(Duration.ofSeconds(10));
 
-    private static final int MOST_REPEATS = 5;
+    /** A partition that is written to during this many copies is left to a later run. */
+    static final int MOST_COPIES = 5;
 
     /** Swaps come after a round's copies, so a long backlog is cut into rounds. */
-    private static final int PARALLEL_PER_ROUND = 240;
+    static final int PARALLEL_PER_ROUND = 240;
 
     /** The SQLSTATEs for a table, a trigger or the like that is gone, as when another run has just removed it. */
     private static final Set<String> GONE = Set.of("42P01", "42704");
 
-    private static final int LEAST_RETRIES = 3;
+    /** Pauses double only this often while we wait for a lease, since its holder may finish at any moment. */
+    private static final int DOUBLINGS_FOR_LEASE = 2;
 
-    private record Waiting(long since, int retries) {}
+    private static final int DOUBLINGS_FOR_LOCK = 6;
 
-    private final Pass pass;
-    private final JobPlanner plan;
+    /** Planning a table can fail and be retried like a step. */
+    private record Planning(String table) implements StepKey {}
+
+    private record Waiting(long sinceNanos, int retries) {}
+
+    private final JobContext run;
+    private final JobPlanner planner;
     private final List<TablePolicy> policies;
-    private final ExecutorService workers;
+    private final Executor workers;
+    private final RetryPolicy retry;
     private final Consumer<String> onStep;
-    private final List<String> steps = Collections.synchronizedList(new ArrayList<>());
+    private final List<String> done = Collections.synchronizedList(new ArrayList<>());
     private final List<Failure> failures = Collections.synchronizedList(new ArrayList<>());
     private final List<String> redactedFailures = Collections.synchronizedList(new ArrayList<>());
-    private final Map<String, Integer> runs = new ConcurrentHashMap<>();
-    private final Map<String, Waiting> waiting = new ConcurrentHashMap<>();
+    private final Map<StepKey, Integer> timesDone = new ConcurrentHashMap<>();
+    private final Map<StepKey, Waiting> waiting = new ConcurrentHashMap<>();
+    private final Set<String> plannedTables = new HashSet<>();
     private volatile boolean blocked;
 
     ReconcileLoop(
-            Pass pass, JobPlanner plan, List<TablePolicy> policies, ExecutorService workers, Consumer<String> onStep) {
-        this.pass = pass;
-        this.plan = plan;
+            JobContext run,
+            JobPlanner planner,
+            List<TablePolicy> policies,
+            Executor workers,
+            RetryPolicy retry,
+            Consumer<String> onStep) {
+        this.run = run;
+        this.planner = planner;
         this.policies = policies;
         this.workers = workers;
+        this.retry = retry;
         this.onStep = onStep;
     }
 
-    List<String> steps() {
-        return List.copyOf(steps);
+    /** What this node has done, as the steps put it. */
+    List<String> done() {
+        return List.copyOf(done);
     }
 
     List<Failure> failures() {
@@ -75,127 +94,174 @@ final class ReconcileLoop {
         return List.copyOf(redactedFailures);
     }
 
-    void preview() {
-        plan().forEach(task -> steps.add(task.name()));
+    /** Returns the plan as lines, and runs nothing of it but its checks. */
+    List<String> preview() {
+        List<String> lines = new ArrayList<>();
+        for (TablePolicy policy : policies) {
+            try {
+                lines.addAll(preview(policy));
+            } catch (RuntimeException e) {
+                fail(policy.name(), ShardlineException.of(e));
+            }
+        }
+        return lines;
     }
 
-    /** {@code onPlan} is told how many tasks are left. */
-    void drive(IntConsumer onPlan) {
-        List<String> previous = List.of();
-        int idle = 0;
-        while (!pass.isCancelled()) {
-            int before = steps.size();
-            blocked = false;
-            List<JobStep> tasks = plan();
-            if (!tasks.isEmpty()) {
-                onPlan.accept(tasks.size());
+    private List<String> preview(TablePolicy policy) {
+        Plan.Steps plan = resolve(policy, planner.preview(policy), skipped -> {});
+        List<String> lines = new ArrayList<>();
+        for (JobStep step : plan.steps()) {
+            if (step.mode() == JobStep.Mode.CHECK) {
+                runStep(step);
+            } else if (step.mode() != JobStep.Mode.HOUSEKEEPING) {
+                lines.add(step.name());
             }
-            runParallel(tasks.stream()
-                    .filter(JobStep::parallel)
-                    .limit(PARALLEL_PER_ROUND)
-                    .toList());
-            tasks.stream().filter(task -> !task.parallel()).forEach(this::run);
-            List<String> names = tasks.stream().map(JobStep::name).toList();
-            if (steps.size() > before) {
-                idle = 0;
+        }
+        lines.addAll(plan.later());
+        return lines;
+    }
+
+    /** {@code onPlan} is told how many steps are left. */
+    void drive(IntConsumer onPlan) {
+        List<StepKey> previous = List.of();
+        int pauses = 0;
+        while (!run.cancellation().isRequested()) {
+            int doneBefore = done.size();
+            blocked = false;
+            List<JobStep> steps = planAll();
+            if (!steps.isEmpty()) {
+                onPlan.accept(steps.size());
+            }
+            runOnWorkers(steps.stream().filter(step -> step.mode().usesWorker()));
+            steps.stream().filter(step -> !step.mode().usesWorker()).forEach(this::runStep);
+            List<StepKey> keys = steps.stream().map(JobStep::key).toList();
+            if (done.size() > doneBefore) {
+                pauses = 0;
             } else if (blocked) {
-                TableLocks.backOff(Math.min(idle++, waiting.isEmpty() ? 2 : 6));
-            } else if (names.isEmpty() || names.equals(previous)) {
+                retry.pause(Math.min(pauses++, waiting.isEmpty() ? DOUBLINGS_FOR_LEASE : DOUBLINGS_FOR_LOCK));
+            } else if (keys.isEmpty() || keys.equals(previous)) {
                 return;
             }
-            previous = names;
+            previous = keys;
         }
     }
 
-    /** Takes a share of another node's job. That node sees to the rest, and reports. */
+    /** Takes a share of another node's run. That node does the other steps, and reports. */
     void help() {
-        int before;
+        int doneBefore;
         do {
-            before = steps.size();
-            runParallel(plan().stream()
-                    .filter(task -> task.parallel() && task.repeats())
-                    .limit(PARALLEL_PER_ROUND)
-                    .toList());
-        } while (steps.size() > before && !pass.isCancelled());
+            doneBefore = done.size();
+            runOnWorkers(planAll().stream().filter(step -> step.mode() == JobStep.Mode.SHARED));
+        } while (done.size() > doneBefore && !run.cancellation().isRequested());
     }
 
     /** One table that cannot be planned does not stop the others. */
-    private List<JobStep> plan() {
-        List<JobStep> tasks = new ArrayList<>();
+    private List<JobStep> planAll() {
+        List<JobStep> steps = new ArrayList<>();
         for (TablePolicy policy : policies) {
-            attempt(
-                    policy.name(),
-                    retries -> plan.tasks(pass, policy).stream()
-                            .filter(task -> !pass.isSettled(task.name()))
-                            .forEach(tasks::add));
+            attempt(new Planning(policy.name()), policy.name(), retries -> steps.addAll(stepsLeft(policy)));
         }
-        return tasks;
+        return steps;
     }
 
-    private void runParallel(List<JobStep> tasks) {
-        tasks.stream()
-                .map(task -> CompletableFuture.runAsync(() -> run(task), workers))
+    private List<JobStep> stepsLeft(TablePolicy policy) {
+        return resolve(policy, planner.plan(policy), ReconcileLoop::prepare).steps().stream()
+                .filter(step -> !run.settled().contains(step.key()))
+                .toList();
+    }
+
+    private static void prepare(Plan.Preparation preparation) {
+        LOG.debug("{}", preparation.name());
+        preparation.work().run();
+    }
+
+    /** Goes through a plan's preparations to its steps, and adds to the summary what the plan says. */
+    private Plan.Steps resolve(TablePolicy policy, Plan whole, Consumer<Plan.Preparation> onPreparation) {
+        Plan rest = whole;
+        while (rest instanceof Plan.Preparation preparation) {
+            onPreparation.accept(preparation);
+            rest = preparation.rest().get();
+        }
+        Plan.Steps plan = (Plan.Steps) rest;
+        plan.counts().forEach(run.summary()::count);
+        plan.notes().forEach(run.summary()::note);
+        if (plannedTables.add(policy.name())) {
+            plan.whyIdle().get().ifPresent(run.summary()::note);
+        }
+        return plan;
+    }
+
+    private void runOnWorkers(Stream<JobStep> steps) {
+        steps.limit(PARALLEL_PER_ROUND)
+                .map(step -> CompletableFuture.runAsync(() -> runStep(step), workers))
                 .toList()
                 .forEach(CompletableFuture::join);
     }
 
-    private void run(JobStep task) {
-        attempt(task.name(), retries -> {
-            if (runs.getOrDefault(task.name(), 0) >= MOST_REPEATS && task.parallel()) {
-                fail(
-                        task.name(),
-                        Kind.BUSY.error(
-                                "It was written to during each of " + MOST_REPEATS + " copies",
-                                "A later pass tries again"));
-                return;
-            }
-            String done = task.action().run(retries);
-            if (!task.repeats()) {
-                pass.settle(task.name());
-            }
-            if (done != null) {
-                LOG.info("{}", done);
-                runs.merge(task.name(), 1, Integer::sum);
-                steps.add(done);
-                onStep.accept(done);
-            }
+    private void runStep(JobStep step) {
+        attempt(step.key(), step.name(), retries -> perform(step, retries));
+    }
+
+    private void perform(JobStep step, int retries) {
+        if (step.mode() == JobStep.Mode.SHARED && timesDone.getOrDefault(step.key(), 0) >= MOST_COPIES) {
+            giveUp(
+                    step.key(),
+                    step.name(),
+                    Kind.BUSY.error(
+                            "It was written to during each of " + MOST_COPIES + " copies", "A later pass tries again"));
+            return;
+        }
+        Optional<String> report = step.action().run(retries);
+        if (!step.mode().repeats()) {
+            run.settled().add(step.key());
+        }
+        report.ifPresent(line -> {
+            LOG.info("{}", line);
+            timesDone.merge(step.key(), 1, Integer::sum);
+            done.add(line);
+            onStep.accept(line);
         });
     }
 
-    private void attempt(String subject, IntConsumer work) {
-        if (pass.isSettled(subject) || pass.isCancelled()) {
+    private void attempt(StepKey key, String subject, IntConsumer work) {
+        if (run.settled().contains(key) || run.cancellation().isRequested()) {
             return;
         }
-        Waiting wait = waiting.getOrDefault(subject, new Waiting(System.nanoTime(), 0));
+        Waiting wait = waiting.getOrDefault(key, new Waiting(System.nanoTime(), 0));
         try {
             work.accept(wait.retries());
-            waiting.remove(subject);
+            waiting.remove(key);
         } catch (LeaseTakenException e) {
             blocked = true;
         } catch (RuntimeException e) {
             ShardlineException failure = ShardlineException.of(e);
             if (deservesNewPlan(failure, wait)) {
-                waiting.put(subject, new Waiting(wait.since(), wait.retries() + 1));
+                waiting.put(key, new Waiting(wait.sinceNanos(), wait.retries() + 1));
                 blocked = true;
             } else {
-                fail(subject, failure);
+                giveUp(key, subject, failure);
             }
         }
     }
 
-    /** Something that is gone counts as a failure only if new plans keep asking for it. */
-    private static boolean deservesNewPlan(ShardlineException failure, Waiting wait) {
+    /** A relation that is gone counts as a failure only if new plans keep asking for it. */
+    private boolean deservesNewPlan(ShardlineException failure, Waiting wait) {
+        int attemptsMade = wait.retries() + 1;
         if (failure.kind() == Kind.BUSY) {
-            return wait.retries() < LEAST_RETRIES || System.nanoTime() - wait.since() < PATIENCE.toNanos();
+            return retry.allowsAnother(attemptsMade, Duration.ofNanos(System.nanoTime() - wait.sinceNanos()));
         }
         return failure instanceof DatabaseException database
                 && GONE.contains(database.sqlState())
-                && wait.retries() < LEAST_RETRIES;
+                && attemptsMade < retry.attempts();
+    }
+
+    private void giveUp(StepKey key, String subject, ShardlineException failure) {
+        run.settled().add(key);
+        waiting.remove(key);
+        fail(subject, failure);
     }
 
     void fail(String subject, ShardlineException failure) {
-        pass.settle(subject);
-        waiting.remove(subject);
         failures.add(new Failure(subject, failure.kind(), failure.getMessage()));
         String redacted = subject + ": " + Redaction.messageOf(failure);
         redactedFailures.add(redacted);

@@ -1,0 +1,23 @@
+package io.shardline.lifecycle.job;
+
+import io.shardline.lifecycle.policy.PartitionPlanner;
+import io.shardline.lifecycle.policy.TablePolicy;
+import java.time.Instant;
+
+/**
+ * The values of one run on one node. It holds no service: planners get those as constructor arguments.
+ *
+ * @param now when the run began; all its plans use this time, so that it comes to an end
+ */
+public record JobContext(
+        JobRequest request, Instant now, Cancellation cancellation, RunSummary summary, SettledSteps settled) {
+
+    public static JobContext of(JobRequest request, Instant now) {
+        return new JobContext(request, now, new Cancellation(), new RunSummary(), new SettledSteps());
+    }
+
+    /** What the policy asks for at this run's time. */
+    public PartitionPlanner partitionPlanner(TablePolicy policy) {
+        return new PartitionPlanner(policy, now);
+    }
+}

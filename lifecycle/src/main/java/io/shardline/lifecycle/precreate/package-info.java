@@ -1,0 +1,2 @@
+/** The job that makes partitions before rows come for them. */
+package io.shardline.lifecycle.precreate;

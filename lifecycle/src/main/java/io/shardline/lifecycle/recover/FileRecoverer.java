@@ -1,0 +1,167 @@
+package io.shardline.lifecycle.recover;
+
+import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.toMap;
+
+import io.shardline.archiver.ColumnSpec;
+import io.shardline.catalog.Block;
+import io.shardline.catalog.LeaseTakenException;
+import io.shardline.catalog.Leases;
+import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.SegmentPlace;
+import io.shardline.catalog.Segments;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.TableLocks;
+import io.shardline.lifecycle.policy.PartitionPlanner;
+import io.shardline.lifecycle.rewrite.BlockChanger;
+import io.shardline.lifecycle.rewrite.PartitionCreator;
+import io.shardline.lifecycle.schema.TableNote;
+import io.shardline.lifecycle.schema.TypeWidening;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.Column;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.ShapeRecorder;
+import io.shardline.table.archive.ArchiveReader;
+import io.shardline.table.archive.ArchiveStore;
+import io.shardline.table.archive.ArchivedFile;
+import io.shardline.table.shard.ShardTables;
+import io.shardline.table.shard.Shards;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Makes a found file a partition of its table. */
+public record FileRecoverer(
+        Database coordinator,
+        Shards shards,
+        ArchiveStore store,
+        ArchiveReader archive,
+        Leases leases,
+        TableLocks locks,
+        BlockChanger blocks) {
+
+    /** Whether nothing covers the file's range, or the catalog was rewound and names a table or file that is gone. */
+    boolean isNeeded(ManagedTable table, FoundFiles.Found file) {
+        List<Partition> there = coordinator.get(sql -> Partitions.overlapping(sql, table.id(), file.range()));
+        if (there.size() != 1
+                || !there.get(0).range().equals(file.range())
+                || there.get(0).state() == Partition.State.EXPIRED) {
+            return there.isEmpty();
+        }
+        return !exists(there.get(0).segment());
+    }
+
+    private boolean exists(Segment segment) {
+        if (!segment.isFile()) {
+            return shards.get(segment.onShard()).get(sql -> ShardTables.exists(sql, segment.name()));
+        }
+        String folder = segment.name().substring(0, segment.name().lastIndexOf('/') + 1);
+        return store.use(files -> files.list(folder)).contains(segment.name());
+    }
+
+    /** A root that was made anew does not know what old rows read for a column that came later, but the note does. */
+    ManagedTable takeDefaults(int tableId, TableNote note) {
+        return locks.briefly(coordinator, sql -> takeDefaults(sql, ManagedTable.byId(sql, tableId), note));
+    }
+
+    private static ManagedTable takeDefaults(Sql transaction, ManagedTable table, TableNote note) {
+        Map<String, Column> columns = table.shape().columns().stream().collect(toMap(Column::name, column -> column));
+        boolean changed = false;
+        for (ColumnSpec stored : note.columns()) {
+            Column column = columns.get(stored.name());
+            if (column == null || !TypeWidening.allows(stored.type(), column.type())) {
+                throw Kind.REFUSED.error(
+                        "The files have the column %s %s, but %s does not"
+                                .formatted(ident(stored.name()), stored.type(), table.name()),
+                        "Give the table that column");
+            }
+            if (stored.missing() != null && !stored.missing().equals(column.missing())) {
+                columns.put(column.name(), withMissing(column, stored.missing()));
+                changed = true;
+            }
+        }
+        table.pin(transaction);
+        return changed
+                ? ShapeRecorder.record(transaction, table, field -> Optional.ofNullable(columns.get(field.name())))
+                : table;
+    }
+
+    private static Column withMissing(Column column, String missing) {
+        return new Column(
+                column.id(),
+                column.name(),
+                column.attnum(),
+                column.remoteName(),
+                column.type(),
+                column.builtin(),
+                column.collation(),
+                column.generation(),
+                missing);
+    }
+
+    void recover(ManagedTable table, PartitionPlanner planner, TableNote note, FoundFiles.Found file, int retries) {
+        List<Integer> ids = columnIds(table, note, file);
+        archive.verify(new ArchivedFile(0, file.key(), file.bytes(), file.crc(), file.info(), ids));
+        Block block = locks.briefly(coordinator, sql -> PartitionCreator.blockFor(sql, table, planner, file.range()));
+        try (Lease lease = LeaseTakenException.orElse(leases.take("recovery of " + table.id()))) {
+            Consumer<Sql> catalog = sql -> place(sql, table, block, file, register(sql, table, file, ids, lease));
+            blocks.change(table, block, retries, catalog, sql -> {});
+        }
+    }
+
+    /** The table's id for each column of the file. A dropped column gets an id that no column has. */
+    private static List<Integer> columnIds(ManagedTable table, TableNote note, FoundFiles.Found file) {
+        int lastNoted = note.columns().stream().mapToInt(ColumnSpec::id).max().orElse(0);
+        return file.info().columns().stream()
+                .map(stored -> note.columns().stream()
+                        .filter(noted -> noted.id() == stored.id())
+                        .map(ColumnSpec::name)
+                        .findFirst()
+                        .or(() -> Optional.of(stored.name()).filter(name -> stored.id() > lastNoted))
+                        .flatMap(table.shape()::named)
+                        .map(Column::id)
+                        .orElse(-stored.id()))
+                .toList();
+    }
+
+    private static Segment register(
+            Sql transaction, ManagedTable table, FoundFiles.Found file, List<Integer> ids, Lease lease) {
+        lease.fence(transaction);
+        Segment segment = Segments.intend(
+                transaction, table.row(), file.range(), SegmentPlace.STORE, file.key(), lease.token(), Duration.ZERO);
+        Segments.measure(transaction, segment.id(), file.info().rows(), file.bytes());
+        Segments.describeFile(transaction, segment.id(), file.crc(), file.info().toJson(), 0, ids);
+        return segment;
+    }
+
+    private void place(Sql transaction, ManagedTable table, Block block, FoundFiles.Found file, Segment segment) {
+        List<Partition> there = Partitions.overlapping(transaction, table.id(), file.range());
+        if (there.isEmpty()) {
+            Partitions.add(transaction, block, file.range(), segment, false, null);
+            return;
+        }
+        Partition present = there.get(0);
+        if (present.segment().name().equals(file.key())) {
+            throw Kind.BUSY.error("Another run has just recovered " + file.key(), "Try again");
+        }
+        if (!isNeeded(table, file) || hasLateRows(transaction, table, file.range())) {
+            throw Kind.REFUSED.error(
+                    "The range has rows that the file may or may not hold",
+                    "Compare " + table.lateTable() + " with the file, and delete from it what the file has");
+        }
+        Partitions.promote(transaction, present.id(), segment);
+        Segments.retire(transaction, present.segment().id(), Duration.ZERO);
+    }
+
+    private static boolean hasLateRows(Sql sql, ManagedTable table, TimeRange range) {
+        return sql.test(
+                "SELECT EXISTS (SELECT FROM " + table.lateTable() + " WHERE " + table.withinRemote(range) + ")");
+    }
+}

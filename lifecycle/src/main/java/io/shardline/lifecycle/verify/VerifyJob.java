@@ -1,0 +1,72 @@
+package io.shardline.lifecycle.verify;
+
+import io.shardline.catalog.Partition;
+import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Segment;
+import io.shardline.catalog.sql.Database;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobContext;
+import io.shardline.lifecycle.job.JobDefinition;
+import io.shardline.lifecycle.job.JobPlanner;
+import io.shardline.lifecycle.job.JobRequest;
+import io.shardline.lifecycle.job.JobStep;
+import io.shardline.lifecycle.job.Plan;
+import io.shardline.lifecycle.job.RunSummary;
+import io.shardline.lifecycle.job.StepKey;
+import io.shardline.lifecycle.preparation.TablePreparer;
+import io.shardline.lifecycle.relocation.NothingDue;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.ArchiveReader;
+import java.util.List;
+import java.util.Optional;
+
+/** Reads archive files back, and compares them with what the catalog says of them. */
+public record VerifyJob(Database coordinator, TablePreparer tables, ArchiveReader archive) implements JobDefinition {
+    private record Verify(long segmentId) implements StepKey {}
+
+    @Override
+    public Job job() {
+        return Job.VERIFY;
+    }
+
+    @Override
+    public JobPlanner planner(JobContext run) {
+        return policy -> tables.evenIfRefused(policy, (table, refusals) -> plan(run, table));
+    }
+
+    private Plan plan(JobContext run, ManagedTable table) {
+        JobRequest request = run.request();
+        List<JobStep> steps = coordinator.get(sql -> Partitions.overlapping(sql, table.id(), request.range())).stream()
+                .filter(partition -> partition.segment().isFile())
+                .map(partition -> step(run.summary(), partition))
+                .toList();
+        return Plan.of(steps)
+                .ifIdle(() -> NothingDue.inRange(coordinator, request, table, partition -> "not archived"));
+    }
+
+    private JobStep step(RunSummary summary, Partition partition) {
+        Segment file = partition.segment();
+        String name = "verify " + file.name();
+        return new JobStep(new Verify(file.id()), name, JobStep.Mode.PARALLEL, retries -> {
+            verify(partition);
+            summary.count("rows verified", file.rows());
+            return Optional.of(name);
+        });
+    }
+
+    /** Another job may have replaced and deleted the file meanwhile. The next plan then has the new one. */
+    private void verify(Partition partition) {
+        Segment file = partition.segment();
+        try {
+            archive.verify(coordinator
+                    .get(sql -> archive.describe(sql, List.of(file.id())))
+                    .get(0));
+        } catch (ShardlineException e) {
+            throw coordinator.get(sql -> Partitions.hasMovedOn(sql, partition))
+                    ? Kind.BUSY.error("Another job has just replaced " + file.name(), "Try again")
+                    : e;
+        }
+    }
+}

@@ -1,0 +1,2 @@
+/** The job that reads archive files back. */
+package io.shardline.lifecycle.verify;
