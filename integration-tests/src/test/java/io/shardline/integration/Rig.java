@@ -43,7 +43,7 @@ import java.util.stream.Stream;
 import org.springframework.util.FileSystemUtils;
 
 /**
- * A whole line for one test: a coordinator, any shards, a store and nodes in this JVM, on a clock that stands still.
+ * A whole installation for one test: a coordinator, any shards, a store and nodes in this JVM, on a clock that stands still.
  * Change its fields, then {@link #start}. Replaced tables and files have no grace unless a test gives them one.
  */
 public final class Rig implements AutoCloseable {
@@ -67,6 +67,7 @@ public final class Rig implements AutoCloseable {
     public int workers = 2;
     public int workersPerShard = 4;
     public long bytesPerSecond;
+    public String name = "test";
     public List<String> near = List.of();
     public UnaryOperator<GatewaySettings> gateway = UnaryOperator.identity();
 
@@ -153,7 +154,7 @@ public final class Rig implements AutoCloseable {
                         home.resolve("temporary"),
                         1L << 30,
                         8)),
-                new NodeSettings("test", near, lease, 16),
+                new NodeSettings(name, near, lease, 16),
                 Duration.ofMillis(100),
                 maxLockTimeout,
                 policies.stream().map(Policy::build).toList());
@@ -168,6 +169,11 @@ public final class Rig implements AutoCloseable {
 
     public GatewayNode addNode(FaultPoints itsFaults) {
         nodes.add(GatewayNode.start(settings(), clock, itsFaults));
+        return nodes.get(nodes.size() - 1);
+    }
+
+    public GatewayNode addNode(Settings itsSettings) {
+        nodes.add(GatewayNode.start(itsSettings, clock, FaultPoints.NONE));
         return nodes.get(nodes.size() - 1);
     }
 

@@ -8,7 +8,7 @@ import org.flywaydb.core.Flyway;
 /** Creates and upgrades the catalog. Any number of nodes may do so at once. */
 public final class Migrations {
     /** The last migration. A catalog that has it is not shown to Flyway, which takes a second to start. */
-    static final int VERSION = 13;
+    static final int VERSION = 17;
 
     /** The first migration once called functions that some managed services refuse. Older catalogs hold that checksum. */
     private static final String AMEND_FIRST_CHECKSUM =
@@ -23,6 +23,23 @@ public final class Migrations {
     public static void apply(Database coordinator) {
         migrate(coordinator);
         coordinator.run(RoleSearchPath::putCatalogLast);
+    }
+
+    /** Creates a catalog where there is none, but leaves an existing one as it is, and throws if it is of another release. */
+    public static void requireCurrent(Database coordinator) {
+        if (!coordinator.get(Migrations::installed)) {
+            apply(coordinator);
+            return;
+        }
+        long version = coordinator.get(Migrations::version);
+        if (version < VERSION) {
+            throw Kind.REFUSED.error(
+                    "The catalog is of an earlier release, and this command does not upgrade it",
+                    "Run it with the release that the nodes run, or start a node of this release first");
+        }
+        if (version > VERSION) {
+            throw Kind.REFUSED.error("The catalog is of a later release", "Run the command with that release");
+        }
     }
 
     private static void migrate(Database coordinator) {

@@ -119,14 +119,14 @@ public record CoordinatorIdentity(Database coordinator, ArchiveStore store, Stri
                 + ", so it is not mounted, or not the one that this catalog has used");
     }
 
-    /** Makes this coordinator the owner. Any other copy that still runs stops within seconds. */
-    public void claimOriginal() {
+    /** Makes this coordinator the owner. Any other copy that still runs stops within seconds. Returns whether this one was restored from a dump. */
+    public boolean claimOriginal() {
         Optional<Long> witness = witness();
         if (witness.isEmpty()) {
             requireSomeOfOurFiles();
             store.write(marker(), "0");
         }
-        coordinator.atomically(sql -> {
+        boolean wasDump = coordinator.transaction(sql -> {
             CoordinatorStatus.lock(sql);
             boolean restored = sql.test("SELECT " + RESTORED);
             CoordinatorStatus.takeOver(sql, witness.orElse(0L));
@@ -136,8 +136,10 @@ public record CoordinatorIdentity(Database coordinator, ArchiveStore store, Stri
                         .filter(row -> row.root() != 0)
                         .forEach(row -> reconcileAfterDump(sql, ManagedTable.of(row)));
             }
+            return restored;
         });
         advance();
+        return wasDump;
     }
 
     /** A dump renumbers columns, so they are found again by name, and its transaction ids mean nothing here. */

@@ -6,6 +6,8 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
 import io.shardline.catalog.sql.Sql;
+import io.shardline.support.DatabaseException;
+import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.archive.ArchiveRun;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,6 +55,31 @@ final class ForeignOptions {
 
     static Map<String, String> ofLogin(Sql sql, String server) {
         return read(sql, "pg_user_mappings, pg_options_to_table(umoptions) WHERE srvname = ? AND umuser = 0", server);
+    }
+
+    /** Throws if postgres_fdw would refuse these options on a server, as it does a password. */
+    static void validate(Sql sql, String subject, Map<String, String> options) {
+        String validator =
+                sql.text("SELECT fdwvalidator::regproc FROM pg_foreign_data_wrapper WHERE fdwname = 'postgres_fdw'");
+        options.forEach((name, value) -> {
+            if (name.contains("password")) {
+                throw Kind.BAD_INPUT.error(
+                        "The server-options of " + subject + " hold " + name + ", which every role could read",
+                        "Take it out");
+            }
+            try {
+                sql.execute(
+                        "SELECT " + validator + "(ARRAY[?::text], 'pg_foreign_server'::regclass::oid)",
+                        name + "=" + value);
+            } catch (DatabaseException e) {
+                throw e.kind() == Kind.UNAVAILABLE
+                        ? e
+                        : Kind.BAD_INPUT.error(
+                                "postgres_fdw refuses " + name + " in the server-options of " + subject + ": "
+                                        + e.reason(),
+                                "Correct it");
+            }
+        });
     }
 
     /** Changes only what differs, because any change makes every session reconnect and plan again. */

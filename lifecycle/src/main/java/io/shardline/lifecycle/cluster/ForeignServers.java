@@ -6,10 +6,12 @@ import io.shardline.catalog.GatewayAccess;
 import io.shardline.catalog.GatewayTls;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.NodeRow;
+import io.shardline.catalog.SettingsVersions;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.LiveSettings;
+import io.shardline.lifecycle.config.WantedSettings;
 import io.shardline.support.ShardlineException;
 import io.shardline.table.archive.ArchiveRun;
 import java.util.List;
@@ -18,7 +20,7 @@ import java.util.Objects;
 import java.util.TreeMap;
 import java.util.UUID;
 
-/** Keeps the coordinator's foreign servers and user mappings what the configuration and the live nodes say. */
+/** Keeps the coordinator's foreign servers and user mappings as the wanted settings and the live nodes say. */
 public record ForeignServers(
         Database coordinator, String node, GatewayTls encryption, LiveSettings live, ShardServers shardServers) {
     public static final String GATEWAY_USER = "shardline";
@@ -63,7 +65,7 @@ public record ForeignServers(
                     nodes.stream()
                             .map(row -> Integer.toString(row.gatewayPort()))
                             .collect(joining(",")));
-            options.putAll(live.gatewayOptions());
+            options.putAll(overrides(sql));
             if (startsEncrypting(present, options)) {
                 GatewayAccess.noteEncryption(sql);
             }
@@ -92,6 +94,13 @@ public record ForeignServers(
         });
     }
 
+    private Map<String, String> overrides(Sql sql) {
+        return SettingsVersions.SETTINGS
+                .inForce(sql)
+                .map(published -> WantedSettings.from(published.content()).gatewayOptions())
+                .orElseGet(() -> live.own().gateway().serverOptions());
+    }
+
     private void declareTls(Sql sql) {
         GatewayAccess.declareTls(sql, node, encryption);
     }
@@ -109,7 +118,7 @@ public record ForeignServers(
         options.put("connect_timeout", "5");
         options.put("fetch_size", "4000");
         options.put("gssencmode", "disable");
-        options.putAll(TlsOptions.forGateways(tls, live.gatewayOptions()));
+        options.putAll(TlsOptions.forGateways(tls, overrides(sql)));
         if (ForeignOptions.serverVersion(sql) >= 160000) {
             options.put("load_balance_hosts", "random");
         }

@@ -2,15 +2,19 @@ package io.shardline.lifecycle.cluster;
 
 import static io.shardline.catalog.sql.Quote.ident;
 
-import io.shardline.catalog.Segment;
+import io.shardline.catalog.NodeRow;
+import io.shardline.catalog.SettingsVersions;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.config.LiveSettings;
-import io.shardline.support.ShardlineException;
-import io.shardline.table.shard.ShardSettings;
+import io.shardline.lifecycle.config.WantedSettings;
+import io.shardline.lifecycle.config.WantedShard;
 import io.shardline.table.shard.Shards;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.TreeMap;
 import org.postgresql.Driver;
@@ -21,42 +25,72 @@ public record ShardServers(Database coordinator, Shards shards, LiveSettings liv
     private static final Map<Long, Long> ASYNC_FROM = Map.of(15L, 19L, 16L, 15L, 17L, 11L, 18L, 6L);
 
     public void update() {
-        for (ShardSettings shard : live.shards()) {
-            if (!shard.name().equals(Segment.LOCAL)) {
-                coordinator.run(sql -> updateShard(sql, shard));
-            }
-        }
+        coordinator.run(sql -> wanted(sql).forEach(shard -> update(sql, shard)));
     }
 
-    private void updateShard(Sql session, ShardSettings shard) {
-        Endpoint endpoint = shard.endpoint();
+    /** Before a node has published, a command's own file counts, except for the servers that an earlier release's nodes keep. */
+    private List<WantedShard> wanted(Sql sql) {
+        Optional<WantedSettings> published =
+                SettingsVersions.SETTINGS.inForce(sql).map(version -> WantedSettings.from(version.content()));
+        boolean keptByOthers =
+                published.isEmpty() && NodeRow.live(sql).stream().anyMatch(node -> node.gatewayHost() != null);
+        return published.orElseGet(() -> WantedSettings.of(live.own())).shards().stream()
+                .filter(shard -> !shard.isLocal())
+                .filter(shard -> !keptByOthers
+                        || ForeignOptions.ofServer(sql, Shards.serverOf(shard.name()))
+                                .isEmpty())
+                .toList();
+    }
+
+    private void update(Sql session, WantedShard shard) {
         String server = Shards.serverOf(shard.name());
-        Properties url = Driver.parseURL(endpoint.url(), null);
-        if (url == null) {
-            throw ShardlineException.Kind.BAD_INPUT.error(
-                    "The url of shard " + shard.name() + " is not valid",
-                    "Write it as jdbc:postgresql://host:5432/database");
+        Map<String, String> options = optionsOf(session, shard);
+        Map<String, String> present = ForeignOptions.ofServer(session, server);
+        Optional<Map<String, String>> login = newLogin(session, shard);
+        if (login.isEmpty() && present.equals(withRoom(options, present))) {
+            return;
         }
-        Map<String, String> options = shardOptions(url, ForeignOptions.serverVersion(session));
-        options.putAll(shard.serverOptions());
+        session.transaction(sql -> {
+            ForeignOptions.lock(sql);
+            // Versions are published under the same lock, so one that came meanwhile is seen here and not undone.
+            if (wanted(sql).contains(shard)) {
+                sql.execute("CREATE SERVER IF NOT EXISTS " + ident(server) + " FOREIGN DATA WRAPPER postgres_fdw");
+                ForeignOptions.setServer(sql, server, withRoom(options, ForeignOptions.ofServer(sql, server)));
+                login.ifPresent(changed -> ForeignOptions.setLogin(sql, server, changed));
+            }
+            return true;
+        });
+    }
+
+    /** A login replaces another only if it is the wanted user's and works, so that an old password cannot come back. */
+    private Optional<Map<String, String>> newLogin(Sql sql, WantedShard shard) {
+        Map<String, String> present = ForeignOptions.ofLogin(sql, Shards.serverOf(shard.name()));
+        return live.own().shards().stream()
+                .filter(own -> own.name().equals(shard.name()))
+                .map(own -> loginOf(own.endpoint()))
+                .filter(login -> !present.entrySet().containsAll(login.entrySet()))
+                .filter(login -> present.isEmpty()
+                        || (shard.user().equals(login.get("user"))
+                                && shards.whyDown(shard.name()).isEmpty()))
+                .findFirst();
+    }
+
+    static Map<String, String> loginOf(Endpoint endpoint) {
+        Properties url = parse(endpoint.url());
         Map<String, String> login = new TreeMap<>(
                 Map.of("user", endpoint.user(), "password", endpoint.password().get()));
         login.compute("sslpassword", (name, none) -> url.getProperty(name));
-        Map<String, String> present = ForeignOptions.ofServer(session, server);
-        // During a rotation, a node that still has the old password must not put it back.
-        boolean newLogin = !ForeignOptions.ofLogin(session, server).entrySet().containsAll(login.entrySet())
-                && (present.isEmpty() || shards.whyDown(shard.name()).isEmpty());
-        if (newLogin || !present.equals(withRoom(options, present))) {
-            session.transaction(sql -> {
-                ForeignOptions.lock(sql);
-                sql.execute("CREATE SERVER IF NOT EXISTS " + ident(server) + " FOREIGN DATA WRAPPER postgres_fdw");
-                ForeignOptions.setServer(sql, server, withRoom(options, ForeignOptions.ofServer(sql, server)));
-                if (newLogin) {
-                    ForeignOptions.setLogin(sql, server, login);
-                }
-                return true;
-            });
-        }
+        return login;
+    }
+
+    static Map<String, String> optionsOf(Sql sql, WantedShard shard) {
+        Map<String, String> options = shardOptions(parse(shard.url()), ForeignOptions.serverVersion(sql));
+        options.putAll(shard.serverOptions());
+        return options;
+    }
+
+    private static Properties parse(String url) {
+        return Objects.requireNonNull(Driver.parseURL(url, null));
     }
 
     private static Map<String, String> shardOptions(Properties url, long version) {

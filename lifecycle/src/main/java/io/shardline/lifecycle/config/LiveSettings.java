@@ -3,30 +3,31 @@ package io.shardline.lifecycle.config;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.table.shard.ShardSettings;
 import java.util.List;
-import java.util.Map;
 
-/** The tables and shards that are wanted now. Ask for them at each use. */
+/** The tables and shards that are in force, which may be the catalog's and not this process's own. Ask at each use. */
 public final class LiveSettings {
-    private volatile Settings settings;
+    private volatile Snapshot current;
 
-    public LiveSettings(Settings settings) {
-        this.settings = settings;
+    private record Snapshot(Settings own, List<TablePolicy> tables, List<ShardSettings> shards) {}
+
+    public LiveSettings(Settings own) {
+        current = new Snapshot(own, own.tables(), own.shards());
     }
 
-    /** Takes the tables, the shards and the gateway's server options from these settings. */
-    public void replace(Settings wanted) {
-        settings = wanted;
+    public void replace(Settings own, List<TablePolicy> tables, List<ShardSettings> shards) {
+        current = new Snapshot(own, tables, shards);
     }
 
-    public Map<String, String> gatewayOptions() {
-        return settings.gateway().serverOptions();
+    /** What this process's own file says. */
+    public Settings own() {
+        return current.own();
     }
 
     public List<TablePolicy> tables() {
-        return settings.tables();
+        return current.tables();
     }
 
     public List<ShardSettings> shards() {
-        return settings.shards();
+        return current.shards();
     }
 }

@@ -7,6 +7,7 @@ import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.cluster.FailoverConfirmer;
 import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.cluster.NodeRegistration;
+import io.shardline.lifecycle.cluster.SettingsSync;
 import io.shardline.lifecycle.cluster.StoreChallenge;
 import io.shardline.lifecycle.job.JobRunner;
 import io.shardline.support.PeriodicTasks;
@@ -19,6 +20,7 @@ record ClusterMaintenance(
         NodeRegistration registration,
         FailoverConfirmer failover,
         ForeignServers servers,
+        SettingsSync settings,
         CachePurger caches,
         JobRunner jobs) {
     void start(PeriodicTasks tasks) {
@@ -32,7 +34,8 @@ record ClusterMaintenance(
     }
 
     private void helpWithJobs() {
-        if (registration.writesToStore()) {
+        if (registration.writesToStore() && !coordinator.get(JobRun::running).isEmpty()) {
+            settings.follow();
             jobs.helpOthers();
         }
     }

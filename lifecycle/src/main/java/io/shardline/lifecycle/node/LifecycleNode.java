@@ -1,18 +1,21 @@
 package io.shardline.lifecycle.node;
 
+import io.shardline.catalog.JobRun;
 import io.shardline.catalog.Migrations;
-import io.shardline.catalog.Segment;
-import io.shardline.catalog.Segments;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.analyze.StatisticsRefresher;
 import io.shardline.lifecycle.cluster.CachePurger;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
+import io.shardline.lifecycle.cluster.CrontabSync;
 import io.shardline.lifecycle.cluster.FailoverConfirmer;
 import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.cluster.NodeRegistration;
 import io.shardline.lifecycle.cluster.PrimaryFinder;
 import io.shardline.lifecycle.cluster.ReplicationLossCheck;
+import io.shardline.lifecycle.cluster.SettingsPublisher;
+import io.shardline.lifecycle.cluster.SettingsSync;
+import io.shardline.lifecycle.cluster.ShardAddresses;
 import io.shardline.lifecycle.cluster.ShardServers;
 import io.shardline.lifecycle.cluster.StoreChallenge;
 import io.shardline.lifecycle.config.Settings;
@@ -43,8 +46,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -58,6 +60,8 @@ public final class LifecycleNode implements AutoCloseable {
     private final JobRunner jobs;
     private final CoordinatorIdentity identity;
     private final ForeignServers servers;
+    private final SettingsSync settingsSync;
+    private final CrontabSync crontabSync;
     private final ClusterMaintenance clusterMaintenance;
     private final SchemaMaintenance schemaMaintenance;
     private final PartitionMaintenance partitionMaintenance;
@@ -72,6 +76,11 @@ public final class LifecycleNode implements AutoCloseable {
         ArchiveStore store = site.store();
         archive = new ArchiveReader(store);
         identity = new CoordinatorIdentity(coordinator, store, site.installation());
+        SettingsPublisher publisher = new SettingsPublisher(coordinator, site.node());
+        settingsSync = new SettingsSync(coordinator, shards, site.live(), publisher, new ShardAddresses(coordinator));
+        settingsSync.follow();
+        settingsSync.requireShardsInUse();
+        crontabSync = new CrontabSync(coordinator, publisher, settings.node());
         ShardServers shardServers = new ShardServers(coordinator, shards, site.live());
         servers = new ForeignServers(
                 coordinator, site.node(), settings.gateway().encryption(), site.live(), shardServers);
@@ -103,6 +112,7 @@ public final class LifecycleNode implements AutoCloseable {
                 registration,
                 failover,
                 servers,
+                settingsSync,
                 new CachePurger(coordinator, store, site.node()),
                 jobs);
         ManagedTableLoop tables = new ManagedTableLoop(coordinator, identity, tasks);
@@ -119,14 +129,23 @@ public final class LifecycleNode implements AutoCloseable {
 
         registration.renew();
         tasks.every(settings.node().lease().dividedBy(5), "leases", registration::renew);
+        tasks.every(Duration.ofMillis(500), "settings", settingsSync::follow);
         tasks.every(Duration.ofMillis(500), "cancellations", jobs::heedCancellations);
     }
 
     /** Connects, and creates or upgrades the catalog. */
     public static LifecycleNode open(Settings settings, Clock clock, FaultPoints faults) {
-        Site site = Site.open(settings, clock, faults, Migrations::apply);
+        return open(Site.open(settings, clock, faults, Migrations::apply));
+    }
+
+    /** For a dry run or a report, which must not upgrade the catalog under the nodes of an earlier release. */
+    public static LifecycleNode openWithoutMigrating(Settings settings, Clock clock, FaultPoints faults) {
+        return open(Site.open(settings, clock, faults, Migrations::requireCurrent));
+    }
+
+    private static LifecycleNode open(Site site) {
         try {
-            requireShardsInUse(site.coordinator(), settings);
+
             new PrimaryFinder(site.coordinator()).refuseIfSnapshot();
             return new LifecycleNode(site);
         } catch (RuntimeException e) {
@@ -145,6 +164,7 @@ public final class LifecycleNode implements AutoCloseable {
 
     /** Runs a job and waits. Throws if the request is bad or this coordinator must not act; other failures are in the result. */
     public JobResult run(JobRequest request, JobProgress progress) {
+        followSettingsFor(request);
         return jobs.run(request, progress);
     }
 
@@ -155,6 +175,7 @@ public final class LifecycleNode implements AutoCloseable {
 
     /** Runs a job in the background, and returns the id of its {@link JobRun}. */
     public long start(JobRequest request) {
+        followSettingsFor(request);
         return jobs.start(request);
     }
 
@@ -174,6 +195,7 @@ public final class LifecycleNode implements AutoCloseable {
         if (problem.filter(cause -> cause.kind() == Kind.UNAVAILABLE).isEmpty()) {
             registration.showInStore();
         }
+        settingsSync.serve();
         registration.advertise(gatewayPort);
         clusterMaintenance.start(tasks);
         schemaMaintenance.start();
@@ -181,16 +203,43 @@ public final class LifecycleNode implements AutoCloseable {
         tasks.every(Duration.ofMinutes(1), "retired pools", site.shards()::closeRetired);
     }
 
-    /** Takes new tables, policies and shards, or throws and keeps the old ones. A new table gets its partitions at once. */
+    /** Publishes new tables, policies and shards, or throws and keeps the old ones. A new table gets its partitions at once. */
     public synchronized void reload(Settings settings) {
-        requireShardsInUse(site.coordinator(), settings);
         List<String> known =
                 site.live().tables().stream().map(TablePolicy::name).toList();
-        site.shards().update(settings.shards());
-        site.live().replace(settings);
-        settings.tables().stream()
-                .filter(table -> !known.contains(table.name()))
-                .forEach(table -> start(JobRequest.of(Job.PRECREATE, "reload").with(JobOption.TABLE, table.name())));
+        settingsSync.reload(settings);
+        // The new settings are in force now, so a failure here is no refusal. The background work and the schedule make
+        // up for it.
+        tasks.logged("reload", () -> {
+            site.coordinator().run(CoordinatorIdentity::requireSameDatabase);
+            servers.updateShards();
+            if (!site.coordinator().get(JobRun::paused).contains(Job.PRECREATE.label())) {
+                site.live().tables().stream()
+                        .map(TablePolicy::name)
+                        .filter(table -> !known.contains(table))
+                        .forEach(table -> jobs.start(
+                                JobRequest.of(Job.PRECREATE, "reload").with(JobOption.TABLE, table)));
+            }
+        });
+    }
+
+    /** Publishes this node's crontab if it was edited, and returns the text that is in force. */
+    public String agreeOnCrontab(String ownText) {
+        return crontabSync.agreeOn(ownText);
+    }
+
+    /** How this process's files differ from the catalog's settings, which it follows. Empty if they agree. */
+    public List<String> settingsDifferences() {
+        return Stream.concat(settingsSync.differences().stream(), crontabSync.differences().stream())
+                .toList();
+    }
+
+    private void followSettingsFor(JobRequest request) {
+        if (request.has(JobOption.DRY_RUN)) {
+            settingsSync.follow();
+        } else {
+            settingsSync.followBeforeChanges();
+        }
     }
 
     /** Takes this node's gateway off the coordinator's list, before it drains. */
@@ -224,7 +273,8 @@ public final class LifecycleNode implements AutoCloseable {
     /** Says which a restored or promoted coordinator is: the one in production, or a clone that is to be cut off. */
     public void claim(boolean original) {
         if (original) {
-            identity.claimOriginal();
+            boolean wasDump = identity.claimOriginal();
+            settingsSync.followAfterClaim(wasDump);
             registration.showInStore();
             servers.updateShards();
             servers.updateGateway();
@@ -253,20 +303,6 @@ public final class LifecycleNode implements AutoCloseable {
             registration.close();
         } catch (ShardlineException e) {
             LOG.info("This node's leases will lapse by themselves: {}", e.getMessage());
-        }
-    }
-
-    private static void requireShardsInUse(Database coordinator, Settings settings) {
-        Set<String> missing =
-                new TreeSet<>(coordinator.get(Segments::bytesByShard).keySet());
-        missing.remove(Segment.LOCAL);
-        settings.shards().forEach(shard -> missing.remove(shard.name()));
-        if (!missing.isEmpty()) {
-            String shard = missing.iterator().next();
-            throw Kind.BAD_INPUT.error(
-                    "Shard " + shard + " holds data, but is not in the configuration",
-                    "Put it back, run: shardline run drain --shard " + shard
-                            + ", and take it out once the archive job has dropped its tables");
         }
     }
 }
