@@ -18,7 +18,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
 
@@ -28,7 +27,7 @@ public final class PartitionFileWriter {
     private final Shards shards;
     private final RowStaging staging;
     private final String installation;
-    private final Duration lockTimeout;
+    private final YieldingRead yielding;
 
     public PartitionFileWriter(
             Database coordinator, Shards shards, RowStaging staging, String installation, Duration lockTimeout) {
@@ -36,7 +35,11 @@ public final class PartitionFileWriter {
         this.shards = shards;
         this.staging = staging;
         this.installation = installation;
-        this.lockTimeout = lockTimeout;
+        yielding = new YieldingRead(
+                lockTimeout,
+                YieldingRead.To.THE_APPLICATION,
+                "The export gave way to a statement that was waiting for it",
+                "Try again");
     }
 
     /**
@@ -47,13 +50,18 @@ public final class PartitionFileWriter {
     record Result(WrittenFile written, long sourceBytes, long lateRows, long erased) {}
 
     Result write(Rewrite rewrite, Path path) {
-        if (rewrite.partition().isHot()) {
-            try (Sql session = shards.get(rewrite.source().onShard()).borrow()) {
-                return session.transaction(sql -> fromTable(sql, rewrite, path));
-            }
+        if (!rewrite.partition().isHot()) {
+            return fromFile(rewrite, path);
         }
-        try (Sql session = coordinator.connect()) {
-            return session.transaction(sql -> fromFile(sql, rewrite, path));
+        // DDL on the root locks the coordinator's own tables too, but not those on other shards.
+        return rewrite.source().isLocal()
+                ? yielding.run(coordinator, sessionName(rewrite), () -> fromTable(rewrite, path))
+                : fromTable(rewrite, path);
+    }
+
+    private Result fromTable(Rewrite rewrite, Path path) {
+        try (Sql session = shards.get(rewrite.source().onShard()).borrow()) {
+            return session.transaction(sql -> fromTable(sql, rewrite, path));
         }
     }
 
@@ -69,8 +77,7 @@ public final class PartitionFileWriter {
                 ? source.name()
                 : source.name() + " WHERE " + rewrite.table().within(range);
         ExportRequest request = request(rewrite, from, column -> column.quotedIn(source));
-        LongConsumer onBytes = source.isLocal() ? rewrite.onBytes().andThen(givingWay(transaction)) : rewrite.onBytes();
-        return new Result(export(transaction, request, path, onBytes), bytes, 0, 0);
+        return new Result(export(transaction, request, path, rewrite.onBytes()), bytes, 0, 0);
     }
 
     /**
@@ -78,36 +85,33 @@ public final class PartitionFileWriter {
      * partition and the file, and ends those that write an older file of the partition.
      */
     private void endEarlierExports(Sql transaction, Rewrite rewrite) {
-        String label =
-                "shardline export " + installation + " " + rewrite.partition().id() + " ";
-        long file = rewrite.successor().id();
-        transaction.execute("""
+        transaction.execute(
+                """
                 SELECT set_config('application_name', ?, true);
                 SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user AND datname = current_database()
                 AND CASE WHEN starts_with(application_name, ?) THEN split_part(application_name, ' ', 5)::bigint < ? END
-                """, label + file, label, file);
+                """,
+                sessionName(rewrite),
+                sessionPrefix(rewrite),
+                rewrite.successor().id());
+    }
+
+    private String sessionName(Rewrite rewrite) {
+        return sessionPrefix(rewrite) + rewrite.successor().id();
+    }
+
+    private String sessionPrefix(Rewrite rewrite) {
+        return "shardline export " + installation + " " + rewrite.partition().id() + " ";
     }
 
     private static long secondsIn(TimeRange range) {
         return Duration.between(range.start(), range.end()).toSeconds();
     }
 
-    /** DDL on the root waits for the export of a local table, and all traffic for the DDL. So the export stops. */
-    private LongConsumer givingWay(Sql exporting) {
-        long pid = exporting.number("SELECT pg_backend_pid()");
-        long period = lockTimeout.toNanos();
-        AtomicLong asked = new AtomicLong(System.nanoTime());
-        return bytes -> {
-            if (System.nanoTime() - asked.get() > period) {
-                asked.set(System.nanoTime());
-                if (coordinator.get(sql -> sql.test("""
-                        SELECT true FROM pg_locks JOIN pg_stat_activity USING (pid)
-                        WHERE NOT granted AND application_name NOT LIKE 'shardline%' AND ? = ANY (pg_blocking_pids(pid))
-                        """, pid))) {
-                    throw Kind.BUSY.error("The export gave way to a statement that was waiting for it", "Try again");
-                }
-            }
-        };
+    private Result fromFile(Rewrite rewrite, Path path) {
+        try (Sql session = coordinator.connect()) {
+            return session.transaction(sql -> fromFile(sql, rewrite, path));
+        }
     }
 
     private Result fromFile(Sql transaction, Rewrite rewrite, Path path) {
