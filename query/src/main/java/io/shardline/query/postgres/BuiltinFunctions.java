@@ -12,28 +12,38 @@ import java.util.Map;
 
 /** The coordinator's built-in functions. It decides what a client may have evaluated with our rights. */
 public final class BuiltinFunctions {
-    private record Overload(String name, int fewest, int most, boolean aggregate, boolean immutable, boolean unsafe) {}
+    /**
+     * One function of pg_catalog, which takes from {@code fewest} to {@code most} arguments.
+     *
+     * @param unsafe whether it is volatile, returns a set, has privileges of its own or was added by a user
+     */
+    public record Overload(String name, int fewest, int most, boolean aggregate, boolean immutable, boolean unsafe) {}
 
     private final Map<String, List<Overload>> overloads;
 
-    public BuiltinFunctions(Sql sql) {
-        overloads = sql
-                .list(
-                        """
+    public BuiltinFunctions(Sql coordinator) {
+        this(read(coordinator));
+    }
+
+    public BuiltinFunctions(List<Overload> functions) {
+        overloads = functions.stream().collect(groupingBy(Overload::name));
+    }
+
+    private static List<Overload> read(Sql sql) {
+        return sql.list(
+                """
                 SELECT proname, pronargs - pronargdefaults AS fewest, CASE provariadic WHEN 0 THEN pronargs ELSE 100 END AS most,
                        prokind = 'a' AS aggregate, provolatile = 'i' AND NOT proretset AND prokind <> 'w' AS immutable,
                        provolatile = 'v' OR proretset OR proacl IS NOT NULL OR oid >= 16384 AS unsafe
                 FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace
                 """,
-                        row -> new Overload(
-                                row.text("proname"),
-                                row.integer("fewest"),
-                                row.integer("most"),
-                                row.flag("aggregate"),
-                                row.flag("immutable"),
-                                row.flag("unsafe")))
-                .stream()
-                .collect(groupingBy(Overload::name));
+                row -> new Overload(
+                        row.text("proname"),
+                        row.integer("fewest"),
+                        row.integer("most"),
+                        row.flag("aggregate"),
+                        row.flag("immutable"),
+                        row.flag("unsafe")));
     }
 
     public boolean isAggregate(Expr node) {
