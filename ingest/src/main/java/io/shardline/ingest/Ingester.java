@@ -93,7 +93,7 @@ public final class Ingester {
         DigestInputStream body = digesting(upload.bytes());
         body.on(key != null);
         body.getMessageDigest().update(options.meaning().getBytes(UTF_8));
-        RowFeed feed = new RowFeed(target, upload.through(body), options, maxLine);
+        RowFeed feed = new RowFeed(target.inputs(), upload.through(body), options, maxLine);
         try (feed) {
             Optional<KeyedRequest> earlier = key == null ? Optional.empty() : earlierAttempt(target, key);
             if (earlier.isPresent() && earlier.get().done()) {

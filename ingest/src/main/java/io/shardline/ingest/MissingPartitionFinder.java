@@ -45,7 +45,7 @@ public final class MissingPartitionFinder {
             throws IOException {
         Tally tally = new Tally(target, interval);
         try (InputStream in = Files.newInputStream(file);
-                RowFeed feed = new RowFeed(target, new Upload(in, -1, file), options, maxLine);
+                RowFeed feed = new RowFeed(target.inputs(), new Upload(in, -1, file), options, maxLine);
                 ShardWriters writers = new ShardWriters(shards, options)) {
             ColumnDefaults defaults = new ColumnDefaults(target, writers, true, null);
             KeyTimes times = new KeyTimes(target, options, writers, true);

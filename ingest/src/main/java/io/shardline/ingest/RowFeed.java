@@ -18,9 +18,9 @@ final class RowFeed implements Closeable {
     private final IngestOptions options;
     private final InputReader reader;
 
-    RowFeed(IngestTarget target, Upload upload, IngestOptions options, int maxLine) {
+    RowFeed(List<IngestTarget.Input> inputs, Upload upload, IngestOptions options, int maxLine) {
         this.options = options;
-        inputs = target.inputs();
+        this.inputs = inputs;
         reader = new InputReader(
                 upload,
                 inputs.stream().map(IngestTarget.Input::field).toList(),

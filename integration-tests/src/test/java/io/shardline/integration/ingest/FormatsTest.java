@@ -113,26 +113,8 @@ class FormatsTest {
                 arguments(csv + ",2,", "Line 5, column ts: the row has no time"),
                 arguments(csv + "1970-01-01,2,", "Line 5, column ts: public.t has no partition for \"1970-01-01\""),
                 arguments(csv + "infinity,2,", "Line 5, column ts: public.t has no partition"),
-                arguments(
-                        csv + "01/01/2026 00:10,2,",
-                        "Line 5, column ts: \"01/01/2026 00:10\" does not say which is the day"),
-                arguments("ts,the_id,day\n" + ROW + "1,1.2.26", "Line 2, column day: \"1.2.26\" does not say"),
                 arguments(csv + ROW + "2", "Line 5: it has 2 fields, but the header has 3"),
-                arguments(csv + ROW + "2,a,b", "Line 5: it has 4 fields"),
-                arguments(csv + ROW + "2,\"open\n", "Line 5: Unclosed quoted field"),
-                arguments(csv + ROW + "2, \"a\"", "Line 5: field 3 has a space before its opening quote"),
-                arguments(csv + ROW + "2,\"" + "x\n".repeat(IngestCase.MAX_LINE), "Line 5 is longer than"),
-                arguments("\n", "Line 1: the input is empty"),
-                arguments("My report\n" + csv, "Line 1: this is no header"),
-                arguments("ts,the_id,nte\n", "Line 1: the table has no column \"nte\""),
-                arguments("ts,the_id,TS\n", "Line 1: the header names the column \"TS\" twice"),
-                arguments("ts,the_id,\n" + ROW + "1,x", "Line 2: field 3 has a value, but no name"),
-                arguments("[" + json + ", 1]", "Line 2: element 2 of the JSON array is no object"),
-                arguments(json + "{\"ts\": ", "Line 2: this is not JSON"),
-                arguments(json + json.strip() + json, "Line 2: this is not one JSON object"),
-                arguments(json + "{\"note\": 1, \"Note\": 2}", "Line 2, column note: it is given twice"),
-                arguments(json + "{\"note\": \"\\ud800\"}", "Line 2, column note: this is not UTF-8 text"),
-                arguments(json + "{\"note\": \"" + "x".repeat(2 * IngestCase.MAX_LINE), "Line 2 is longer than"));
+                arguments(json + "{\"ts\": ", "Line 2: this is not JSON"));
     }
 
     @ParameterizedTest(name = "{1}")

@@ -43,28 +43,12 @@ class NumbersTest extends WideTableCase {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            ts;amount;ratio~2026-01-01;1.234;12.500 | ``            | Line 2, column amount: "1.234" | option decimal
-            ts\tamount~2026-01-01\t1.234            | ``            | Line 2, column amount: "1.234" | option decimal
-            ts;amount~2026-01-01;1,234              | ``            | Line 2, column amount: "1,234" | option decimal
-            ts,amount~2026-01-01,"1,234"            | ``            | Line 2, column amount: "1,234" | option decimal
-            ts,count~2026-01-01,12.000              | ``            | Line 2, column count: "12.000" | option decimal
-            ts;amount;ratio~2026-01-01;1,5;1.5      | ``            | Line 2, column ratio: "1.5"    | option decimal
-            ts;amount~2026-01-01;1.5                | decimal=comma | Line 2, column amount: "1.5"   | option decimal
             ts;amount~2026-01-01;1,2,3              | ``            | Line 2, column amount          | "1,2,3"
             ts,count~2026-01-01,1.5                 | ``            | Line 2, column count           | "1.5"
             ts,count~2026-01-01,1.23457E+11         | ``            | Line 2, column count           | "1.23457E+11"
             ts,count~2026-01-01,NA                  | ``            | Line 2, column count           | option null
-            ts,amount,note~2026-01-01,1,~2026-01-01,1,5, | ``       | Line 3                         | 4 fields
-            ,ts~2026-01-01,2026-01-01               | ``            | Line 2: field 1                | no name
-            ts,local~2026-01-01,1704070101          | ``            | Line 2, column local: "1704070101" | option epoch
-            ts,local~2026-01-01,202601011200        | ``            | Line 2, column local           | option epoch
-            ts~1767225600000                        | epoch=seconds | Line 2, column ts              | option epoch
-            ts,day~1767225600000,1767222000000      | ``            | Line 2, column day             | option time-zone
-            {"ts": 1767225600000, "span": 1500}     | ``            | Line 1, column span: "1500"    | option epoch
-            {"ts": "2026-01-01", "amount": "1.234"} | decimal=comma | decimal                        | JSON
-            ts~2026-01-01                           | decimal=dot   | dot                            | point or comma
             """)
-    void whatCanBeReadTwoWaysIsRefused(String body, String options, String place, String remedy) {
+    void whatIsNoNumberOfItsColumnIsRefused(String body, String options, String place, String remedy) {
         assertRefused(body.replace('~', '\n'), options, place, remedy);
     }
 

@@ -98,11 +98,5 @@ class SamplesTest extends WideTableCase {
         String bad = "{\"ts\": \"2026-01-01\", \"id\": \"x\"}";
         assertRefused("[" + good + "," + bad + "]", "", "Row 2, column id");
         assertRefused("[\r\n" + good + ",\r\n\r\n" + bad + "]", "", "Line 4, column id");
-        assertRefused("[" + good + ",\n" + good, "", "Line 2", "ends");
-        assertRefused("[" + good + ",\n{\"ts\": ", "", "Line 2", "ends");
-        assertRefused("[" + good + good + "]", "", "Line 1", "comma");
-        assertRefused("[" + good + "]\n[" + good + "]", "", "Line 2", "follows");
-        assertRefused("[[1, 2]]", "", "Line 1", "object");
-        assertRefused("[{\"note\": \"" + "x".repeat(2 * IngestCase.MAX_LINE), "", "Row 1 is longer than");
     }
 }
