@@ -2,6 +2,8 @@ package io.shardline.table;
 
 import static io.shardline.catalog.sql.Quote.literal;
 
+import io.shardline.archiver.type.PgType;
+import io.shardline.archiver.type.TypeName;
 import io.shardline.catalog.TimeRange;
 import io.shardline.support.ShardlineException;
 import java.time.Instant;
@@ -26,13 +28,17 @@ public enum KeyType {
 
     /** Throws, with the remedy, if a column of this type cannot be the key. */
     public static KeyType of(String table, String type, @Nullable ChronoUnit unit) {
-        if (type.startsWith("timestamp")) {
-            return type.endsWith("without time zone") ? TIMESTAMP : TIMESTAMPTZ;
+        TypeName name = TypeName.parse(type);
+        if (name.is(PgType.TIMESTAMPTZ)) {
+            return TIMESTAMPTZ;
         }
-        if (type.equals("date")) {
+        if (name.is(PgType.TIMESTAMP)) {
+            return TIMESTAMP;
+        }
+        if (name.is(PgType.DATE)) {
             return DATE;
         }
-        if (!type.equals("bigint")) {
+        if (!name.is(PgType.INT8)) {
             throw ShardlineException.Kind.REFUSED.error(
                     "The partition key of " + table + " has type " + type,
                     "Use a timestamptz, timestamp, date or bigint column");

@@ -39,7 +39,7 @@ public record ManagedTable(TableRow row, Shape shape) {
         return TableRow.byRoot(sql, oidOf(sql, name)).map(ManagedTable::of);
     }
 
-    /** 0 if there is no such relation. A name without a schema is looked up on our role's own path. */
+    /** Returns the relation's oid, or 0 if there is none. A name without a schema is looked up on our role's own path. */
     public static long oidOf(Sql sql, String name) {
         try {
             return sql.rehearse(lookup -> {
@@ -84,17 +84,17 @@ public record ManagedTable(TableRow row, Shape shape) {
         return DATA + "." + stamped(block.range()) + "_b" + block.id();
     }
 
-    /** The start of the name of something that holds this range. */
+    /** The table's prefix and the range's start, with which the name of a block, partition or file begins. */
     public String stamped(TimeRange range) {
         return row.prefix() + "_" + STAMP.format(range.start());
     }
 
-    /** A range test on the root or a local partition. */
+    /** The SQL condition that a row of the root, or of a local partition, is in this range. */
     public String within(TimeRange range) {
         return shape.keyType().within(ident(shape.key().name()), range);
     }
 
-    /** A range test on a shard table or the late table. */
+    /** The same condition for a shard table or the late table. */
     public String withinRemote(TimeRange range) {
         return shape.keyType().within(ident(shape.key().remoteName()), range);
     }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.UUID;
 
-/** Eight characters that tell a thing by its content, in its name. Stored names hold them, so they must not change. */
+/** An eight-character digest for use in the names of relations. Stored names hold it, so it must never change. */
 public final class NameDigest {
     private NameDigest() {}
 

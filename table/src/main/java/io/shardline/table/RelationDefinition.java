@@ -4,20 +4,16 @@ import static io.shardline.catalog.sql.Quote.ident;
 import static io.shardline.catalog.sql.Quote.literal;
 
 import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.SqlScanner;
+import io.shardline.catalog.sql.SqlToken;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The columns, checks and indexes of a relation, as SQL that another server can run. */
 public record RelationDefinition(List<Field> fields, List<Check> checks, List<Index> indexes) {
     /** Our check on a hot partition's range. */
     public static final String RANGE_CHECK = "shardline_range";
-
-    private static final Pattern INDEX = Pattern.compile(
-            "CREATE (UNIQUE )?INDEX (?:\"[^\"]*+\"|[^ \"])++ ON (?:ONLY )?(?:\"[^\"]*+\"|[^ \"])++ (USING .*)",
-            Pattern.DOTALL);
 
     /**
      * A column.
@@ -39,7 +35,7 @@ public record RelationDefinition(List<Field> fields, List<Check> checks, List<In
             return collation == null ? type : type + " COLLATE " + collation;
         }
 
-        /** Without NOT NULL. */
+        /** The column's definition for CREATE TABLE or ADD, without its NOT NULL. */
         public String sql() {
             String start = ident(name) + " " + typeSql();
             if (generation != Column.Generation.NONE) {
@@ -55,6 +51,11 @@ public record RelationDefinition(List<Field> fields, List<Check> checks, List<In
 
     /** A CHECK constraint; its text is without NOT VALID. */
     public record Check(String name, String sql, boolean valid) {
+        /** The expression, in its parentheses. */
+        public String condition() {
+            return sql.substring("CHECK ".length());
+        }
+
         public String addNotValid() {
             return "ADD CONSTRAINT " + ident(name) + " " + sql + " NOT VALID";
         }
@@ -62,22 +63,24 @@ public record RelationDefinition(List<Field> fields, List<Check> checks, List<In
 
     /** An index; its text starts at USING. */
     public record Index(boolean unique, String sql) {
-        /** Tells an index by its content, in its name. */
+        /** Ends the index's name on shards, so that equal definitions get equal names. */
         public String digest() {
             return NameDigest.of(unique + sql);
         }
 
-        /** The words between INDEX and ON may give a name, CONCURRENTLY, or nothing. */
+        /** {@code words} go between INDEX and ON. They may hold CONCURRENTLY and a name, or be empty. */
         public String create(String words, String table) {
             return "CREATE %sINDEX %s ON %s %s".formatted(unique ? "UNIQUE " : "", words, table, sql);
         }
 
+        /** Takes what pg_get_indexdef prints. USING is a reserved word, so no name before it can be that bare word. */
         public static Index parse(String createIndex) {
-            Matcher parts = INDEX.matcher(createIndex);
-            if (!parts.matches()) {
-                throw new IllegalArgumentException(createIndex);
-            }
-            return new Index(parts.group(1) != null, parts.group(2));
+            List<SqlToken> tokens = SqlScanner.scan(createIndex);
+            SqlToken using = tokens.stream()
+                    .filter(token -> token.is("using"))
+                    .findFirst()
+                    .orElseThrow(() -> new IllegalArgumentException(createIndex));
+            return new Index(tokens.get(1).is("unique"), createIndex.substring(using.start()));
         }
     }
 

@@ -1,8 +1,12 @@
 package io.shardline.table;
 
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -23,8 +27,39 @@ public record Shape(
         spellings = Objects.requireNonNullElse(spellings, List.of());
     }
 
-    /** The NOT NULL of a column, or with column id 0 the named check. */
-    public record Rule(int columnId, String check) {}
+    /** A constraint that the root declares to hold for every row, and that the planner therefore relies on. */
+    public sealed interface Rule {
+        /** The NOT NULL of the column with this id. */
+        record NotNull(int columnId) implements Rule {}
+
+        /** The valid CHECK with this name. */
+        record NamedCheck(String name) implements Rule {}
+
+        /** A rule's JSON, which the catalog's functions read too. A check has column id 0, and a NOT NULL has no name. */
+        record Stored(int columnId, String check) {}
+
+        @JsonCreator
+        static Rule of(Stored stored) {
+            return stored.columnId() == 0 ? new NamedCheck(stored.check()) : new NotNull(stored.columnId());
+        }
+
+        @JsonValue
+        default Stored stored() {
+            return this instanceof NotNull rule
+                    ? new Stored(rule.columnId(), "")
+                    : new Stored(0, ((NamedCheck) this).name());
+        }
+
+        // TRANSITIONAL
+        default int columnId() {
+            return stored().columnId();
+        }
+
+        // TRANSITIONAL
+        default String check() {
+            return stored().check();
+        }
+    }
 
     public Column key() {
         return column(keyId).orElseThrow();
@@ -38,7 +73,10 @@ public record Shape(
         return columns.stream().filter(column -> column.name().equals(name)).findFirst();
     }
 
-    /** The name that foreign tables ask for. One that no server has keeps values that would read wrongly from being read. */
+    /**
+     * The column name that foreign tables ask their server for. If stored values would read wrongly, it is a name that no
+     * server has, so that reading them fails.
+     */
     public String pinnedName(Column column) {
         return spellings.stream().anyMatch(spelling -> spelling.passedOn() && spelling.columnId() == column.id())
                 ? "(its type was changed; run shardline doctor)"
@@ -61,23 +99,36 @@ public record Shape(
 
     /** The rules that the root declares to hold for every row. */
     public List<Rule> rules() {
-        return Stream.concat(
-                        columns.stream()
-                                .filter(column -> remote.field(column.remoteName())
-                                        .orElseThrow()
-                                        .notNull())
-                                .map(column -> new Rule(column.id(), "")),
-                        remote.checks().stream()
-                                .filter(RelationDefinition.Check::valid)
-                                .map(check -> new Rule(0, check.name())))
-                .toList();
+        Stream<Rule> notNulls = columns.stream()
+                .filter(column ->
+                        remote.field(column.remoteName()).orElseThrow().notNull())
+                .map(column -> new Rule.NotNull(column.id()));
+        Stream<Rule> checks = remote.checks().stream()
+                .filter(RelationDefinition.Check::valid)
+                .map(check -> new Rule.NamedCheck(check.name()));
+        return Stream.concat(notNulls, checks).toList();
+    }
+
+    /** The rules of this shape that rows which were stored under the earlier shape may break. */
+    List<Rule> rulesToProveAfter(Shape before) {
+        Set<Rule> proven = new HashSet<>(before.rules());
+        before.unproven().forEach(proven::remove);
+        // Stored rows read a new column as its first default, so they cannot break its NOT NULL.
+        columns.stream()
+                .filter(column -> before.column(column.id()).isEmpty() && column.missing() != null)
+                .forEach(column -> proven.add(new Rule.NotNull(column.id())));
+        // A check that was replaced under the same name is a new one.
+        remote.checks().stream()
+                .filter(check -> !before.remote().checks().contains(check))
+                .forEach(check -> proven.remove(new Rule.NamedCheck(check.name())));
+        return rules().stream().filter(rule -> !proven.contains(rule)).toList();
     }
 
     public Shape with(RelationDefinition newRemote, List<Rule> newUnproven) {
         return new Shape(keyType, keyId, columns, newRemote, newUnproven, spellings);
     }
 
-    /** For a restored database, whose types are all new. */
+    /** A restored database gives all types new oids, so the recorded spellings mean nothing in it. */
     public Shape withoutSpellings() {
         return new Shape(keyType, keyId, columns, remote, unproven, List.of());
     }

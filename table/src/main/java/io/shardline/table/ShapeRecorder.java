@@ -2,15 +2,14 @@ package io.shardline.table;
 
 import static io.shardline.catalog.sql.Quote.ident;
 
-import io.shardline.catalog.Segment;
+import io.shardline.catalog.TableRows;
+import io.shardline.catalog.TableStorage;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.support.Json;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 
 /** Reads a table's shape from PostgreSQL, and records it. */
@@ -20,7 +19,7 @@ public final class ShapeRecorder {
     private ShapeRecorder() {}
 
     /**
-     * The shape that a root with these columns and checks, and a template with these indexes and first defaults, has.
+     * Reads a shape: its columns and checks from the root, and its indexes and first defaults from the template.
      *
      * @param known finds the column that a field was before
      */
@@ -36,9 +35,7 @@ public final class ShapeRecorder {
         List<Column> columns = new ArrayList<>();
         for (RelationDefinition.Field field : local.fields()) {
             Optional<Column> old = known.apply(field);
-            int id = old.map(Column::id).orElseGet(() -> (int) transaction.number(
-                    "UPDATE shardline.managed_table SET last_column_id = last_column_id + 1 WHERE id = ? RETURNING last_column_id",
-                    tableId));
+            int id = old.map(Column::id).orElseGet(() -> TableRows.nextColumnId(transaction, tableId));
             columns.add(new Column(
                     id,
                     field.name(),
@@ -53,37 +50,24 @@ public final class ShapeRecorder {
                             : recorded.field(field.name()).orElseThrow().missing()));
         }
         RelationDefinition remote = transaction.rehearse(sql -> remoteOf(sql, template, local, columns));
+        // Only shards and files keep values as text, so without any of them the earlier spellings do not matter.
+        List<ValueSpelling> earlier =
+                TableStorage.reachesBeyondCoordinator(transaction, tableId) ? before.spellings() : List.of();
         Shape shape = new Shape(
                 before.keyType(),
                 before.keyId(),
                 columns,
                 remote,
                 List.of(),
-                ValueSpelling.read(
-                        transaction, root, columns, holdsText(transaction, tableId) ? before.spellings() : List.of()));
-        Set<Shape.Rule> proven = new HashSet<>(before.rules());
-        proven.removeAll(before.unproven());
-        // Stored rows read a new column as its first default, so they cannot break its NOT NULL.
-        columns.stream()
-                .filter(column -> before.column(column.id()).isEmpty() && column.missing() != null)
-                .forEach(column -> proven.add(new Shape.Rule(column.id(), "")));
-        // A check that was replaced under the same name is a new one.
-        proven.removeIf(rule -> remote.checks().stream()
-                .anyMatch(check -> check.name().equals(rule.check())
-                        && !before.remote().checks().contains(check)));
-        return shape.with(
-                remote,
-                shape.rules().stream().filter(rule -> !proven.contains(rule)).toList());
+                ValueSpelling.read(transaction, root, columns, earlier));
+        return shape.with(remote, shape.rulesToProveAfter(before));
     }
 
     /** Records the root's present shape as a new version. The caller has locked the root and the catalog row. */
     public static ManagedTable record(
             Sql transaction, ManagedTable table, Function<RelationDefinition.Field, Optional<Column>> known) {
-        // First, so that an index which appears meanwhile leaves the fingerprint behind and is noticed.
-        transaction.execute("""
-                UPDATE shardline.managed_table m SET last_name = t.name, fingerprint = shardline.fingerprint(t.root, t.template)
-                FROM shardline.rooted_table t WHERE t.id = m.id AND m.id = ?
-                """, table.id());
+        // The fingerprint is taken first. An index that appears meanwhile then fails to match it, and is noticed.
+        TableRows.takeFingerprint(transaction, table.id());
         return save(
                 transaction,
                 table,
@@ -98,34 +82,21 @@ public final class ShapeRecorder {
     }
 
     public static ManagedTable save(Sql transaction, ManagedTable table, Shape shape) {
-        transaction.execute(
-                "UPDATE shardline.managed_table SET shape = ?, shape_version = shape_version + 1 WHERE id = ?",
-                Json.write(shape),
-                table.id());
+        TableRows.addShapeVersion(transaction, table.id(), Json.write(shape));
         return ManagedTable.byId(transaction, table.id());
     }
 
     /** Notes that all of this version's rules hold. That changes no table, so the version stays. */
     public static void proven(Sql sql, ManagedTable table) {
-        sql.execute(
-                "UPDATE shardline.managed_table SET shape = ? WHERE id = ? AND shape_version = ?",
-                Json.write(table.shape().with(table.shape().remote(), List.of())),
-                table.id(),
-                table.row().shapeVersion());
-    }
-
-    private static boolean holdsText(Sql sql, int tableId) {
-        return sql.test(
-                "SELECT EXISTS (SELECT FROM shardline.segment WHERE table_id = ? AND shard IS DISTINCT FROM ?)",
-                tableId,
-                Segment.LOCAL);
+        Shape proven = table.shape().with(table.shape().remote(), List.of());
+        TableRows.amendShape(sql, table.id(), table.row().shapeVersion(), Json.write(proven));
     }
 
     /** Lets PostgreSQL itself rewrite checks, indexes and generation expressions, by renaming a copy's columns. */
     private static RelationDefinition remoteOf(
             Sql sql, String template, RelationDefinition local, List<Column> columns) {
         TemplatePartition.copy(sql, template, COPY);
-        // Longest first, so that no new name meets an old one.
+        // The longest names go first, so that no new name collides with one that is yet to be renamed.
         columns.stream()
                 .sorted(Comparator.comparingInt(
                         (Column column) -> -column.name().length()))

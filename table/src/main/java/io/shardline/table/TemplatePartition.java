@@ -7,9 +7,10 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A root's one partition that can hold no value. Being local, it records a new column's first default and carries the
- * keys of hot partitions. It also makes the direct changes fail that shards and files could not follow in time: as a
- * "catalog table" it cannot be rewritten, and its index on the root's row type stops any change of a column's type.
+ * The template is an empty partition of the root, whose range holds no value. Being local, it records a new column's
+ * first default, and it carries the keys of hot partitions. It also blocks those direct changes of the root that shards
+ * and files could not follow in time. PostgreSQL will not rewrite it, because it is marked as a catalog table, and will
+ * not change a column's type, because it has an index on the root's row type.
  */
 public final class TemplatePartition {
     private TemplatePartition() {}

@@ -6,9 +6,9 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.support.ShardlineException;
 import java.util.List;
 
-/** What a table must not have, because foreign partitions would break it, most of it silently. */
+/** The features of a table that foreign partitions would break, in most cases silently. */
 public record UnsupportedFeatures(String table, List<Refusal> found) {
-    /** A cause and its remedy. Those of kind "key" and "layout" are what adoption deals with. */
+    /** A cause and its remedy. Adoption can remove the causes of the kinds "key" and "layout". */
     public record Refusal(String kind, String cause, String remedy) {}
 
     public static UnsupportedFeatures find(Sql sql, long table, String name) {
@@ -62,7 +62,7 @@ public record UnsupportedFeatures(String table, List<Refusal> found) {
                 """, row -> new Refusal(row.text("kind"), row.text("cause"), row.text("remedy")), table);
     }
 
-    /** Throws if there is any. */
+    /** Throws if the table has an unsupported feature. */
     public static void check(Sql sql, long table, String name) {
         find(sql, table, name).requireNone();
     }

@@ -3,6 +3,7 @@ package io.shardline.table;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
+import io.shardline.catalog.TypeSpelling;
 import io.shardline.catalog.sql.Sql;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,19 +20,15 @@ public record ValueSpelling(int columnId, long type, String text, String meaning
     static List<ValueSpelling> read(Sql sql, String root, List<Column> columns, List<ValueSpelling> earlier) {
         Map<Integer, Integer> ids = columns.stream().collect(toMap(Column::attnum, Column::id));
         Map<List<Object>, ValueSpelling> all = new LinkedHashMap<>();
+        // An earlier spelling that no type has any more fails when it is read, so it does not count as passed on.
         earlier.stream()
                 .filter(old -> ids.containsValue(old.columnId))
-                .forEach(old -> all.put(old.key(), old.judgedBy(old)));
-        sql.list(
-                        "SELECT * FROM shardline.spellings(?::regclass) ORDER BY 1, 2, 3",
-                        row -> new ValueSpelling(
-                                requireNonNull(ids.get(row.integer("attnum"))),
-                                row.number("type"),
-                                row.text("spelling"),
-                                row.text("meaning"),
-                                false),
-                        root)
-                .forEach(now -> all.merge(now.key(), now, ValueSpelling::judgedBy));
+                .forEach(old -> all.put(old.key(), old.withPassedOn(false)));
+        for (TypeSpelling found : TypeSpelling.of(sql, root)) {
+            ValueSpelling now = new ValueSpelling(
+                    requireNonNull(ids.get(found.attnum())), found.type(), found.text(), found.meaning(), false);
+            all.merge(now.key(), now, (old, ignored) -> old.withPassedOn(!old.meaning.equals(now.meaning)));
+        }
         return List.copyOf(all.values());
     }
 
@@ -39,7 +36,7 @@ public record ValueSpelling(int columnId, long type, String text, String meaning
         return List.of(columnId, type, text);
     }
 
-    private ValueSpelling judgedBy(ValueSpelling now) {
-        return new ValueSpelling(columnId, type, text, meaning, !meaning.equals(now.meaning));
+    private ValueSpelling withPassedOn(boolean newPassedOn) {
+        return new ValueSpelling(columnId, type, text, meaning, newPassedOn);
     }
 }

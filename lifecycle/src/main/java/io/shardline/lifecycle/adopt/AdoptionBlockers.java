@@ -11,13 +11,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 
-/** What stands in the way of an adoption, short of the time column and its values. */
+/** What stands in the way of an adoption, apart from the time column and its values. */
 final class AdoptionBlockers {
 
     /** The cutover moves every partition while traffic waits. */
     static final int MOST_PARTS = 1000;
 
-    /** A partition's refusals of other kinds are the root's again, or come of its being a partition. */
+    /** The refusals that count for a partition. Others only repeat the root's, or arise because it is a partition. */
     private static final Set<String> OF_PARTS = Set.of("foreign key", "publication");
 
     private static final String OF_ANY = """
@@ -123,7 +123,7 @@ final class AdoptionBlockers {
         return found.stream().distinct().toList();
     }
 
-    /** Whether we cannot, or had better not, read the partitions. */
+    /** Whether this blocker means that we cannot, or should not, read the partitions. */
     static boolean hidesRows(Refusal blocker) {
         return blocker.kind().equals("owner") || blocker.kind().equals("leaf");
     }
@@ -175,7 +175,7 @@ final class AdoptionBlockers {
         return found;
     }
 
-    /** Its maintenance would go on creating partitions, and dropping ours. */
+    /** pg_partman's maintenance would go on creating partitions, and dropping ours. */
     private static List<Refusal> ofPartman(Sql sql, AdoptedTable table) {
         List<Refusal> found = new ArrayList<>();
         for (String schema :

@@ -46,7 +46,7 @@ public record AdoptionPreview(
 
     public static AdoptionPreview of(Database coordinator, TablePolicy policy, JobRequest request, Instant now) {
         try (Sql session = coordinator.connect()) {
-            // Not one transaction, which would hold its locks and its snapshot through every scan.
+            // This is not one transaction, because that would hold its locks and its snapshot through every scan.
             session.execute("SET default_transaction_read_only = on");
             if (AdoptedTable.isManaged(session, policy)) {
                 return new AdoptionPreview(
@@ -74,7 +74,7 @@ public record AdoptionPreview(
         return !blockers.isEmpty();
     }
 
-    /** As the command prints it. */
+    /** The preview as the command prints it. */
     public List<String> lines() {
         return Stream.of(
                         section("Steps for " + table, steps),

@@ -1,7 +1,6 @@
 package io.shardline.lifecycle.adopt;
 
 import static io.shardline.catalog.sql.Quote.ident;
-import static io.shardline.catalog.sql.Quote.literal;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.TimeRange;
@@ -24,9 +23,6 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,11 +37,14 @@ record AdoptionSurvey(
     /** The time column. */
     record Key(String name, String sqlType, KeyType type) {
 
-        /** Implies a partition's constraint, so that ATTACH need not scan a table that has it as a CHECK. */
+        /** This condition implies a partition's constraint, so ATTACH need not scan a table that has it as a CHECK. */
         String within(TimeRange range) {
             return ident(name) + " IS NOT NULL AND " + type.within(ident(name), range);
         }
     }
+
+    /** The first and the last time among a leaf's rows that are in an allowed range, and the number of other rows. */
+    private record KeyExtent(Optional<Instant> first, Optional<Instant> last, long misfits) {}
 
     /** A leaf without an end gets this much room, so that a node has time to create the partitions after it. */
     private static final Duration HEADROOM = Duration.ofDays(1);
@@ -55,8 +54,6 @@ record AdoptionSurvey(
 
     /** An end further ahead than this stands for "none". */
     private static final Duration FURTHEST_END = Duration.ofDays(2 * 366);
-
-    private static final Pattern BOUNDS = Pattern.compile("FOR VALUES FROM \\('?(.*?)'?\\) TO \\('?(.*?)'?\\)");
 
     static AdoptionSurvey of(Sql sql, TablePolicy policy, JobRequest request, Instant now) {
         AdoptedTable table = AdoptedTable.of(sql, policy);
@@ -128,13 +125,13 @@ record AdoptionSurvey(
         return new Key(name, type, KeyType.of(table.name(), type, policy.keyUnit()));
     }
 
-    /** Only a leaf with an open end is read. */
+    /** A leaf that lacks a bound gets one from its rows. Only such a leaf is read. */
     private static LeafTable leafOf(Sql sql, Part part, Key key, Instant now, List<Refusal> blockers) {
-        Matcher bounds = BOUNDS.matcher(part.bounds());
-        boolean bounded = bounds.matches();
-        Optional<Instant> start = bounded ? timeOf(sql, key, bounds.group(1)) : Optional.empty();
+        PartitionBounds bounds = PartitionBounds.parse(part.bounds());
+        Optional<Instant> start = bounds.lower().flatMap(bound -> timeOf(sql, key, bound));
         Instant from = latest(now, start.orElse(now));
-        Optional<Instant> end = (bounded ? timeOf(sql, key, bounds.group(2)) : Optional.<Instant>empty())
+        Optional<Instant> end = bounds.upper()
+                .flatMap(bound -> timeOf(sql, key, bound))
                 .filter(time -> time.isBefore(from.plus(FURTHEST_END)));
         if (start.isPresent() && end.isPresent()) {
             return new LeafTable(part.oid(), part.name(), new TimeRange(start.get(), end.get()), false, false);
@@ -142,52 +139,44 @@ record AdoptionSurvey(
         TimeRange allowed = new TimeRange(
                 TimeRange.ALL.start(),
                 end.orElse(PartitionInterval.DAY.around(from.plus(FURTHEST_KEY)).end()));
-        String fits = key.within(allowed);
-        String column = ident(key.name());
-        return sql.one(
-                "SELECT count(*) FILTER (WHERE NOT (%s)) AS misfits, %s AS first, %s AS last FROM ONLY %s"
-                        .formatted(
-                                fits,
-                                key.type().asTime("min(" + column + ") FILTER (WHERE " + fits + ")"),
-                                key.type().asTime("max(" + column + ") FILTER (WHERE " + fits + ")"),
-                                part.name()),
-                row -> {
-                    if (row.number("misfits") > 0) {
-                        blockers.add(new Refusal(
-                                "rows",
-                                "%d rows of %s have a %s that is NULL, infinite or more than %d days ahead"
-                                        .formatted(
-                                                row.number("misfits"), part.name(), key.name(), FURTHEST_KEY.toDays()),
-                                "Correct or delete them: SELECT * FROM %s WHERE NOT (%s)"
-                                        .formatted(part.name(), fits)));
-                    }
-                    Instant first = Stream.concat(
-                                    Stream.of(now, allowed.end().minusSeconds(1)),
-                                    Stream.ofNullable(row.timeOrNull("first")))
-                            .min(Comparator.naturalOrder())
-                            .orElseThrow();
-                    Instant last = latest(
-                            from, Optional.ofNullable(row.timeOrNull("last")).orElse(from));
-                    return new LeafTable(
-                            part.oid(),
-                            part.name(),
-                            new TimeRange(
-                                    start.orElse(
-                                            PartitionInterval.DAY.around(first).start()),
-                                    end.orElse(PartitionInterval.DAY
-                                            .around(last.plus(HEADROOM))
-                                            .end())),
-                            start.isEmpty(),
-                            end.isEmpty());
-                });
+        KeyExtent rows = extentOf(sql, part, key, allowed);
+        if (rows.misfits() > 0) {
+            blockers.add(misfitRefusal(part, key, allowed, rows.misfits()));
+        }
+        Instant first = Collections.min(
+                List.of(now, allowed.end().minusSeconds(1), rows.first().orElse(now)));
+        Instant last = latest(from, rows.last().orElse(from));
+        TimeRange range = new TimeRange(
+                start.orElse(PartitionInterval.DAY.around(first).start()),
+                end.orElse(PartitionInterval.DAY.around(last.plus(HEADROOM)).end()));
+        return new LeafTable(part.oid(), part.name(), range, start.isEmpty(), end.isEmpty());
     }
 
-    /** Empty for MINVALUE, MAXVALUE and the infinities. */
+    private static KeyExtent extentOf(Sql sql, Part part, Key key, TimeRange allowed) {
+        String fits = key.within(allowed);
+        String ofFitting = "(" + ident(key.name()) + ") FILTER (WHERE " + fits + ")";
+        String query = "SELECT count(*) FILTER (WHERE NOT (%s)) AS misfits, %s AS first, %s AS last FROM ONLY %s"
+                .formatted(
+                        fits, key.type().asTime("min" + ofFitting), key.type().asTime("max" + ofFitting), part.name());
+        return sql.one(
+                query,
+                row -> new KeyExtent(
+                        Optional.ofNullable(row.timeOrNull("first")),
+                        Optional.ofNullable(row.timeOrNull("last")),
+                        row.number("misfits")));
+    }
+
+    private static Refusal misfitRefusal(Part part, Key key, TimeRange allowed, long misfits) {
+        return new Refusal(
+                "rows",
+                "%d rows of %s have a %s that is NULL, infinite or more than %d days ahead"
+                        .formatted(misfits, part.name(), key.name(), FURTHEST_KEY.toDays()),
+                "Correct or delete them: SELECT * FROM %s WHERE NOT (%s)".formatted(part.name(), key.within(allowed)));
+    }
+
+    /** The time that a bound's literal stands for, which is empty for the infinities. */
     private static Optional<Instant> timeOf(Sql sql, Key key, String bound) {
-        if (bound.endsWith("VALUE")) {
-            return Optional.empty();
-        }
-        String value = "CAST(" + literal(bound) + " AS " + key.sqlType() + ")";
+        String value = "CAST(" + bound + " AS " + key.sqlType() + ")";
         return sql.first(
                 "SELECT time FROM (SELECT CASE WHEN %s THEN %s END) bound (time) WHERE time IS NOT NULL"
                         .formatted(

@@ -16,7 +16,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * How large a table's archive would be, from a part of it that is really exported.
+ * How large a table's archive would be, judged by exporting a sample of its rows.
  *
  * @param tableBytes its size today, with indexes
  */

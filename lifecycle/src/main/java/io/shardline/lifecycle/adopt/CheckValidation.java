@@ -9,10 +9,10 @@ import java.util.List;
 
 /**
  * Validates a check on many tables, under locks that no query or write waits for. Each commit makes every prepared
- * statement on their root plan again, so there are few.
+ * statement on their root plan again, so it commits rarely.
  */
 final class CheckValidation {
-    /** Until the commit, autovacuum stays off the tables that were read, and an interruption undoes the work. */
+    /** Bounds how long autovacuum is kept off the tables that were read, and how much work an interruption undoes. */
     private static final Duration COMMIT_AFTER = Duration.ofSeconds(30);
 
     private CheckValidation() {}

@@ -24,7 +24,7 @@ import java.util.List;
 /** The one transaction in which a table becomes a managed one. It moves no row and reads none. */
 record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurvey survey, RangeTripwire tripwire) {
 
-    /** What must be left of a leaf's room for new rows. */
+    /** A leaf whose end we chose must still take new rows for this long after the cutover. */
     private static final Duration LEAST_HEADROOM = Duration.ofHours(1);
 
     /** Returns the value of {@link System#nanoTime} at which traffic began to wait. */
@@ -94,7 +94,7 @@ record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurv
                 .toList();
     }
 
-    /** The keys go after the partitions, which would else lose theirs too. */
+    /** Detaches the partitions, then drops the root's keys. In the other order the partitions would lose their keys too. */
     private long emptyRoot(Sql transaction) {
         AdoptedTable table = survey.table();
         table.partNames()

@@ -149,7 +149,7 @@ record NewRoot(Sql transaction, AdoptedTable table, String key, RangeTripwire tr
         transaction.execute("SET LOCAL search_path = pg_catalog");
     }
 
-    /** Grants, on columns too, and the comment. Our role's default privileges must not add any. */
+    /** Copies the grants, including those on columns, and the comment. What our role's default privileges gave is revoked. */
     private void carryRights(long from, String to, String kind) {
         revokeAll(to, true);
         run("""
@@ -166,7 +166,7 @@ record NewRoot(Sql transaction, AdoptedTable table, String key, RangeTripwire tr
                 kind, to, from);
     }
 
-    /** On the old table, rights would outlive a later REVOKE on the new one. CASCADE reaches those that were passed on. */
+    /** Rights left on the old table would outlive a later REVOKE on the new one. CASCADE reaches those that were passed on. */
     private void revokeAll(String relation, boolean ownerToo) {
         run("""
                 SELECT DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE', c.oid::regclass,

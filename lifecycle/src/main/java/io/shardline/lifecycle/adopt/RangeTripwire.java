@@ -14,19 +14,19 @@ import java.util.concurrent.ThreadLocalRandom;
  * Proves that every row of some tables is within a range, without ever refusing a write. Each table gets
  * {@code CHECK (within OR trip())}, where {@code trip} advances a sequence and is true. If the sequence has not moved
  * once the checks are valid and the tables locked, {@code trip} may as well be false, and then the check is what lets
- * ATTACH skip its scan. One that a crash leaves behind harms nobody.
+ * ATTACH skip its scan. A tripwire that a crash leaves behind is harmless.
  */
 record RangeTripwire(String name) {
 
     private static final String PREFIX = "shardline_adopting_";
 
-    /** Names are never reused, so one adoption cannot silence another's wire. */
+    /** Names are never reused, so one adoption cannot reset another's tripwire. */
     static RangeTripwire fresh(AdoptedTable table) {
         return new RangeTripwire(PREFIX + table.oid() + "_"
                 + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt()));
     }
 
-    /** All that there are for this table, whole or not. */
+    /** Finds this table's tripwires, including those of which only a part is left. */
     static List<RangeTripwire> on(Sql sql, AdoptedTable table) {
         return sql.list(
                 """
@@ -49,7 +49,7 @@ record RangeTripwire(String name) {
                 """.formatted(qualified()));
     }
 
-    /** On all leaves at once, since each commit makes every prepared statement on the table plan again. */
+    /** Adds the check to all leaves at once, since each commit makes every prepared statement on the table plan again. */
     void lay(Sql transaction, AdoptedTable table, List<LeafTable> leaves, AdoptionSurvey.Key key) {
         lock(transaction, table);
         if (transaction.test("SELECT NOT EXISTS (SELECT FROM pg_constraint WHERE conname = ?)", name)) {
@@ -78,12 +78,12 @@ record RangeTripwire(String name) {
                 .formatted(qualified()));
     }
 
-    /** The clause of ALTER TABLE that takes it off a table. */
+    /** The clause of ALTER TABLE that takes the check off a table. */
     String dropClause() {
         return "DROP CONSTRAINT IF EXISTS " + ident(name);
     }
 
-    /** Once no table has it. */
+    /** Drops the function and the sequence. No table may have the check any more. */
     void drop(Sql transaction) {
         transaction.execute("DROP FUNCTION IF EXISTS %1$s(); DROP SEQUENCE IF EXISTS %1$s".formatted(qualified()));
     }

@@ -6,7 +6,6 @@ import io.shardline.catalog.Trouble;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
@@ -105,9 +104,9 @@ public final class ConstraintValidator {
     }
 
     private static String liftClause(Shape shape, List<RelationDefinition.Check> checks, Shape.Rule rule) {
-        return rule.columnId() != 0
-                ? "ALTER " + columnOf(shape, rule) + " DROP NOT NULL"
-                : asInvalid(checkOf(checks, rule));
+        return rule instanceof Shape.Rule.NotNull notNull
+                ? "ALTER " + columnOf(shape, notNull) + " DROP NOT NULL"
+                : asInvalid(checkOf(checks, (Shape.Rule.NamedCheck) rule));
     }
 
     private static String asInvalid(RelationDefinition.Check check) {
@@ -123,24 +122,25 @@ public final class ConstraintValidator {
 
     /** The condition that a row breaks the rule, written so that the planner cannot answer it from the rule itself. */
     private static String violation(Shape shape, List<RelationDefinition.Check> checks, Shape.Rule rule) {
-        return rule.columnId() != 0
-                ? "num_nulls(" + columnOf(shape, rule) + ") = 1"
-                : "NOT " + checkOf(checks, rule).sql().substring("CHECK ".length());
+        return rule instanceof Shape.Rule.NotNull notNull
+                ? "num_nulls(" + columnOf(shape, notNull) + ") = 1"
+                : "NOT " + checkOf(checks, (Shape.Rule.NamedCheck) rule).condition();
     }
 
-    private static String describe(Shape shape, Shape.Rule rule) {
-        return rule.columnId() != 0 ? "NOT NULL on " + columnOf(shape, rule) : "the check " + ident(rule.check());
-    }
-
-    private static String columnOf(Shape shape, Shape.Rule rule) {
+    private static String columnOf(Shape shape, Shape.Rule.NotNull rule) {
         return ident(shape.column(rule.columnId()).orElseThrow().name());
     }
 
-    private static RelationDefinition.Check checkOf(List<RelationDefinition.Check> checks, Shape.Rule rule) {
+    private static String describe(Shape shape, Shape.Rule rule) {
+        return rule instanceof Shape.Rule.NotNull notNull
+                ? "NOT NULL on " + columnOf(shape, notNull)
+                : "the check " + ident(((Shape.Rule.NamedCheck) rule).name());
+    }
+
+    private static RelationDefinition.Check checkOf(List<RelationDefinition.Check> checks, Shape.Rule.NamedCheck rule) {
         return checks.stream()
-                .filter(check -> check.name().equals(rule.check()))
+                .filter(check -> check.name().equals(rule.name()))
                 .findFirst()
-                .orElseThrow(() ->
-                        ShardlineException.Kind.BUSY.error("The check " + rule.check() + " is changing", "Try again"));
+                .orElseThrow(() -> Kind.BUSY.error("The check " + rule.name() + " is changing", "Try again"));
     }
 }

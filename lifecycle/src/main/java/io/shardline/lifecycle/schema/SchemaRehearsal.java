@@ -16,7 +16,6 @@ import io.shardline.table.RelationDefinition.Field;
 import io.shardline.table.Shape;
 import io.shardline.table.ShapeRecorder;
 import io.shardline.table.TemplatePartition;
-import io.shardline.table.UnsupportedFeatures;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -39,53 +38,54 @@ record SchemaRehearsal(Shape before, Shape after, RelationDefinition local) {
                     "foreign keys, CASCADE, partitions and new table names are not for alter",
                     "Rename a table directly, then correct the configuration");
         }
-        return session.rehearse(sql -> {
-            TemplatePartition.copy(sql, table.template(), COPY);
-            TemplatePartition.dropInvalidChecks(sql, table, COPY).ifPresent(sql::execute);
-            RelationDefinition copied = RelationDefinition.of(sql, COPY);
-            Map<Integer, Column> byAttnum = copied.fields().stream()
-                    .collect(toMap(
-                            Field::attnum,
-                            field -> table.shape().named(field.name()).orElseThrow(table::changed)));
-            long storage = sql.number("SELECT pg_relation_filenode(?)", COPY);
-            if (change.type() != SchemaStatement.Type.DROP_INDEX) {
-                run(sql, change);
-            }
-            RelationDefinition local = RelationDefinition.of(sql, COPY);
-            if (local.indexes().stream()
-                            .filter(RelationDefinition.Index::unique)
-                            .count()
-                    > copied.indexes().stream()
-                            .filter(RelationDefinition.Index::unique)
-                            .count()) {
-                throw refusal(
-                        table, "the root cannot have a unique key", "List its columns under the table's keys setting");
-            }
-            UnsupportedFeatures.of(sql, sql.number("SELECT ?::regclass::oid", COPY)).stream()
-                    .filter(found -> found.kind().equals("security"))
-                    .findFirst()
-                    .ifPresent(found -> {
-                        throw refusal(
-                                table,
-                                "foreign partitions skip the write checks of row-level security",
-                                "Filter through a view instead");
-                    });
-            SchemaRehearsal rehearsal = new SchemaRehearsal(
-                    table.shape(),
-                    ShapeRecorder.read(
-                            sql,
-                            table.id(),
-                            COPY,
-                            COPY,
-                            table.shape(),
-                            field -> Optional.ofNullable(byAttnum.get(field.attnum()))),
-                    local);
-            rehearsal.checkColumns(sql, table, change, sql.number("SELECT pg_relation_filenode(?)", COPY) != storage);
-            return rehearsal;
-        });
+        return session.rehearse(sql -> runOnCopy(sql, table, change));
     }
 
-    /** The shard tables that suit the root both before and after: all columns of both, and the new rules. */
+    private static SchemaRehearsal runOnCopy(Sql sql, ManagedTable table, SchemaStatement change) {
+        TemplatePartition.copy(sql, table.template(), COPY);
+        TemplatePartition.dropInvalidChecks(sql, table, COPY).ifPresent(sql::execute);
+        RelationDefinition copied = RelationDefinition.of(sql, COPY);
+        Map<Integer, Column> byAttnum = copied.fields().stream()
+                .collect(toMap(
+                        Field::attnum,
+                        field -> table.shape().named(field.name()).orElseThrow(table::changed)));
+        long fileNode = fileNodeOfCopy(sql);
+        if (change.type() != SchemaStatement.Type.DROP_INDEX) {
+            run(sql, change);
+        }
+        RelationDefinition local = RelationDefinition.of(sql, COPY);
+        if (countKeys(local) > countKeys(copied)) {
+            throw refusal(
+                    table, "the root cannot have a unique key", "List its columns under the table's keys setting");
+        }
+        if (sql.test("SELECT relrowsecurity FROM pg_class WHERE oid = ?::regclass", COPY)) {
+            throw refusal(
+                    table,
+                    "foreign partitions skip the write checks of row-level security",
+                    "Filter through a view instead");
+        }
+        Shape after = ShapeRecorder.read(
+                sql, table.id(), COPY, COPY, table.shape(), field -> Optional.ofNullable(byAttnum.get(field.attnum())));
+        SchemaRehearsal rehearsal = new SchemaRehearsal(table.shape(), after, local);
+        rehearsal.checkOldColumns(sql, table, change);
+        if (fileNodeOfCopy(sql) != fileNode) {
+            rehearsal.checkRewrite(sql, table);
+        }
+        return rehearsal;
+    }
+
+    /** A table gets a new file node when PostgreSQL rewrites it. */
+    private static long fileNodeOfCopy(Sql sql) {
+        return sql.number("SELECT pg_relation_filenode(?)", COPY);
+    }
+
+    private static long countKeys(RelationDefinition relation) {
+        return relation.indexes().stream()
+                .filter(RelationDefinition.Index::unique)
+                .count();
+    }
+
+    /** The shape in which shard tables suit the root both before and after: all columns of both, and the new rules. */
     Shape between() {
         List<Field> fields = new ArrayList<>(after.remote().fields());
         before.remote().fields().stream()
@@ -97,7 +97,7 @@ record SchemaRehearsal(Shape before, Shape after, RelationDefinition local) {
                 before.unproven());
     }
 
-    /** The root's rows as they will read afterwards. */
+    /** A subquery that gives the root's rows as they will read after the change. */
     String rowsAfter(ManagedTable table) {
         return after.columns().stream()
                 .map(column -> "%s::%s AS %s"
@@ -121,46 +121,60 @@ record SchemaRehearsal(Shape before, Shape after, RelationDefinition local) {
         }
     }
 
-    private void checkColumns(Sql sql, ManagedTable table, SchemaStatement change, boolean rewritten) {
-        boolean widenedInteger = false;
+    private void checkOldColumns(Sql sql, ManagedTable table, SchemaStatement change) {
         for (Column old : before.columns()) {
-            Column now = after.column(old.id()).orElse(null);
-            if (now != null && now.type().equals(old.type()) && Objects.equals(now.collation(), old.collation())) {
+            Optional<Column> kept = after.column(old.id());
+            if (kept.isPresent() && kept.get().type().equals(old.type()) && haveSameCollation(old, kept.get())) {
                 continue;
             }
             if (old.id() == before.keyId()) {
                 throw refusal(table, old.name() + " is the partition key", "Keep that column as it is");
             }
-            if (now != null
-                    && !(TypeWidening.allows(old.type(), now.type())
-                            && Objects.equals(now.collation(), old.collation())
-                            && !change.convertsValues())) {
-                throw refusal(
-                        table,
-                        "archived values of %s cannot change from %s to %s"
-                                .formatted(old.name(), old.type(), now.type()),
-                        "Only plain widening of integers, varchar and numeric precision is possible; otherwise add a new column");
-            }
-            widenedInteger |= now != null && !TypeWidening.inPlace(old.type(), now.type());
-            sql.texts("""
-                    SELECT ev_class::regclass FROM pg_depend JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
-                    WHERE refclassid = 'pg_class'::regclass AND refobjid = ?::oid AND refobjsubid = ?
-                    """, table.row().root(), old.attnum()).stream()
-                    .findFirst()
-                    .ifPresent(view -> {
-                        throw refusal(
-                                table,
-                                "the view " + view + " uses " + old.name(),
-                                "Drop the view first, and make it again afterwards");
-                    });
+            kept.ifPresent(now -> requireWidening(table, old, now, change));
+            requireNoView(sql, table, old);
         }
+    }
+
+    private static void requireWidening(ManagedTable table, Column old, Column now, SchemaStatement change) {
+        if (!TypeWidening.allows(old.type(), now.type()) || !haveSameCollation(old, now) || change.convertsValues()) {
+            throw refusal(
+                    table,
+                    "archived values of %s cannot change from %s to %s".formatted(old.name(), old.type(), now.type()),
+                    "Only plain widening of integers, varchar and numeric precision is possible; otherwise add a new column");
+        }
+    }
+
+    private static boolean haveSameCollation(Column one, Column other) {
+        return Objects.equals(one.collation(), other.collation());
+    }
+
+    /** The copy has no views, so PostgreSQL would otherwise refuse only at the root, after the shards had changed. */
+    private static void requireNoView(Sql sql, ManagedTable table, Column column) {
+        List<String> views = sql.texts("""
+                SELECT ev_class::regclass FROM pg_depend JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
+                WHERE refclassid = 'pg_class'::regclass AND refobjid = ?::oid AND refobjsubid = ?
+                """, table.row().root(), column.attnum());
+        if (!views.isEmpty()) {
+            throw refusal(
+                    table,
+                    "the view " + views.get(0) + " uses " + column.name(),
+                    "Drop the view first, and make it again afterwards");
+        }
+    }
+
+    /** Files can follow a rewrite only if a wider integer is the one reason for it. */
+    private void checkRewrite(Sql sql, ManagedTable table) {
+        boolean widenedInteger = before.columns().stream()
+                .anyMatch(old -> after.column(old.id())
+                        .filter(now -> !TypeWidening.inPlace(old.type(), now.type()))
+                        .isPresent());
         boolean computed = after.columns().stream()
                 .filter(column -> before.column(column.id()).isEmpty() && column.missing() == null)
                 .anyMatch(column -> sql.test(
                         "SELECT atthasdef OR attidentity <> '' FROM pg_attribute WHERE attrelid = ?::regclass AND attname = ?",
                         COPY,
                         column.name()));
-        if (rewritten && (computed || !widenedInteger)) {
+        if (computed || !widenedInteger) {
             throw refusal(
                     table,
                     "it would compute a value for every archived row",

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * A schema statement, cut around the name of what it changes, so that it can be aimed at another table.
+ * A schema statement, split before and after the name of what it changes, so that it can be run on a copy of the table.
  *
  * @param subject the table, or for DROP INDEX the index
  */
@@ -92,7 +92,7 @@ public record SchemaStatement(Type type, String head, String subject, String tai
                         .orElse(subject);
     }
 
-    /** Runs it, without CONCURRENTLY or ONLY, with names resolved as the user's would be. */
+    /** Runs the statement on this relation, without CONCURRENTLY or ONLY, with names resolved as the user's would be. */
     void runOn(Sql transaction, String relation) {
         transaction.useRolePath();
         transaction.execute(head + " " + (type == Type.DROP_INDEX ? subject : relation) + tail);
@@ -166,7 +166,7 @@ public record SchemaStatement(Type type, String head, String subject, String tai
             this.tokens = tokens;
         }
 
-        /** Passes these words if all of them come next. */
+        /** Moves past these words if all of them come next. */
         boolean skip(String... words) {
             boolean found = at + words.length <= tokens.size()
                     && IntStream.range(0, words.length)
@@ -175,7 +175,7 @@ public record SchemaStatement(Type type, String head, String subject, String tai
             return found;
         }
 
-        /** Passes a name, with its schema if it has one. */
+        /** Moves past a name, with its schema if it has one. */
         boolean skipName() {
             do {
                 if (at == tokens.size() || !tokens.get(at++).isName()) {
@@ -192,7 +192,7 @@ public record SchemaStatement(Type type, String head, String subject, String tai
             return tokens.get(at++);
         }
 
-        /** A reserved word can be a name only after a dot. */
+        /** Whether this reserved word occurs as a key word. After a dot it is a name instead. */
         boolean hasReserved(String word) {
             return IntStream.range(1, tokens.size())
                     .anyMatch(i -> tokens.get(i).is(word) && !tokens.get(i - 1).is("."));

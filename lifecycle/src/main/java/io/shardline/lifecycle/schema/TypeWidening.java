@@ -1,37 +1,47 @@
 package io.shardline.lifecycle.schema;
 
-import java.util.Map;
-import java.util.Objects;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import io.shardline.archiver.type.PgType;
+import io.shardline.archiver.type.TypeName;
+import java.util.List;
 
 /** The type changes that old files can follow: the old value's text is the same value of the new type. */
 public final class TypeWidening {
-    private static final Map<String, Integer> INTEGER_DIGITS = Map.of("smallint", 5, "integer", 10, "bigint", 19);
-    private static final Pattern LIMITED = Pattern.compile("(character varying|numeric)\\((\\d+)(,-?\\d+)?\\)");
-
     private TypeWidening() {}
 
+    /** Both types are named as format_type prints them. */
     public static boolean allows(String from, String to) {
-        Integer digits = INTEGER_DIGITS.get(from);
-        if (digits != null) {
-            return to.equals("numeric") || INTEGER_DIGITS.getOrDefault(to, 0) >= digits;
-        }
-        return inPlace(from, to);
+        return inPlace(from, to) || widensInteger(TypeName.parse(from), TypeName.parse(to));
     }
 
     /** Whether PostgreSQL makes this change without rewriting the table. */
     static boolean inPlace(String from, String to) {
-        if (from.equals(to) || (from.startsWith("character varying") && !from.endsWith("[]") && to.equals("text"))) {
+        if (from.equals(to)) {
             return true;
         }
-        Matcher before = LIMITED.matcher(from);
-        Matcher after = LIMITED.matcher(to);
-        if (!before.matches() || !after.matches()) {
-            return before.matches() && to.equals(before.group(1));
+        TypeName before = TypeName.parse(from);
+        TypeName after = TypeName.parse(to);
+        if (before.is(PgType.VARCHAR) && after.is(PgType.TEXT)) {
+            return true;
         }
-        return before.group(1).equals(after.group(1))
-                && Objects.equals(before.group(3), after.group(3))
-                && Integer.parseInt(before.group(2)) <= Integer.parseInt(after.group(2));
+        return (before.is(PgType.VARCHAR) || before.is(PgType.NUMERIC))
+                && after.is(before.base())
+                && raisesLimit(before.modifiers(), after.modifiers());
+    }
+
+    private static boolean widensInteger(TypeName before, TypeName after) {
+        if (before.array() || after.array() || !before.base().isInteger()) {
+            return false;
+        }
+        return after.base().isInteger()
+                ? after.base().integerDigits() >= before.base().integerDigits()
+                : after.is(PgType.NUMERIC) && after.modifiers().isEmpty();
+    }
+
+    /** The length or the precision, which comes first, may grow or be dropped. A scale must stay as it is. */
+    private static boolean raisesLimit(List<Integer> before, List<Integer> after) {
+        if (before.isEmpty() || after.isEmpty()) {
+            return after.isEmpty();
+        }
+        return before.get(0) <= after.get(0) && before.subList(1, before.size()).equals(after.subList(1, after.size()));
     }
 }

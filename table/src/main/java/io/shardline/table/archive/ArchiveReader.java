@@ -1,32 +1,34 @@
 package io.shardline.table.archive;
 
 import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.toMap;
 
-import io.shardline.archiver.FileColumn;
-import io.shardline.archiver.FileInfo;
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import io.shardline.archiver.Verifier;
 import io.shardline.archiver.store.LocalFile;
+import io.shardline.catalog.ArchivedRange;
+import io.shardline.catalog.FileRow;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.Shape;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.attribute.BasicFileAttributes;
-import java.util.Collections;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Resolves runs to files, and opens files so that a damaged one gives an error and never fewer rows. */
 public final class ArchiveReader {
-    private static final int REMEMBERED = 20_000;
+    private static final int CACHED_FILES = 20_000;
 
     /**
      * A run as of one catalog snapshot.
@@ -38,106 +40,72 @@ public final class ArchiveReader {
 
     private final ArchiveStore store;
     private final Map<Integer, ManagedTable> tables = new ConcurrentHashMap<>();
-    private final Map<Long, ArchivedFile> files = recent();
-    private final Map<Long, String> checked = recent();
+    private final Cache<Long, ArchivedFile> files =
+            Caffeine.newBuilder().maximumSize(CACHED_FILES).build();
+
+    /** For each file whose checksum matched, what the file system said about the file at that time. */
+    private final Cache<Long, String> checked =
+            Caffeine.newBuilder().maximumSize(CACHED_FILES).build();
 
     public ArchiveReader(ArchiveStore store) {
         this.store = store;
     }
 
-    /** One query, once the shape and the files' descriptions are known. */
+    /** For an archived run this takes one query, once the shape and the files' descriptions are cached. */
     public Contents resolve(Sql sql, ArchiveRun run) {
-        ManagedTable table = tables.get(run.tableId());
-        if (table == null) {
-            table = reload(sql, run.tableId());
+        ManagedTable cached = tables.get(run.tableId());
+        ManagedTable table = cached != null ? cached : reload(sql, run.tableId());
+        return run instanceof ArchiveRun.Staged staged
+                ? resolveStaged(sql, staged)
+                : resolveArchived(sql, table, ((ArchiveRun.Archived) run).range());
+    }
+
+    private Contents resolveStaged(Sql sql, ArchiveRun.Staged run) {
+        if (Segments.byId(sql, run.segmentId())
+                .filter(segment -> segment.isFile() && segment.tableId() == run.tableId())
+                .isEmpty()) {
+            throw Kind.REFUSED.error("No file has id " + run.segmentId(), "");
         }
-        if (run instanceof ArchiveRun.Staged staged) {
-            if (Segments.byId(sql, staged.segmentId())
-                    .filter(segment -> segment.isFile() && segment.tableId() == run.tableId())
-                    .isEmpty()) {
-                throw Kind.REFUSED.error("No file has id " + staged.segmentId(), "");
-            }
-            return new Contents(
-                    reload(sql, run.tableId()),
-                    describe(sql, List.of(staged.segmentId())),
-                    false,
-                    sql.text("SELECT pg_current_snapshot()"));
-        }
-        TimeRange range = ((ArchiveRun.Archived) run).range();
-        record Found(int version, List<Long> ids, boolean whole, boolean late, String snapshot) {}
-        Found found = sql.one(
-                """
-                SELECT (SELECT shape_version FROM shardline.managed_table WHERE id = ?) AS version,
-                       array_agg(segment_id ORDER BY range_start) AS ids,
-                       bool_and(state <> 'hot') AND sum(range_end - range_start) = ?::timestamptz - ? AS whole,
-                       EXISTS (SELECT FROM %1$s WHERE %2$s >= ?::%3$s AND %2$s < ?::%3$s) AS late, pg_current_snapshot()::text AS snapshot
-                FROM shardline.partition WHERE table_id = ? AND range_start >= ? AND range_start < ?
-                """.formatted(
-                                table.lateTable(),
-                                ident(table.shape().key().remoteName()),
-                                table.shape().key().type()),
-                row -> new Found(
-                        row.integer("version"),
-                        row.list("ids", Long.class),
-                        row.flag("whole"),
-                        row.flag("late"),
-                        row.text("snapshot")),
-                table.id(),
-                range.end(),
-                range.start(),
-                table.shape().keyType().text(range.start()),
-                table.shape().keyType().text(range.end()),
-                table.id(),
-                range.start(),
-                range.end());
+        return new Contents(
+                reload(sql, run.tableId()),
+                describe(sql, List.of(run.segmentId())),
+                false,
+                sql.text("SELECT pg_current_snapshot()"));
+    }
+
+    private Contents resolveArchived(Sql sql, ManagedTable table, TimeRange range) {
+        Shape shape = table.shape();
+        ArchivedRange.LateRange late = new ArchivedRange.LateRange(
+                table.lateTable(),
+                ident(shape.key().remoteName()),
+                shape.key().type(),
+                shape.keyType().text(range.start()),
+                shape.keyType().text(range.end()));
+        ArchivedRange found = ArchivedRange.read(sql, table.id(), range, late);
         if (!found.whole()) {
             throw Kind.UNAVAILABLE.error(
                     "The range " + range + " of " + table.name() + " is not archived any more",
                     "On a standby, try again once it has caught up; elsewhere, run shardline doctor");
         }
         return new Contents(
-                found.version() == table.row().shapeVersion() ? table : reload(sql, table.id()),
-                describe(sql, found.ids()),
-                found.late(),
+                found.shapeVersion() == table.row().shapeVersion() ? table : reload(sql, table.id()),
+                describe(sql, found.segmentIds()),
+                found.hasLateRows(),
                 found.snapshot());
     }
 
     /** The files with these segment ids, in the same order. */
     public List<ArchivedFile> describe(Sql sql, List<Long> ids) {
-        Map<Long, ArchivedFile> found = new HashMap<>();
-        ids.forEach(id -> found.compute(id, (key, absent) -> files.get(key)));
-        long[] unknown = ids.stream()
-                .filter(id -> !found.containsKey(id))
-                .mapToLong(Long::longValue)
-                .toArray();
-        if (unknown.length > 0) {
-            sql.list(
-                            "SELECT * FROM shardline.segment WHERE id = ANY (?) AND file_info IS NOT NULL",
-                            row -> {
-                                FileInfo info = FileInfo.fromJson(row.text("file_info"));
-                                List<Integer> recovered = row.list("column_ids", Integer.class);
-                                return new ArchivedFile(
-                                        row.number("id"),
-                                        row.text("name"),
-                                        row.number("bytes"),
-                                        row.number("crc"),
-                                        info,
-                                        recovered.isEmpty()
-                                                ? info.columns().stream()
-                                                        .map(FileColumn::id)
-                                                        .toList()
-                                                : recovered);
-                            },
-                            (Object) unknown)
-                    .forEach(file -> {
-                        found.put(file.id(), file);
-                        files.put(file.id(), file);
-                    });
-        }
+        Map<Long, ArchivedFile> found = files.getAll(ids, unknown -> load(sql, unknown));
         return ids.stream()
                 .map(id -> Optional.ofNullable(found.get(id))
                         .orElseThrow(() -> Kind.BUSY.error("The file with id " + id + " was replaced", "Try again")))
                 .toList();
+    }
+
+    private static Map<Long, ArchivedFile> load(Sql sql, Set<? extends Long> ids) {
+        return FileRow.withIds(sql, ids.stream().mapToLong(Long::longValue).toArray()).stream()
+                .collect(toMap(FileRow::id, ArchivedFile::of));
     }
 
     /** Checks the whole file's CRC on first use, and again whenever it seems to have changed. */
@@ -152,7 +120,7 @@ public final class ArchiveReader {
             try {
                 BasicFileAttributes now = Files.readAttributes(local.path(), BasicFileAttributes.class);
                 String stamp = now.fileKey() + " " + now.size() + " " + now.lastModifiedTime();
-                if (!stamp.equals(checked.get(file.id()))
+                if (!stamp.equals(checked.getIfPresent(file.id()))
                         && (now.size() != file.bytes() || Verifier.crc(local.path()) != file.crc())) {
                     throw damaged(file, "does not match its checksum");
                 }
@@ -168,7 +136,7 @@ public final class ArchiveReader {
 
     /** As {@link #open}, but trusts no cache: this reads what the store holds now. */
     public LocalFile reopen(ArchivedFile file) {
-        checked.remove(file.id());
+        checked.invalidate(file.id());
         store.use(opened -> {
             opened.evict(file.key());
             return true;
@@ -195,14 +163,5 @@ public final class ArchiveReader {
         ManagedTable table = ManagedTable.byId(sql, id);
         tables.put(id, table);
         return table;
-    }
-
-    private static <V> Map<Long, V> recent() {
-        return Collections.synchronizedMap(new LinkedHashMap<>(16, 0.75f, true) {
-            @Override
-            protected boolean removeEldestEntry(Map.Entry<Long, V> eldest) {
-                return size() > REMEMBERED;
-            }
-        });
     }
 }

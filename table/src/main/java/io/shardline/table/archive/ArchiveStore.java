@@ -16,7 +16,7 @@ public final class ArchiveStore implements AutoCloseable {
         this.store = store;
     }
 
-    /** For checks that only one kind of store needs. */
+    /** The bare store, for checks that only one kind of store needs. */
     public Store unwrap() {
         return store;
     }

@@ -1,6 +1,8 @@
 package io.shardline.table.archive;
 
+import io.shardline.archiver.FileColumn;
 import io.shardline.archiver.FileInfo;
+import io.shardline.catalog.FileRow;
 import java.util.List;
 
 /**
@@ -8,4 +10,12 @@ import java.util.List;
  *
  * @param columnIds the id of each of the file's columns, in order; use these and not the ids in {@code info}
  */
-public record ArchivedFile(long id, String key, long bytes, long crc, FileInfo info, List<Integer> columnIds) {}
+public record ArchivedFile(long id, String key, long bytes, long crc, FileInfo info, List<Integer> columnIds) {
+    static ArchivedFile of(FileRow row) {
+        FileInfo info = FileInfo.fromJson(row.info());
+        List<Integer> columnIds = row.recoveredColumnIds().isEmpty()
+                ? info.columns().stream().map(FileColumn::id).toList()
+                : row.recoveredColumnIds();
+        return new ArchivedFile(row.id(), row.key(), row.bytes(), row.crc(), info, columnIds);
+    }
+}

@@ -42,7 +42,8 @@ public record BlockChild(String name, TimeRange range, Segment first) {
         if (!first.isFile()) {
             return new BlockChild(nameOf(first), range, first);
         }
-        // Any change of files gives a new foreign table, so the swap also waits for those who name this one directly.
+        // The name changes with the files. A swap then drops this table, and so waits for statements that name it
+        // directly.
         String files =
                 members.stream().map(member -> member.segment().id()).toList().toString();
         return new BlockChild(

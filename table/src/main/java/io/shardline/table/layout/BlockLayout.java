@@ -7,7 +7,7 @@ import static java.util.stream.Collectors.toSet;
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
-import io.shardline.catalog.Segment;
+import io.shardline.catalog.TableStorage;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
@@ -28,7 +28,7 @@ public final class BlockLayout {
     private final Sql transaction;
     private final List<String> statements = new ArrayList<>();
 
-    /** Does all that needs no lock on the block. */
+    /** Prepares the change, and does the part of it that needs no lock on the block. {@link #apply} does the rest. */
     public BlockLayout(Sql transaction, ManagedTable table, Block block) {
         this.transaction = transaction;
         String parent = table.relationOf(block);
@@ -47,7 +47,7 @@ public final class BlockLayout {
                 "ALTER TABLE %s ATTACH PARTITION %s %s".formatted(parent, child.name(), table.bounds(child.range()))));
     }
 
-    /** Detaches and attaches, in one round trip. */
+    /** Detaches the surplus children and attaches the missing ones, in one round trip. */
     public void apply() {
         if (!statements.isEmpty()) {
             transaction.execute(String.join("; ", statements));
@@ -78,7 +78,7 @@ public final class BlockLayout {
         return block;
     }
 
-    /** Where the coordinator's relations differ from the catalog. */
+    /** Describes where the coordinator's relations differ from the catalog. */
     public static List<String> drift(Sql sql, ManagedTable table) {
         Map<Long, List<Partition>> partitions =
                 Partitions.overlapping(sql, table.id(), TimeRange.ALL).stream().collect(groupingBy(Partition::blockId));
@@ -119,11 +119,7 @@ public final class BlockLayout {
         requireNoDependents(transaction, child);
         if (ForeignTables.isOurs(transaction, child)) {
             statements.add("DROP FOREIGN TABLE " + child);
-        } else if (transaction.test(
-                "SELECT true FROM shardline.segment WHERE table_id = ? AND shard = ? AND name = ?",
-                table.id(),
-                Segment.LOCAL,
-                child)) {
+        } else if (TableStorage.hasLocalSegment(transaction, table.id(), child)) {
             TableLocks.displaceVacuum(transaction, child);
             statements.add("ALTER TABLE " + parent + " DETACH PARTITION " + child);
         } else {

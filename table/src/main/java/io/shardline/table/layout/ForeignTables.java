@@ -23,8 +23,9 @@ public final class ForeignTables {
     private ForeignTables() {}
 
     /**
-     * Makes them loose. They inherit from a scratch copy of the root, because ATTACH wants the very same checks, which
-     * printing and parsing does not always give, and only PostgreSQL 18 has LIKE for foreign tables.
+     * Creates the children's foreign tables, without attaching them. ATTACH wants exactly the root's checks, which
+     * printing and parsing them does not always give, and only PostgreSQL 18 has LIKE for foreign tables. So each one
+     * inherits its definition from a temporary copy of the root.
      */
     static void create(Sql transaction, ManagedTable table, List<BlockChild> children) {
         if (children.isEmpty()) {
@@ -88,6 +89,7 @@ public final class ForeignTables {
                 relation);
     }
 
+    /** The SERVER clause of a foreign table that reads this run. */
     public static String on(ArchiveRun run) {
         return clause(ArchiveRun.SERVER, ArchiveRun.SCHEMA, run.remoteName());
     }

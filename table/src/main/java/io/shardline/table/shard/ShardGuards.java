@@ -1,17 +1,21 @@
 package io.shardline.table.shard;
 
 import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.Objects.requireNonNull;
 
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.SqlScanner;
+import io.shardline.catalog.sql.SqlToken;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
+import io.shardline.table.RelationDefinition.Field;
 import io.shardline.table.StatementLogs;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.Optional;
 
 /**
  * The triggers of a table on a shard. Besides those of the statement log, one keeps a row's values out of the error of
@@ -21,10 +25,7 @@ import java.util.regex.Pattern;
 public final class ShardGuards {
     private static final String HIDE_ROW = "hide_failing_row";
 
-    /** A string or a quoted name. Remote column names always need their quotes. */
-    private static final Pattern QUOTED = Pattern.compile("(?:'[^']*+')++|(?:\"[^\"]*+\")++");
-
-    /** It tries the change and undoes it, so that PostgreSQL itself words the error. */
+    /** The function tries the UPDATE and undoes it, so that PostgreSQL itself words the error, and raises that without the row. */
     private static final String REHEARSAL = """
             CREATE OR REPLACE FUNCTION %s.%s() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
             DECLARE
@@ -49,7 +50,7 @@ public final class ShardGuards {
 
     private ShardGuards() {}
 
-    /** Makes them for the table's present shape, or makes them anew. */
+    /** Creates or replaces the triggers, for the table's present shape. */
     public static void install(Sql onShard, ManagedTable table, Segment segment) {
         String schema = ShardTables.schemaOf(segment.name());
         if (!onShard.test("SELECT to_regproc(?) IS NOT NULL", schema + "." + HIDE_ROW)) {
@@ -58,15 +59,15 @@ public final class ShardGuards {
         }
         onShard.execute(StatementLogs.triggersFor(onShard, schema, segment.name())
                 + "; CREATE OR REPLACE TRIGGER %1$s BEFORE UPDATE ON %2$s FOR EACH ROW WHEN ((%3$s) AND pg_trigger_depth() = 0) EXECUTE FUNCTION %4$s.%1$s()"
-                        .formatted(HIDE_ROW, segment.name(), mayFail(table, segment), schema));
+                        .formatted(HIDE_ROW, segment.name(), mayFail(table, segment.range()), schema));
     }
 
-    /** The one that names columns, and so would stop a change to them. */
+    /** Drops the one trigger that names columns, since it would prevent a change to them. */
     public static void release(Sql onShard, Segment segment) {
         onShard.execute("DROP TRIGGER IF EXISTS " + HIDE_ROW + " ON " + segment.name());
     }
 
-    /** The names of those of these tables that exist and have none. */
+    /** The names of those segments' tables that exist but lack the triggers. */
     public static List<String> unguarded(Sql onShard, List<Segment> segments) {
         return onShard.texts("""
                 SELECT name FROM unnest(?::text[]) name JOIN pg_class c ON c.oid = to_regclass(name)
@@ -75,14 +76,14 @@ public final class ShardGuards {
     }
 
     /** A condition that holds for each updated row that breaks a constraint, and for few others. */
-    private static String mayFail(ManagedTable table, Segment segment) {
+    static String mayFail(ManagedTable table, TimeRange range) {
         RelationDefinition remote = table.shape().remote();
-        List<String> broken = new ArrayList<>(List.of("NOT " + table.withinRemote(segment.range())));
+        List<String> broken = new ArrayList<>(List.of("NOT " + table.withinRemote(range)));
         remote.fields().stream()
                 .filter(RelationDefinition.Field::notNull)
                 .map(field -> "num_nulls(" + ident(field.name()) + ") = 1")
                 .forEach(broken::add);
-        remote.checks().forEach(check -> broken.add("NOT " + check.sql().substring("CHECK ".length())));
+        remote.checks().forEach(check -> broken.add("NOT " + check.condition()));
         List<String> conditions = new ArrayList<>(List.of(ofRow("NEW", String.join(" OR ", broken), remote)));
         remote.fields().stream()
                 .map(field -> ident(field.name()))
@@ -93,17 +94,26 @@ public final class ShardGuards {
         return String.join(" OR ", conditions);
     }
 
-    /** A generated column has no value yet in a BEFORE trigger, so its expression takes its place. */
+    /** Makes an expression over the table's columns read them from a trigger's row, which is NEW or OLD. */
     private static String ofRow(String row, String expression, RelationDefinition remote) {
-        return QUOTED.matcher(expression)
-                .replaceAll(token -> Matcher.quoteReplacement(remote.fields().stream()
-                        .filter(field -> ident(field.name()).equals(token.group()))
-                        .findFirst()
-                        .map(field -> field.generation() == Column.Generation.NONE
-                                ? row + "." + token.group()
-                                : "CAST(%s AS %s)"
-                                        .formatted(
-                                                ofRow(row, String.valueOf(field.expression()), remote), field.type()))
-                        .orElse(token.group())));
+        StringBuilder rewritten = new StringBuilder();
+        int copied = 0;
+        for (SqlToken token : SqlScanner.scan(expression)) {
+            // A remote column name holds a #, so PostgreSQL always prints it in quotes.
+            Optional<Field> field =
+                    token.kind() == SqlToken.Kind.QUOTED_NAME ? remote.field(token.name()) : Optional.empty();
+            if (field.isPresent()) {
+                rewritten.append(expression, copied, token.start()).append(valueOf(row, field.get(), remote));
+                copied = token.end();
+            }
+        }
+        return rewritten + expression.substring(copied);
+    }
+
+    /** A generated column has no value yet in a BEFORE trigger, so its expression takes its place. */
+    private static String valueOf(String row, Field field, RelationDefinition remote) {
+        return field.generation() == Column.Generation.NONE
+                ? row + "." + ident(field.name())
+                : "CAST(%s AS %s)".formatted(ofRow(row, requireNonNull(field.expression()), remote), field.type());
     }
 }

@@ -57,7 +57,7 @@ public final class ShardTables {
                 .formatted(late, ident(table.shape().key().remoteName())));
     }
 
-    /** Makes all late rows older than any snapshot. An UPDATE could fail on a check that is not validated. */
+    /** Makes all late rows older than any snapshot. It replaces the column, since an UPDATE could break a NOT VALID check. */
     public static void ageLateRows(Sql transaction, ManagedTable table) {
         transaction.execute("""
                 ALTER TABLE %1$s DROP %2$s, ADD %2$s xid8 NOT NULL DEFAULT '2';
