@@ -1,5 +1,8 @@
 package io.shardline.table.layout;
 
+import io.shardline.catalog.DropConditions;
+import io.shardline.catalog.SegmentPlace;
+import java.util.OptionalLong;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -20,7 +23,7 @@ class BlockChildTest {
     @Test
     void adjacentFilesShareAChildUntilAGapOrAHotPartition() {
         List<Partition> partitions =
-                List.of(file(0, 10), file(1, 11), file(3, 13), hot(4, segment(14, "s1", "remote.part")), file(5, 15));
+                List.of(file(0, 10), file(1, 11), file(3, 13), hot(4, segment(14, new SegmentPlace.OnShard("s1"), "remote.part")), file(5, 15));
 
         assertThat(BlockChild.of(TABLE, partitions))
                 .extracting(BlockChild::range, child -> child.first().id())
@@ -33,8 +36,8 @@ class BlockChildTest {
 
     @Test
     void theSlicesOfOneTableShareAChildAndOtherTablesDoNot() {
-        Segment adopted = segment(1, Segment.LOCAL, "public.old");
-        List<Partition> partitions = List.of(hot(0, adopted), hot(1, adopted), hot(2, segment(2, "s1", "remote.part")));
+        Segment adopted = segment(1, new SegmentPlace.OnShard(Segment.LOCAL), "public.old");
+        List<Partition> partitions = List.of(hot(0, adopted), hot(1, adopted), hot(2, segment(2, new SegmentPlace.OnShard("s1"), "remote.part")));
 
         assertThat(BlockChild.of(TABLE, partitions))
                 .extracting(BlockChild::name, BlockChild::range)
@@ -55,7 +58,7 @@ class BlockChildTest {
     }
 
     private static Partition file(int hour, long segmentId) {
-        return partition(hour, Partition.State.ARCHIVED, segment(segmentId, null, segmentId + ".parquet"));
+        return partition(hour, Partition.State.ARCHIVED, segment(segmentId, new SegmentPlace.InStore(), segmentId + ".parquet"));
     }
 
     private static Partition hot(int hour, Segment segment) {
@@ -66,8 +69,8 @@ class BlockChildTest {
         return new Partition(hour, 1, hours(hour, hour + 1), state, segment, null, null, false, null);
     }
 
-    private static Segment segment(long id, @Nullable String shard, String name) {
-        return new Segment(id, TABLE.id(), hours(0, 24), shard, name, 1, 0, 0, 0, true, List.of());
+    private static Segment segment(long id, SegmentPlace place, String name) {
+        return new Segment(id, TABLE.id(), hours(0, 24), place, name, 1, OptionalLong.empty(), 0, 0, true, new DropConditions(List.of(), false));
     }
 
     private static TimeRange hours(int from, int to) {
