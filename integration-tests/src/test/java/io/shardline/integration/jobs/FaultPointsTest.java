@@ -112,9 +112,9 @@ class FaultPointsTest {
         Set<String> before;
         do {
             before = Set.copyOf(died);
-            try (LifecycleNode line = LifecycleNode.open(rig.settings(), rig.clock, dying)) {
+            try (LifecycleNode node = LifecycleNode.open(rig.settings(), rig.clock, dying)) {
                 List<JobResult.Failure> failures =
-                        line.run(Rig.request(job, options), JobProgress.NONE).failures();
+                        node.run(Rig.request(job, options), JobProgress.NONE).failures();
                 assertThat(failures)
                         .as("%s after %s", job, died)
                         .allMatch(failure -> failure.message().contains("Death")

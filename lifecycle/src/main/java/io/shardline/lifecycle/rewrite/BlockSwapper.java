@@ -60,11 +60,6 @@ public final class BlockSwapper {
                 site.settings().archive());
     }
 
-    // TRANSITIONAL
-    public void change(ManagedTable table, Block block, int starved, Consumer<Sql> catalog, Consumer<Sql> underLock) {
-        blocks.change(table, block, starved, catalog, underLock);
-    }
-
     /** {@code stale} counts the partitions that were written to meanwhile, and so lost their successor. */
     public record Outcome(List<Partition> swapped, long stale) {}
 

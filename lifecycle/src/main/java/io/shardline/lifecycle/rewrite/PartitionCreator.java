@@ -63,7 +63,7 @@ public final class PartitionCreator {
 
     // TRANSITIONAL
     public static String folderOf(Site site, ManagedTable table) {
-        return SegmentRegistrar.folderOf(site.installation(), table);
+        return table.folderIn(site.installation());
     }
 
     /** The partitions that a range lacks, block by block. */

@@ -1,7 +1,6 @@
 package io.shardline.lifecycle.rewrite;
 
 import static io.shardline.catalog.sql.Quote.ident;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.Partition;
@@ -11,7 +10,6 @@ import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
 import java.util.List;
 import java.util.function.LongConsumer;
-import org.jspecify.annotations.Nullable;
 
 /** Holds a file's rows in a temporary table, so that PostgreSQL alone judges a condition on them. */
 public final class RowStaging {
@@ -23,20 +21,6 @@ public final class RowStaging {
     public RowStaging(Database coordinator, RowCopier rows) {
         this.coordinator = coordinator;
         this.rows = rows;
-    }
-
-    // TRANSITIONAL
-    private @Nullable ManagedTable boundTable;
-
-    // TRANSITIONAL
-    public RowStaging(RowCopier rows, ManagedTable table) {
-        this(rows.coordinator(), rows);
-        boundTable = table;
-    }
-
-    // TRANSITIONAL
-    public long count(Partition partition, String where) {
-        return count(requireNonNull(boundTable), partition, where, () -> rows.onBytes.accept(0));
     }
 
     /** The name by which a user's condition may refer to the table, whatever relation holds the rows. */

@@ -34,11 +34,6 @@ public final class SegmentRegistrar {
         this(site.installation(), site.shards(), site.settings().archive().dropSourceAfter());
     }
 
-    /** The folder in the store that holds a table's files. */
-    public static String folderOf(String installation, ManagedTable table) {
-        return installation + "/" + table.row().prefix();
-    }
-
     /** Unless a partition takes the segment, it is swept once the lease and the grace have ended. */
     public Segment intend(Sql transaction, ManagedTable table, TimeRange range, SegmentPlace place, Lease lease) {
         return Segments.intend(
@@ -53,6 +48,6 @@ public final class SegmentRegistrar {
             return shards.schemaOn(on.shard()) + "." + name;
         }
         LocalDate day = LocalDate.ofInstant(range.start(), ZoneOffset.UTC);
-        return "%s/%s/%s.parquet".formatted(folderOf(installation, table), day, name);
+        return "%s/%s/%s.parquet".formatted(table.folderIn(installation), day, name);
     }
 }

@@ -12,10 +12,8 @@ import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveReader;
-import java.time.Instant;
 import java.util.Optional;
 import java.util.function.LongConsumer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Builds a partition's successor, a file or a table, while the partition stays in use. A {@link BlockSwapper} then puts
@@ -44,9 +42,7 @@ public final class SuccessorBuilder {
         this.throttle = throttle;
     }
 
-    // TRANSITIONAL: from here down to Built.
-    private Runnable boundCheck = () -> {};
-
+    // TRANSITIONAL: the last argument is not used.
     public SuccessorBuilder(Site site, ArchiveReader archive, Throttle throttle, Runnable checkCancelled) {
         this(
                 site,
@@ -54,9 +50,9 @@ public final class SuccessorBuilder {
                 throttle,
                 new DurableSteps(site.faults(), site.locks()),
                 new RowCopier(site.coordinator(), site.shards(), archive));
-        boundCheck = checkCancelled;
     }
 
+    // TRANSITIONAL
     private SuccessorBuilder(Site site, ArchiveReader archive, Throttle throttle, DurableSteps steps, RowCopier rows) {
         this(
                 site.leases(),
@@ -76,42 +72,6 @@ public final class SuccessorBuilder {
                         new CoordinatorIdentity(site),
                         steps),
                 throttle);
-    }
-
-    // TRANSITIONAL
-    public record Target(
-            @Nullable String shard,
-            @Nullable Instant hotUntil,
-            @Nullable String erase,
-            boolean empty) {
-        public static final Target FILE = new Target(null, null, null, false);
-
-        public static Target table(String shard, @Nullable Instant hotUntil) {
-            return new Target(shard, hotUntil, null, false);
-        }
-
-        public boolean isStagedIn(Partition partition) {
-            Segment successor = partition.successor();
-            return partition.isStaged()
-                    && successor != null
-                    && java.util.Objects.equals(successor.shard(), shard)
-                    && erase == null;
-        }
-    }
-
-    public Optional<Built> successor(ManagedTable table, TablePolicy policy, Partition planned, Target target) {
-        String shard = target.shard();
-        String erase = target.erase();
-        RewriteTarget typed = shard == null
-                ? erase == null ? RewriteTarget.FILE : new RewriteTarget.ErasedFile(erase)
-                : target.empty()
-                        ? new RewriteTarget.EmptyTable(shard)
-                        : new RewriteTarget.Table(shard, target.hotUntil());
-        return successor(table, policy, planned, typed);
-    }
-
-    public Optional<Built> successor(ManagedTable table, TablePolicy policy, Partition planned, RewriteTarget target) {
-        return successor(table, policy, planned, target, boundCheck);
     }
 
     /** A staged successor, and the number of rows that were left out of it. */
