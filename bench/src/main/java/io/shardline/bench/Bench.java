@@ -1,6 +1,5 @@
 package io.shardline.bench;
 
-import ch.qos.logback.classic.Level;
 import io.shardline.bench.lab.Dataset;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Report;
@@ -22,13 +21,14 @@ import io.shardline.bench.scenario.Relocation;
 import io.shardline.bench.scenario.Scenario;
 import io.shardline.bench.scenario.SingleWrites;
 import io.shardline.bench.scenario.SmallPartitions;
-import io.shardline.scheduler.Logs;
+import io.shardline.scheduler.config.BootLogging;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.logging.LogLevel;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -88,7 +88,7 @@ public final class Bench implements Callable<Integer> {
     boolean help;
 
     public static void main(String[] arguments) {
-        Logs.configure(Level.WARN, false);
+        BootLogging.start(LogLevel.WARN);
         System.exit(new CommandLine(new Bench())
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .execute(arguments));
