@@ -19,6 +19,7 @@ import io.shardline.scheduler.config.ConfigWatcher;
 import io.shardline.scheduler.cron.CronLine;
 import io.shardline.scheduler.cron.CrontabWatcher;
 import io.shardline.scheduler.cron.Timetable;
+import io.shardline.scheduler.handover.Handover;
 import io.shardline.scheduler.monitor.ColdFiles;
 import io.shardline.scheduler.monitor.HealthMonitor;
 import io.shardline.scheduler.monitor.JobTimers;
@@ -50,7 +51,7 @@ public final class ShardlineService implements AutoCloseable {
     private final HealthMonitor monitor;
     private final WebServer web;
 
-    private ShardlineService(Config config, Clock clock) {
+    private ShardlineService(Config config, Clock clock, Handover handover) {
         config.http().checkTokens();
         CrontabWatcher crontab =
                 new CrontabWatcher(config.crontab(), config.tablePlaces().keySet());
@@ -58,7 +59,7 @@ public final class ShardlineService implements AutoCloseable {
         CompositeMeterRegistry meters = new CompositeMeterRegistry();
         Database.trackPoolsWith(new MicrometerMetricsTrackerFactory(meters));
         try {
-            GatewayNode member = resources.add(GatewayNode.start(config.settings(), clock, FaultPoints.NONE));
+            GatewayNode member = resources.add(GatewayNode.start(config.settings(), clock, FaultPoints.NONE, handover));
             node = member.line();
             configuration = new ConfigWatcher(config, node::reload);
             checkTables(config);
@@ -82,9 +83,13 @@ public final class ShardlineService implements AutoCloseable {
 
             JobLauncher jobs = new JobLauncher(request -> node.run(request, JobProgress.NONE), node::start);
             Ingester ingester = new Ingester(site, config.http().ingest().maxLineBytes());
-            web = resources.add(new WebServer(config, monitor, List.of(site.coordinator(), timetable, jobs, ingester)));
+            web = resources.add(new WebServer(
+                    config,
+                    monitor,
+                    List.of(site.coordinator(), timetable, jobs, ingester, handover, handover.httpCustomizer())));
             meters.add(web.meters());
             startPeriodicTasks(new Metrics(meters, monitor, member.gateway()), crontab, timetable);
+            handover.complete(member.gateway());
             LOG.info(
                     "Node {} is up: dashboard at {}, gateway on {}:{}",
                     site.node(),
@@ -99,7 +104,11 @@ public final class ShardlineService implements AutoCloseable {
 
     /** The clock is the one that jobs plan by. The schedule keeps real time. */
     public static ShardlineService start(Config config, Clock clock) {
-        return new ShardlineService(config, clock);
+        return start(config, clock, Handover.NONE);
+    }
+
+    public static ShardlineService start(Config config, Clock clock, Handover handover) {
+        return new ShardlineService(config, clock, handover);
     }
 
     public LifecycleNode line() {
