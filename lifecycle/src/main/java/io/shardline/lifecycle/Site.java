@@ -1,15 +1,9 @@
 package io.shardline.lifecycle;
 
-import static java.util.Objects.requireNonNull;
-
-import io.shardline.archiver.store.FolderStore;
-import io.shardline.archiver.store.S3Store;
-import io.shardline.archiver.store.Store;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.Leases;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.config.ArchiveSettings;
 import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.support.FaultPoints;
@@ -58,9 +52,7 @@ public record Site(
             FaultPoints faults,
             String installation,
             String node) {
-        ArchiveSettings archive = settings.archive();
-        Store store =
-                archive.s3() != null ? new S3Store(archive.s3()) : new FolderStore(requireNonNull(archive.folder()));
+
         return new Site(
                 settings,
                 clock,
@@ -69,7 +61,7 @@ public record Site(
                 node,
                 coordinator,
                 new Shards(coordinator, settings.shards(), installation),
-                new ArchiveStore(store),
+                settings.archive().openStore(),
                 new Leases(coordinator, node, settings.node().lease()),
                 new TableLocks(settings.lockTimeout()),
                 new LiveSettings(settings));

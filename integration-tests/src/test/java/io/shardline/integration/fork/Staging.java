@@ -58,7 +58,7 @@ final class Staging implements AutoCloseable {
     }
 
     boolean fork() {
-        return new Fork(rig.settings(), production.settings(), range, rig.clock, faults)
+        return new Fork(rig.settings(), production.settings(), range, faults)
                 .run((done, total, step) -> steps.add(step));
     }
 

@@ -12,8 +12,8 @@ class ForkSourceTest {
     void itsServersRefuseAnyWriteOfAFork() {
         try (Rig rig = Rig.withShards(1)) {
             rig.start().stop();
-            try (ForkSource production = ForkSource.open(rig.settings(), rig.home, rig.clock)) {
-                Shards shards = production.site().shards();
+            try (ForkSource production = ForkSource.open(rig.settings(), rig.home)) {
+                Shards shards = production.shards();
                 assertThat(shards.names())
                         .hasSize(2)
                         .allSatisfy(shard -> assertThatThrownBy(() ->

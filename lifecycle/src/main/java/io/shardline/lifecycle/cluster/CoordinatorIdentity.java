@@ -158,6 +158,11 @@ public record CoordinatorIdentity(Database coordinator, ArchiveStore store, Stri
     }
 
     public String marker() {
+        return markerOf(installation);
+    }
+
+    /** The key under which the store keeps an installation's epoch. */
+    public static String markerOf(String installation) {
         return installation + "/epoch";
     }
 

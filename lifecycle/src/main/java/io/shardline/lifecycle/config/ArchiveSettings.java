@@ -1,8 +1,12 @@
 package io.shardline.lifecycle.config;
 
+import io.shardline.archiver.store.FolderStore;
 import io.shardline.archiver.store.S3Settings;
+import io.shardline.archiver.store.S3Store;
+import io.shardline.table.archive.ArchiveStore;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,4 +23,9 @@ public record ArchiveSettings(
         Duration deleteFilesAfter,
         int workers,
         int workersPerShard,
-        long bytesPerSecond) {}
+        long bytesPerSecond) {
+
+    public ArchiveStore openStore() {
+        return new ArchiveStore(s3 != null ? new S3Store(s3) : new FolderStore(Objects.requireNonNull(folder)));
+    }
+}

@@ -5,16 +5,12 @@ import static io.shardline.catalog.sql.Quote.ident;
 import io.shardline.catalog.ForkRow;
 import io.shardline.catalog.ForkRow.Stage;
 import io.shardline.catalog.Hold;
-import io.shardline.catalog.LeaseTakenException;
 import io.shardline.catalog.Leases.Lease;
-import io.shardline.catalog.Migrations;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
-import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.job.JobProgress;
@@ -38,19 +34,24 @@ import java.util.Optional;
  * @param source production's
  * @param range the times whose rows are taken
  */
-public record Fork(Settings settings, Settings source, TimeRange range, Clock clock, FaultPoints faults) {
+public record Fork(Settings settings, Settings source, TimeRange range, FaultPoints faults) {
     /** The kinds of refusal under which a table still takes any partition. */
     private static final List<String> HARMLESS_REFUSALS = List.of("publication", "security");
 
-    /** False if an earlier run had finished, and there was nothing to do. */
+    // TRANSITIONAL
+    public Fork(Settings settings, Settings source, TimeRange range, Clock unused, FaultPoints faults) {
+        this(settings, source, range, faults);
+    }
+
+    /** Returns false if an earlier run had finished, and there was nothing to do. */
     public boolean run(JobProgress progress) {
         if (range.isEmpty()) {
             throw Kind.BAD_INPUT.error("The range " + range + " is empty", "Give a --from that is before --to");
         }
-        try (ForkSource production = ForkSource.open(source, settings.gateway().temporaryFolder(), clock);
+        try (ForkSource production = ForkSource.open(source, settings.gateway().temporaryFolder());
                 Database coordinator = new Database("the copy's coordinator", settings.coordinator(), 1);
                 Sql session = coordinator.connect()) {
-            SeparationCheck separation = new SeparationCheck(production.site());
+            SeparationCheck separation = new SeparationCheck(production);
             Optional<ForkRow> earlier = separation.requireCopy(session);
             earlier.ifPresent(this::requireSameRange);
             if (earlier.filter(fork -> fork.stage() == Stage.DONE).isPresent()) {
@@ -58,15 +59,15 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
             }
             separation.requireOwnStore(settings.archive());
             SeparationCheck.requireAlone(session);
-            try (Site staging = Site.open(settings, clock, faults, Migrations::apply)) {
+            try (ForkTarget staging = ForkTarget.open(settings, faults)) {
                 separation.requireNoAliases(staging);
             }
             if (earlier.isEmpty()) {
                 requireTablesFit(session, production);
                 faults.run("begin fork", () -> session.transaction(sql -> begin(sql, production)));
             }
-            // Opened anew, for the installation id that it has now.
-            try (Site staging = Site.open(settings, clock, faults, unchanged -> {})) {
+            // The copy is opened again, because it has a new installation id now.
+            try (ForkTarget staging = ForkTarget.open(settings, faults)) {
                 clear(staging, session, production);
                 copy(staging, production, progress);
                 faults.run("finish fork", () -> session.transaction(sql -> finish(sql, production)));
@@ -103,14 +104,14 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
             ManagedTable theirs = production.counterpartOf(table);
             session.rehearse(sql -> {
                 SchemaMatch match = new SchemaMatch(new CopyCleanup(sql, production).recordShape(table), theirs);
-                production.site().coordinator().run(there -> match.require(sql, there));
+                production.coordinator().run(there -> match.require(sql, there));
                 return true;
             });
         }
     }
 
     private boolean begin(Sql transaction, ForkSource production) {
-        ForkRow.begin(transaction, production.site().installation(), range);
+        ForkRow.begin(transaction, production.installation(), range);
         for (ManagedTable table : tables(transaction)) {
             transaction.execute("CREATE FOREIGN TABLE %s PARTITION OF %s DEFAULT SERVER %s"
                     .formatted(placeholderOf(table), table.name(), ident(ArchiveRun.SERVER)));
@@ -119,8 +120,8 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
     }
 
     /** The marker in the store ties a fork that goes on to the store that it began with. */
-    private void clear(Site staging, Sql session, ForkSource production) {
-        String marker = new CoordinatorIdentity(staging).marker();
+    private void clear(ForkTarget staging, Sql session, ForkSource production) {
+        String marker = CoordinatorIdentity.markerOf(staging.installation());
         if (ForkRow.read(session).orElseThrow().stage() == Stage.CLEARING) {
             staging.store().write(marker, "0");
             faults.run(
@@ -133,10 +134,9 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
         }
     }
 
-    private void copy(Site staging, ForkSource production, JobProgress progress) {
-        new ForeignServers(staging).updateShards();
-        // Segments are made under a lease. It needs no renewal, since no node works on a coordinator that is cut off.
-        try (Lease lease = LeaseTakenException.orElse(staging.leases().take("fork by " + staging.node()))) {
+    private void copy(ForkTarget staging, ForkSource production, JobProgress progress) {
+        staging.createServers();
+        try (Lease lease = staging.takeLease()) {
             for (ManagedTable table : staging.coordinator().get(Fork::tables)) {
                 if (!table.row().current()) {
                     throw Kind.REFUSED.error(
@@ -153,7 +153,6 @@ public record Fork(Settings settings, Settings source, TimeRange range, Clock cl
         for (ManagedTable table : tables(transaction)) {
             new SequenceAdvancer(transaction, production).advance(table);
             production
-                    .site()
                     .coordinator()
                     .get(sql -> Hold.of(sql, table.id()))
                     .forEach(hold -> hold.place(transaction, table.id()));

@@ -7,7 +7,6 @@ import io.shardline.archiver.store.S3Settings;
 import io.shardline.archiver.store.S3Store;
 import io.shardline.archiver.store.Store;
 import io.shardline.catalog.ForkLineage;
-import io.shardline.catalog.Leases;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
@@ -17,14 +16,10 @@ import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.ArchiveSettings;
-import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.config.Settings;
-import io.shardline.support.FaultPoints;
-import io.shardline.support.PeriodicTasks;
-import io.shardline.support.ShardlineException;
+import io.shardline.lifecycle.rewrite.RowCopier;
+import io.shardline.lifecycle.rewrite.YieldingRead;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveReader;
@@ -34,22 +29,29 @@ import io.shardline.table.shard.ShardSettings;
 import io.shardline.table.shard.Shards;
 import java.net.URLEncoder;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.util.List;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.UUID;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.postgresql.Driver;
 
 /** The installation that a fork reads. Its sessions are read-only, and it joins no cluster. */
-record ForkSource(Site site, ArchiveReader archive) implements AutoCloseable {
+record ForkSource(
+        Settings settings,
+        String applicationName,
+        String installation,
+        Database coordinator,
+        Shards shards,
+        ArchiveStore store,
+        ArchiveReader archive,
+        RowCopier rows)
+        implements AutoCloseable {
     /** Each file is read once, so the cache need hold only those that are open. */
     private static final long CACHE_BYTES = 1 << 20;
 
     /** Files that come from S3 pass through {@code downloads}. */
-    static ForkSource open(Settings settings, Path downloads, Clock clock) {
+    static ForkSource open(Settings settings, Path downloads) {
         String name = "shardline fork " + UUID.randomUUID().toString().substring(0, 8);
         Database coordinator = new Database(
                 "production's coordinator",
@@ -61,19 +63,18 @@ record ForkSource(Site site, ArchiveReader archive) implements AutoCloseable {
                     .map(shard -> new ShardSettings(
                             shard.name(), readOnly(shard.endpoint(), name), shard.weight(), shard.serverOptions()))
                     .toList();
-            Site site = new Site(
+            ArchiveStore store = new ArchiveStore(storeOf(settings.archive(), downloads));
+            ArchiveReader archive = new ArchiveReader(store);
+            Shards pools = new Shards(coordinator, shards, installation);
+            return new ForkSource(
                     settings,
-                    clock,
-                    FaultPoints.NONE,
-                    installation,
                     name,
+                    installation,
                     coordinator,
-                    new Shards(coordinator, shards, installation),
-                    new ArchiveStore(storeOf(settings.archive(), downloads)),
-                    new Leases(coordinator, name, settings.node().lease()),
-                    new TableLocks(settings.lockTimeout()),
-                    new LiveSettings(settings));
-            return new ForkSource(site, new ArchiveReader(site.store()));
+                    pools,
+                    store,
+                    archive,
+                    new RowCopier(coordinator, pools, archive));
         } catch (RuntimeException e) {
             coordinator.close();
             throw e;
@@ -81,12 +82,12 @@ record ForkSource(Site site, ArchiveReader archive) implements AutoCloseable {
     }
 
     boolean manages(String table) {
-        return site.coordinator().get(sql -> ManagedTable.named(sql, table)).isPresent();
+        return coordinator.get(sql -> ManagedTable.named(sql, table)).isPresent();
     }
 
     /** Production's table for one of the copy's. Fails as BUSY while its nodes have yet to notice a schema change. */
     ManagedTable counterpartOf(ManagedTable copy) {
-        ManagedTable table = site.coordinator()
+        ManagedTable table = coordinator
                 .get(sql -> TableRow.byId(sql, copy.id()))
                 .filter(row -> row.root() != 0 && row.prefix().equals(copy.row().prefix()))
                 .map(ManagedTable::of)
@@ -103,15 +104,13 @@ record ForkSource(Site site, ArchiveReader archive) implements AutoCloseable {
 
     /** Those that hold the table's rows now, in time order. */
     List<Partition> partitions(ManagedTable table, TimeRange range) {
-        return site.coordinator().get(sql -> Partitions.overlapping(sql, table.id(), range)).stream()
+        return coordinator.get(sql -> Partitions.overlapping(sql, table.id(), range)).stream()
                 .filter(partition -> partition.state() != Partition.State.EXPIRED)
                 .toList();
     }
 
     ArchivedFile describe(Segment file) {
-        return site.coordinator()
-                .get(sql -> archive.describe(sql, List.of(file.id())))
-                .get(0);
+        return coordinator.get(sql -> archive.describe(sql, List.of(file.id()))).get(0);
     }
 
     /**
@@ -119,26 +118,12 @@ record ForkSource(Site site, ArchiveReader archive) implements AutoCloseable {
      * would otherwise hold up all traffic behind it.
      */
     <T> T givingWayOn(String shard, Supplier<T> read) {
-        Database database = site.shards().get(shard);
-        AtomicBoolean gaveWay = new AtomicBoolean();
-        try (PeriodicTasks chores = new PeriodicTasks()) {
-            chores.every(site.settings().lockTimeout(), "giving way", () -> database.run(sql -> giveWay(sql, gaveWay)));
-            return read.get();
-        } catch (ShardlineException e) {
-            throw gaveWay.get() ? Kind.BUSY.error("The fork gave way to a statement in production", "Run it again") : e;
-        }
-    }
-
-    private void giveWay(Sql sql, AtomicBoolean gaveWay) {
-        List<String> blockers = sql.texts("""
-                SELECT pid FROM pg_stat_activity WHERE application_name = ?
-                AND pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_locks WHERE NOT granted)
-                """, site.node());
-        for (String pid : blockers) {
-            gaveWay.set(true);
-            // A session that waits to send its rows heeds no cancel.
-            sql.execute("SELECT pg_terminate_backend(?::integer)", pid);
-        }
+        return new YieldingRead(
+                        settings.lockTimeout(),
+                        YieldingRead.To.ANYONE,
+                        "The fork gave way to a statement in production",
+                        "Run it again")
+                .run(shards.get(shard), applicationName, read);
     }
 
     private static String requireOriginal(Sql sql) {
@@ -193,6 +178,9 @@ record ForkSource(Site site, ArchiveReader archive) implements AutoCloseable {
 
     @Override
     public void close() {
-        site.close();
+        try (coordinator;
+                shards) {
+            store.close();
+        }
     }
 }

@@ -6,16 +6,14 @@ import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.SegmentPlace;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.policy.ShardChooser;
-import io.shardline.lifecycle.rewrite.PartitionCreator;
-import io.shardline.lifecycle.rewrite.RowCopier;
 import io.shardline.lifecycle.rewrite.RowImport;
 import io.shardline.lifecycle.schema.TableNote;
+import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
@@ -37,30 +35,21 @@ import org.jspecify.annotations.Nullable;
  * @param wanted the times whose rows are taken
  */
 record PartitionCopier(
-        Site staging,
+        ForkTarget staging,
         ForkSource production,
         ManagedTable table,
         TimeRange wanted,
         ShardChooser placement,
         Lease lease,
         LongConsumer onBytes) {
-    private static final int ATTEMPTS = 10;
+    private static final RetryPolicy RETRIES = RetryPolicy.upTo(10);
 
     /** A whole segment that no partition uses yet. */
     record Copied(Segment segment, long rows, @Nullable Instant hotUntil) {}
 
     /** Empty if the partition has expired in production meanwhile. */
     Optional<Copied> copy(TimeRange range) {
-        for (int attempt = 1; ; attempt++) {
-            try {
-                return attempt(range);
-            } catch (ShardlineException e) {
-                if (e.kind() != Kind.BUSY || attempt == ATTEMPTS) {
-                    throw e;
-                }
-                TableLocks.backOff(attempt);
-            }
-        }
+        return RETRIES.whileBusy(() -> attempt(range));
     }
 
     /** Removes a segment that was never attached, with its late rows. A sweep refuses a coordinator that is cut off. */
@@ -78,11 +67,10 @@ record PartitionCopier(
 
     private Optional<Copied> attempt(TimeRange range) {
         ManagedTable source = production.counterpartOf(table);
-        staging.coordinator()
-                .run(ours -> production
-                        .site()
-                        .coordinator()
-                        .run(theirs -> new SchemaMatch(table, source).require(ours, theirs)));
+        try (Sql ours = staging.coordinator().borrow();
+                Sql theirs = production.coordinator().borrow()) {
+            new SchemaMatch(table, source).require(ours, theirs);
+        }
         Optional<Partition> found = inProduction(range);
         if (found.isEmpty()) {
             return Optional.empty();
@@ -93,7 +81,8 @@ record PartitionCopier(
         Segment segment = staging.coordinator()
                 .transaction(sql -> asFile
                         ? intendFile(sql, partition.segment())
-                        : PartitionCreator.intend(staging, sql, table, range, placement.shardFor(range), lease));
+                        : staging.segments()
+                                .intend(sql, table, range, new SegmentPlace.OnShard(placement.shardFor(range)), lease));
         try {
             long rows = staging.faults().around("fork partition", () -> fill(segment, source, partition));
             if (hasMovedOn(source, partition)) {
@@ -107,8 +96,7 @@ record PartitionCopier(
     }
 
     private long fill(Segment segment, ManagedTable source, Partition partition) {
-        RowImport rows = new RowImport(
-                new RowCopier(production.site(), production.archive(), onBytes), source, partition, table);
+        RowImport rows = new RowImport(production.coordinator(), production.rows(), source, partition, table, onBytes);
         long inFile = segment.isFile() ? copyFile(partition.segment(), segment) : 0;
         String from = partition.isHot() ? partition.segment().onShard() : Segment.LOCAL;
         try (Sql session = staging.shards()
@@ -126,10 +114,9 @@ record PartitionCopier(
     private Segment intendFile(Sql transaction, Segment original) {
         return Segments.intend(
                 transaction,
-                Segments.nextId(transaction),
                 table.row(),
                 original.range(),
-                null,
+                SegmentPlace.STORE,
                 ownKey(original.name()),
                 lease.token(),
                 Duration.ZERO);
@@ -141,12 +128,12 @@ record PartitionCopier(
         try (LocalFile local = production.archive().open(file)) {
             onBytes.accept(file.bytes());
             staging.store().use(store -> {
-                Path scratch = store.scratch();
+                Path temporary = store.scratch();
                 // Through a stream, so that the copy does not take on the permissions of the original.
                 try (InputStream in = Files.newInputStream(local.path())) {
-                    Files.copy(in, scratch);
+                    Files.copy(in, temporary);
                 }
-                store.put(copy.name(), scratch);
+                store.put(copy.name(), temporary);
                 return true;
             });
         }
@@ -155,7 +142,7 @@ record PartitionCopier(
                         copy.id(), copy.name(), file.bytes(), file.crc(), file.info(), file.columnIds()))
                 .close();
         copyNoteOfRecovered(file.key());
-        long sourceBytes = production.site().coordinator().get(sql -> ForkLineage.sourceBytes(sql, file.id()));
+        long sourceBytes = production.coordinator().get(sql -> ForkLineage.sourceBytes(sql, file.id()));
         staging.coordinator().atomically(sql -> {
             Segments.measure(sql, copy.id(), file.info().rows(), file.bytes());
             Segments.describeFile(sql, copy.id(), file.crc(), file.info().toJson(), sourceBytes, file.columnIds());
@@ -166,17 +153,13 @@ record PartitionCopier(
     /** A recovered file lies in another table's folder, whose note says what the ids of its columns mean. */
     private void copyNoteOfRecovered(String key) {
         String note = key.replaceFirst("[^/]+/[^/]+$", TableNote.FILE);
-        if (!note.startsWith(PartitionCreator.folderOf(production.site(), table) + "/")) {
-            production
-                    .site()
-                    .store()
-                    .read(note)
-                    .ifPresent(text -> staging.store().write(ownKey(note), text));
+        if (!note.startsWith(table.folderIn(production.installation()) + "/")) {
+            production.store().read(note).ifPresent(text -> staging.store().write(ownKey(note), text));
         }
     }
 
     private String ownKey(String key) {
-        String theirs = production.site().installation() + "/";
+        String theirs = production.installation() + "/";
         return staging.installation() + "/" + (key.startsWith(theirs) ? key.substring(theirs.length()) : key);
     }
 
@@ -187,10 +170,7 @@ record PartitionCopier(
     }
 
     private boolean hasMovedOn(ManagedTable source, Partition partition) {
-        return production
-                .site()
-                .coordinator()
-                .get(sql -> Partitions.hasMovedOn(sql, partition) || !source.isCurrent(sql));
+        return production.coordinator().get(sql -> Partitions.hasMovedOn(sql, partition) || !source.isCurrent(sql));
     }
 
     private ShardlineException keepsChanging(TimeRange range) {

@@ -7,10 +7,9 @@ import io.shardline.catalog.ForkLineage;
 import io.shardline.catalog.ForkRow;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.config.ArchiveSettings;
+import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.shard.Shards;
@@ -23,13 +22,13 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** Proves that what a fork is about to write to is no part of production. It changes nothing. */
-record SeparationCheck(Site production) {
-    /** The same by whatever name a database is reached, and different for a copy of it. */
+record SeparationCheck(ForkSource production) {
+    /** Gives the same value by whatever name a database is reached, and another for a copy of it. */
     private static final String RUNNING_DATABASE =
             "SELECT pg_postmaster_start_time() || ' ' || oid FROM pg_database WHERE datname = current_database()";
 
     /** The sessions of a process that has just ended take a moment to go. */
-    private static final int LOOKS_FOR_NODES = 6;
+    private static final RetryPolicy SESSIONS_TO_END = RetryPolicy.CONTENTION;
 
     /** Returns the fork that was begun on this copy, if one was. */
     Optional<ForkRow> requireCopy(Sql staging) {
@@ -64,15 +63,12 @@ record SeparationCheck(Site production) {
      * must be this process's only one there, and keeps other forks out for as long as it is open.
      */
     static void requireAlone(Sql staging) {
-        for (int look = 0; look < LOOKS_FOR_NODES; look++) {
-            if (staging.test("""
+        if (SESSIONS_TO_END.await(() -> staging.test("""
                     SELECT pg_try_advisory_lock(hashtext('shardline fork')) WHERE NOT EXISTS (
                         SELECT FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
                         AND starts_with(application_name, 'shardline'))
-                    """)) {
-                return;
-            }
-            TableLocks.backOff(look);
+                    """))) {
+            return;
         }
         throw Kind.BUSY.error(
                 "A node or another fork is connected to the coordinator in --config",
@@ -96,8 +92,8 @@ record SeparationCheck(Site production) {
     }
 
     /** Finds what the configurations do not show: one store or database under two names. */
-    void requireNoAliases(Site staging) {
-        String marker = "/" + new CoordinatorIdentity(production).marker();
+    void requireNoAliases(ForkTarget staging) {
+        String marker = "/" + CoordinatorIdentity.markerOf(production.installation());
         if (staging.store().use(store -> store.list("")).stream().anyMatch(key -> ("/" + key).endsWith(marker))) {
             throw sharedStore();
         }

@@ -10,7 +10,7 @@ import java.util.List;
 /** The copy has rows and files that are newer than the dump, so its counters must move past the numbers in them. */
 record SequenceAdvancer(Sql staging, ForkSource production) {
     void advance(ManagedTable table) {
-        Database theirs = production.site().coordinator();
+        Database theirs = production.coordinator();
         ManagedTable source = production.counterpartOf(table);
         ForkLineage.reserveColumnIds(staging, table.id(), theirs.get(sql -> ForkLineage.lastColumnId(sql, table.id())));
         ForkLineage.reserveSegmentIds(staging, table.id());
@@ -27,7 +27,6 @@ record SequenceAdvancer(Sql staging, ForkSource production) {
 
     private void catchUp(String sequence, String original) {
         production
-                .site()
                 .coordinator()
                 .get(sql -> sql.first(
                         "SELECT last_value FROM " + original + " WHERE is_called", row -> row.number("last_value")))

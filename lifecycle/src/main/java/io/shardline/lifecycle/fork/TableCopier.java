@@ -9,7 +9,6 @@ import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.fork.PartitionCopier.Copied;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.policy.ShardChooser;
@@ -32,7 +31,7 @@ import java.util.concurrent.atomic.AtomicReference;
 
 /** Gives one of the copy's tables the partitions that production has and it lacks, a whole block at a time. */
 final class TableCopier {
-    private final Site staging;
+    private final ForkTarget staging;
     private final ForkSource production;
     private final ManagedTable table;
     private final TablePolicy policy;
@@ -46,7 +45,7 @@ final class TableCopier {
     private record PlannedBlock(TimeRange range, List<TimeRange> partitions) {}
 
     TableCopier(
-            Site staging,
+            ForkTarget staging,
             ForkSource production,
             ManagedTable table,
             TablePolicy policy,
@@ -59,7 +58,7 @@ final class TableCopier {
         this.policy = policy;
         this.wanted = wanted;
         this.progress = progress;
-        throttle = new Throttle(production.site().settings().archive().bytesPerSecond());
+        throttle = new Throttle(production.settings().archive().bytesPerSecond());
         // What a refused table has gained works only on local partitions.
         boolean refused = staging.coordinator()
                 .get(sql -> UnsupportedFeatures.find(sql, table.row().root(), table.name()))
@@ -79,7 +78,7 @@ final class TableCopier {
         ExecutorService workers = Executors.newFixedThreadPool(
                 Math.min(
                         staging.settings().archive().workers(),
-                        production.site().settings().archive().workersPerShard()),
+                        production.settings().archive().workersPerShard()),
                 Threads.named("fork"));
         List<List<CompletableFuture<Optional<Copied>>>> copies = blocks.stream()
                 .map(block -> block.partitions().stream()
