@@ -46,13 +46,16 @@ record SchemaMatch(ManagedTable copy, ManagedTable source) {
         List<Shape.Rule> theirs = proven(source.shape());
         for (Shape.Rule rule : proven(copy.shape())) {
             if (!theirs.contains(rule) || !check(copy, rule).equals(check(source, rule))) {
-                throw differs("Production does not have the "
-                        + copy.shape()
-                                .column(rule.columnId())
-                                .map(column -> "NOT NULL of " + column.name())
-                                .orElse("check " + rule.check()));
+                throw differs("Production does not have the " + describe(rule));
             }
         }
+    }
+
+    private String describe(Shape.Rule rule) {
+        return rule instanceof Shape.Rule.NotNull notNull
+                ? "NOT NULL of "
+                        + copy.shape().column(notNull.columnId()).orElseThrow().name()
+                : "check " + ((Shape.Rule.NamedCheck) rule).name();
     }
 
     private static List<Shape.Rule> proven(Shape shape) {
@@ -63,7 +66,7 @@ record SchemaMatch(ManagedTable copy, ManagedTable source) {
 
     private static Optional<RelationDefinition.Check> check(ManagedTable table, Shape.Rule rule) {
         return table.shape().remote().checks().stream()
-                .filter(check -> check.name().equals(rule.check()))
+                .filter(check -> rule.equals(new Shape.Rule.NamedCheck(check.name())))
                 .findFirst();
     }
 
