@@ -68,7 +68,7 @@ public record RowEraser(
             throw movedOn(erasure, partition);
         }
         // A copy that was begun earlier may hold the rows.
-        coordinator.run(sql -> Partitions.setSuccessor(sql, partitionId, null));
+        coordinator.run(sql -> Partitions.dropSuccessor(sql, partitionId));
         return rows;
     }
 

@@ -105,11 +105,14 @@ public record RelocationPlanner(
 
     /** Shards near this node come first, and those near another node last. */
     private int distance(List<NodeRow> nodes, Partition partition) {
-        String shard = partition.segment().shard();
-        if (shard != null && near.contains(shard)) {
+        if (partition.segment().isFile()) {
+            return 1;
+        }
+        String shard = partition.segment().onShard();
+        if (near.contains(shard)) {
             return 0;
         }
-        return shard != null && nodes.stream().anyMatch(node -> node.near().contains(shard)) ? 2 : 1;
+        return nodes.stream().anyMatch(node -> node.near().contains(shard)) ? 2 : 1;
     }
 
     private JobStep buildStep(RelocationScope scope, Partition partition, RewriteTarget target) {
@@ -117,7 +120,7 @@ public record RelocationPlanner(
         String name = target instanceof RewriteTarget.OnShard table
                 ? "copy " + what + " to " + table.shard()
                 : (partition.isHot() ? "export " : "fold late rows into ") + what;
-        boolean readsSource = !(target instanceof RewriteTarget.EmptyTable);
+        boolean readsSource = target.readsSource();
         StepKey key = new Build(scope.table().id(), partition.range(), partition.isHot(), target);
         return new JobStep(key, name, readsSource ? JobStep.Mode.SHARED : JobStep.Mode.REPEATED, retries -> {
             if (!(target instanceof RewriteTarget.OnShard)) {

@@ -43,7 +43,7 @@ public record SweepPlanner(Database coordinator, SegmentSweeper sweeper) {
 
     private JobStep sweep(RelocationScope scope, Segment segment) {
         String name =
-                segment.isFile() ? "delete " + segment.name() : "drop " + segment.name() + " on " + segment.shard();
+                segment.isFile() ? "delete " + segment.name() : "drop " + segment.name() + " on " + segment.onShard();
         return JobStep.once(new Sweep(segment.id()), name, () -> {
             scope.cluster().requireUp(segment);
             sweeper.remove(scope.table(), segment);
