@@ -52,7 +52,9 @@ class EarthquakesTest {
 
             assertThat(rig.statesBefore(Workload.EARTHQUAKES_TO)).hasSize(192).containsOnly("archived");
             assertThat(rig.shardTables()).hasSize(3).allMatch(name -> name.contains("_2026"));
-            assertThat(rig.db.number("SELECT count(*) FROM pg_foreign_table WHERE ftoptions::text LIKE '%archive%'"))
+            assertThat(
+                            rig.db.number(
+                                    "SELECT count(*) FROM pg_foreign_table WHERE ftoptions::text LIKE '%archive%' AND pg_partition_root(ftrelid) IS NOT NULL"))
                     .as("one run a day")
                     .isEqualTo(8);
             rig.assertNothingIsLeftOver();
