@@ -17,6 +17,7 @@ import io.shardline.lifecycle.job.StepKey;
 import io.shardline.lifecycle.rewrite.BlockSwapper;
 import io.shardline.lifecycle.rewrite.RewriteTarget;
 import io.shardline.lifecycle.rewrite.SuccessorBuilder;
+import io.shardline.support.DatabaseException;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
@@ -161,7 +162,9 @@ public record RelocationPlanner(
         try {
             outcome = swapper.promote(scope.table(), block, retries);
         } catch (ShardlineException e) {
-            throw stagedIn(block).containsAll(staged)
+            // After a lost connection, it may have been our own commit that changed the block.
+            boolean connectionLost = e instanceof DatabaseException && e.kind() == Kind.UNAVAILABLE;
+            throw connectionLost || stagedIn(block).containsAll(staged)
                     ? e
                     : Kind.BUSY.error(
                             "Another job changed " + block.range() + " of "
