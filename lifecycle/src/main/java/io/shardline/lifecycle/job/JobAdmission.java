@@ -31,6 +31,16 @@ public record JobAdmission(
                 .orElse(all);
     }
 
+    /** The policy as it is now, since the configuration may have been reloaded after the run was admitted. */
+    TablePolicy current(TablePolicy admitted) {
+        return live.tables().stream()
+                .filter(policy -> policy.name().equals(admitted.name()))
+                .findFirst()
+                .orElseThrow(() -> Kind.FAILED.error(
+                        admitted.name() + " was taken out of the configuration while the job ran",
+                        "To finish the job, put the table back and run it again"));
+    }
+
     private void requireIdentity(JobDefinition definition) {
         if (definition.needsStore()) {
             identity.require();

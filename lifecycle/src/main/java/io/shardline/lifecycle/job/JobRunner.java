@@ -107,13 +107,19 @@ public final class JobRunner implements AutoCloseable {
     }
 
     private ReconcileLoop loop(JobContext run, List<TablePolicy> policies, Consumer<String> onStep) {
-        JobPlanner planner = registry.get(run.request().job()).planner(run);
-        return new ReconcileLoop(run, planner, policies, workers, ReconcileLoop.WHILE_BUSY, onStep);
+        JobPlanner planner = plannerFor(run);
+        JobPlanner upToDate = admitted -> planner.plan(admission.current(admitted));
+        return new ReconcileLoop(run, upToDate, policies, workers, ReconcileLoop.WHILE_BUSY, onStep);
+    }
+
+    private JobPlanner plannerFor(JobContext run) {
+        return registry.get(run.request().job()).planner(run);
     }
 
     private JobResult preview(JobRequest request, List<TablePolicy> policies) {
         JobContext run = JobContext.of(request, clock.instant());
-        ReconcileLoop loop = loop(run, policies, step -> {});
+        ReconcileLoop loop =
+                new ReconcileLoop(run, plannerFor(run), policies, workers, ReconcileLoop.WHILE_BUSY, step -> {});
         List<String> lines = loop.preview();
         String summary = "steps planned: " + lines.size() + run.summary().ending();
         return new JobResult(JobResult.NOT_RECORDED, lines, summary, loop.failures());
