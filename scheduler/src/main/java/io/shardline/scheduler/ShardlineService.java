@@ -73,9 +73,9 @@ public final class ShardlineService implements AutoCloseable {
                     new ColdFiles(site.store(), clock),
                     crontab,
                     node::identityProblem,
-                    configuration::problems);
+                    this::configurationProblems);
             node.addJobListener(new JobTimers(meters));
-            timetable.publish(crontab.lines());
+            timetable.publish(crontab.agreeOnStart(node::agreeOnCrontab));
             timetable.start();
             if (crontab.next(Job.PRECREATE.label(), clock.instant()).isEmpty()) {
                 LOG.warn("{} does not schedule precreate, so partitions are made only on request", config.crontab());
@@ -139,8 +139,16 @@ public final class ShardlineService implements AutoCloseable {
         });
         tasks.nowAndEvery(DeadlockDetector.PERIOD, "deadlocks", deadlocks::check);
         tasks.nowAndEvery(Duration.ofSeconds(1), "configuration", configuration::poll);
-        tasks.nowAndEvery(Duration.ofSeconds(2), "crontab", () -> crontab.poll(tableNames(), timetable::publish));
+        tasks.nowAndEvery(
+                Duration.ofSeconds(2),
+                "crontab",
+                () -> crontab.poll(tableNames(), node::agreeOnCrontab, timetable::publish));
         tasks.nowAndEvery(Duration.ofSeconds(15), "timetable", timetable::repair);
+    }
+
+    private List<String> configurationProblems() {
+        return Stream.concat(configuration.problems().stream(), node.settingsDifferences().stream())
+                .toList();
     }
 
     /** The crontab may name the tables that are in force, and those of this node's file. */

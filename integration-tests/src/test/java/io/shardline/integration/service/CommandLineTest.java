@@ -5,10 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardline.integration.Deployment;
 import io.shardline.integration.Deployment.Outcome;
+import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.cli.Main;
+import io.shardline.scheduler.config.Config;
+import io.shardline.support.FaultPoints;
 import io.shardline.testkit.Ports;
 import io.shardline.testkit.Twin;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.junit.jupiter.api.AfterEach;
@@ -86,6 +90,31 @@ class CommandLineTest {
         line.succeed("run", "adopt", "--column", "at", "--move-keys");
         line.succeed("alter", "ALTER TABLE plain ADD note text DEFAULT 'a @b ${c}'");
         assertThat(line.coordinator.value("SELECT id, note FROM plain")).isEqualTo("1|a @b ${c}");
+    }
+
+    @Test
+    void aDryRunLeavesAnOlderCatalogAlone() {
+        line.succeed("run", "precreate");
+        String history = "SELECT count(*) FROM shardline.schema_history";
+        line.coordinator.execute(
+                "DELETE FROM shardline.schema_history WHERE installed_rank = (SELECT max(installed_rank) FROM shardline.schema_history)");
+        String before = line.coordinator.value(history);
+        assertFails(line.command("run", "archive", "--dry-run"), 3, "earlier release");
+        assertThat(line.coordinator.value(history)).isEqualTo(before);
+    }
+
+    @Test
+    void aCommandWithAStaleFileFollowsTheCatalogAndSaysSo() throws IOException {
+        Path other = line.file("other.yaml");
+        Files.writeString(
+                other, Files.readString(line.file("shardline.yaml")).replace("precreate: 4h", "precreate: 6h"));
+        try (LifecycleNode node = LifecycleNode.open(Config.read(other).settings(), line.clock, FaultPoints.NONE)) {
+            node.serve(Ports.free());
+            assertThat(status().get("precreateSeconds").asInt()).isEqualTo(6 * 3600);
+            assertThat(line.succeed("status").err()).contains("precreate");
+            assertThat(line.succeed("run", "precreate", "--dry-run").err()).contains("precreate");
+            assertThat(line.command("doctor").out()).contains("WARN  configuration");
+        }
     }
 
     @Test

@@ -20,8 +20,8 @@ final class ClaimCommand extends ConfiguredCommand {
         if (original == copy) {
             throw Kind.BAD_INPUT.error("claim needs one of --original and --clone", "See: shardline claim --help");
         }
-        return onLine(config, line -> {
-            line.claim(original);
+        return withNode(config, node -> {
+            node.claim(original);
             out().println(config.settings().coordinator()
                     + (original
                             ? " now owns the shards and the store"

@@ -39,11 +39,20 @@ abstract class ConfiguredCommand implements Callable<Integer> {
         return spec.commandLine().getErr();
     }
 
-    /** Joins the cluster for as long as the work takes. Ctrl-C hands its leases back. */
-    static int onLine(Config config, ToIntFunction<LifecycleNode> work) {
-        try (UntilExit<LifecycleNode> line = new UntilExit<>(
-                LifecycleNode.open(config.settings(), Clock.systemUTC(), FaultPoints.NONE), LifecycleNode::close)) {
-            return work.applyAsInt(line.get());
+    /** Joins the cluster for as long as the work takes. Ctrl-C hands the node's leases back. */
+    final int withNode(Config config, ToIntFunction<LifecycleNode> work) {
+        return with(LifecycleNode.open(config.settings(), Clock.systemUTC(), FaultPoints.NONE), work);
+    }
+
+    /** As {@link #withNode}, but refuses an older catalog and does not upgrade it. */
+    final int withNodeForDryRun(Config config, ToIntFunction<LifecycleNode> work) {
+        return with(LifecycleNode.openWithoutMigrating(config.settings(), Clock.systemUTC(), FaultPoints.NONE), work);
+    }
+
+    private int with(LifecycleNode opened, ToIntFunction<LifecycleNode> work) {
+        try (UntilExit<LifecycleNode> node = new UntilExit<>(opened, LifecycleNode::close)) {
+            opened.settingsDifferences().forEach(difference -> err().println("shardline: " + difference));
+            return work.applyAsInt(node.get());
         }
     }
 }

@@ -32,23 +32,27 @@ abstract class JobCommand extends ConfiguredCommand {
         if (dryRun && request.job() == Job.ADOPT) {
             return AdoptionPreviewPrinter.print(config, request, json, out());
         }
+        if (dryRun) {
+            return withNodeForDryRun(config, node -> print(node.run(request, JobProgress.NONE), config));
+        }
         JobProgress progress = (done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step);
-        return onLine(config, line -> {
-            JobResult result = line.run(request, dryRun ? JobProgress.NONE : progress);
-            if (json) {
-                out().println(Json.write(result));
-                return result.exitCode();
-            }
-            if (dryRun) {
-                result.steps().forEach(out()::println);
-            }
-            for (JobResult.Failure failure : result.failures()) {
-                boolean fromConfig = failure.kind() == Kind.BAD_INPUT || failure.kind() == Kind.REFUSED;
-                err().println("shardline: " + (fromConfig ? config.placeOf(failure.subject()) : "")
-                        + failure.message());
-            }
-            out().println(result.summary());
+        return withNode(config, node -> print(node.run(request, progress), config));
+    }
+
+    /** Returns the exit code. */
+    private int print(JobResult result, Config config) {
+        if (json) {
+            out().println(Json.write(result));
             return result.exitCode();
-        });
+        }
+        if (dryRun) {
+            result.steps().forEach(out()::println);
+        }
+        for (JobResult.Failure failure : result.failures()) {
+            boolean fromConfig = failure.kind() == Kind.BAD_INPUT || failure.kind() == Kind.REFUSED;
+            err().println("shardline: " + (fromConfig ? config.placeOf(failure.subject()) : "") + failure.message());
+        }
+        out().println(result.summary());
+        return result.exitCode();
     }
 }

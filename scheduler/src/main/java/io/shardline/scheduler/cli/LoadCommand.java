@@ -132,10 +132,10 @@ final class LoadCommand extends ConfiguredCommand {
     }
 
     private int load(Config config, IngestOptions parsed, Path file) {
-        return onLine(config, line -> {
+        return withNode(config, node -> {
             long start = System.nanoTime();
             lastReport = start;
-            IngestResult result = new FileLoader(line, config.http().ingest().maxLineBytes(), parsed, this::report)
+            IngestResult result = new FileLoader(node, config.http().ingest().maxLineBytes(), parsed, this::report)
                     .load(table, file, key);
             long stored = result.direct() + result.throughRoot();
             if (stored > 0 || result.alreadyStored() == 0) {

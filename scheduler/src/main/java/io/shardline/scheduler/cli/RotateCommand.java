@@ -7,8 +7,8 @@ import picocli.CommandLine.Command;
 final class RotateCommand extends ConfiguredCommand {
     @Override
     int run(Config config) {
-        return onLine(config, line -> {
-            line.rotateGatewayPassword();
+        return withNode(config, node -> {
+            node.rotateGatewayPassword();
             out().println("The gateway has a new password. The previous one works for ten more minutes.");
             return 0;
         });

@@ -4,10 +4,10 @@ import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.PartitionReports;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.config.Units;
 import io.shardline.scheduler.monitor.ClusterStatus;
+import io.shardline.scheduler.monitor.SettingsInForce;
 import io.shardline.scheduler.monitor.TableStatus;
 import io.shardline.support.Json;
 import java.time.Duration;
@@ -15,7 +15,7 @@ import java.time.Instant;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(name = "status", description = "Print the line: tables, partitions, nodes, running jobs and trouble.")
+@Command(name = "status", description = "Print the tables, partitions, nodes, running jobs and trouble.")
 final class StatusCommand extends ConfiguredCommand {
     @Option(names = "--json", description = "Print it as JSON.")
     boolean json;
@@ -23,9 +23,11 @@ final class StatusCommand extends ConfiguredCommand {
     @Override
     int run(Config config) {
         try (Database coordinator =
-                        new Database("the coordinator", config.settings().coordinator(), 1);
+                        new Database("the coordinator", config.settings().coordinator(), 2);
                 Sql sql = coordinator.connect()) {
-            ClusterStatus status = ClusterStatus.read(sql, new LiveSettings(config.settings()), Instant.now());
+            SettingsInForce settings = SettingsInForce.read(coordinator, config.settings());
+            settings.differences().forEach(difference -> err().println("shardline: " + difference));
+            ClusterStatus status = ClusterStatus.read(sql, settings.live(), Instant.now());
             if (json) {
                 out().println(Json.write(status));
             } else {

@@ -7,8 +7,8 @@ import picocli.CommandLine.Command;
 final class UninstallCommand extends ConfiguredCommand {
     @Override
     int run(Config config) {
-        return onLine(config, line -> {
-            line.uninstall();
+        return withNode(config, node -> {
+            node.uninstall();
             out().println("Shardline is gone from " + config.settings().coordinator());
             return 0;
         });

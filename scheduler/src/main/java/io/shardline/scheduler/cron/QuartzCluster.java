@@ -20,7 +20,7 @@ import org.quartz.utils.DBConnectionManager;
 
 /** Sets up a member of the Quartz cluster, whose store is in the catalog. */
 final class QuartzCluster {
-    /** Also in the migration that makes Quartz's tables. */
+    /** This name is also in the migration that makes Quartz's tables. */
     private static final String NAME = "shardline";
 
     private static final long POLL_MILLIS = Duration.ofSeconds(5).toMillis();

@@ -16,6 +16,7 @@ import io.shardline.scheduler.config.Config;
 import io.shardline.scheduler.cron.CronLine;
 import io.shardline.scheduler.cron.Crontab;
 import io.shardline.scheduler.monitor.ColdFiles;
+import io.shardline.scheduler.monitor.SettingsInForce;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.Resources;
 import io.shardline.support.ShardlineException;
@@ -92,6 +93,12 @@ public final class Doctor {
         new StoreChecks(report, site.store(), settings.archive()).run();
         settings.tables().forEach(table -> report.check("table", () -> table(sql, table)));
         if (installed) {
+            SettingsInForce inForce = SettingsInForce.read(coordinator, settings);
+            inForce.differences()
+                    .forEach(difference -> report.warn(
+                            "configuration",
+                            difference,
+                            "Bring " + config.source().file() + " up to date"));
             new CatalogChecks(
                             report,
                             sql,
@@ -101,7 +108,7 @@ public final class Doctor {
                             new CoordinatorIdentity(site),
                             new GatewayProbe(site),
                             new ColdFiles(site.store(), clock))
-                    .run(site.live(), clock.instant());
+                    .run(inForce.live(), clock.instant());
         } else {
             report.warn(
                     "catalog",

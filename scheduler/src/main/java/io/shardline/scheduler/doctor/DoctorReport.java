@@ -10,7 +10,7 @@ import java.util.function.Supplier;
 final class DoctorReport {
     private final List<Finding> findings = new ArrayList<>();
 
-    /** Runs a check that returns what it saw, which is reported as fine unless it is empty or the check had more to say. */
+    /** Runs a check. The text that it returns is reported as fine, unless it is empty or the check has added a finding. */
     boolean check(String name, Supplier<String> check) {
         int before = findings.size();
         try {

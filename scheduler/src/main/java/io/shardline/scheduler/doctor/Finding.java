@@ -1,7 +1,7 @@
 package io.shardline.scheduler.doctor;
 
 /**
- * One result of the doctor's.
+ * The result of one check.
  *
  * @param fix the SQL, setting or command that mends it; empty if all is well
  */
