@@ -10,7 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** An open file of ours. Whatever is wrong with it surfaces as an IOException that names it. */
+/** An open Parquet file that Shardline wrote. Whatever is wrong with it surfaces as an IOException that names it. */
 final class ArchiveFile implements Closeable {
     private final Path path;
     private final FileChannel channel;

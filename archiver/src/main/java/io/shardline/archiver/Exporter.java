@@ -34,14 +34,14 @@ public final class Exporter {
      * Works inside or outside a transaction, and leaves no file when it fails. The session must have ISO dates, postgres
      * intervals, UTC, {@code extra_float_digits} 3 and hex bytea. The file is not synced; storing it does that.
      *
-     * @param onBytes told of raw bytes as they are read; may block to throttle, or throw to stop
+     * @param onBytes is told of raw bytes as they are read; it may block to throttle, or throw to stop
      */
     public static WrittenFile export(Connection connection, ExportRequest request, Path target, LongConsumer onBytes)
             throws IOException, SQLException {
         Exporter exporter = new Exporter(request);
         Optional<WrittenFile> written = Optional.empty();
         try {
-            // Ends, since each repeat has more columns in text form, which holds anything.
+            // This loop ends, because each repeat stores more columns as text, and text can hold any value.
             while (written.isEmpty()) {
                 written = exporter.attempt(connection, target, onBytes);
             }

@@ -44,7 +44,7 @@ final class RowGroupFiller {
         return unfit;
     }
 
-    /** A method of its own, so that nothing holds a huge row while the next one arrives. */
+    /** This is a method of its own, so that nothing holds a huge row while the next one arrives. */
     private boolean addNext(BinaryCopy rows) throws IOException, SQLException {
         byte[] row = rows.next();
         if (row == null) {
@@ -66,7 +66,10 @@ final class RowGroupFiller {
         return true;
     }
 
-    /** After an unfit value the rest is only read, to find all such columns in one pass. */
+    /**
+     * Once a value does not fit its column's type, the remaining rows are read but not written, to find all such
+     * columns at once.
+     */
     private void write(boolean inBackground) throws IOException {
         if (unfit.isEmpty()) {
             writer.write(group, inBackground);

@@ -13,7 +13,7 @@ import java.util.zip.CRC32C;
 
 /** Proves that a file holds what was exported. */
 public final class Verifier {
-    /** Kilobytes that all verifications together may hold; chunks of huge values take turns. */
+    /** The kilobytes that all verifications together may hold in memory. Chunks of huge values have to take turns. */
     private static final int BUDGET =
             (int) Math.min(1 << 20, Runtime.getRuntime().maxMemory() / 4 / 1024);
 

@@ -33,7 +33,7 @@ final class BadRowFinder {
         }
     }
 
-    /** Bad values, broken constraints, values past a limit, and what a trigger raises. */
+    /** Whether the error is a bad value, a broken constraint, a value past a limit, or one that a trigger raised. */
     static boolean isAboutData(DatabaseException failure) {
         return failure.sqlState().matches("(22|23|54|P0).*|42601");
     }

@@ -13,7 +13,8 @@ final class ColumnDefaults {
     private @Nullable String time;
 
     /**
-     * Receipts go by time, so in a request with a key, all rows without a time get the same one, also in a retry.
+     * Receipts record ranges of time. So in a request with a key, all rows without a time get the same default time, in
+     * a retry as well.
      *
      * @param earlierTime that time, if an earlier attempt has settled it
      */
@@ -35,7 +36,7 @@ final class ColumnDefaults {
         }
     }
 
-    /** Uses up no sequence for the other columns. */
+    /** Fills in only the partition key, so that no values of other columns' sequences are used up. */
     void fillTimes(List<InputRow> rows) {
         fill(rows, target.keyIndex());
     }
@@ -65,7 +66,7 @@ final class ColumnDefaults {
         }
     }
 
-    /** A plain statement gets each value as its output text. */
+    /** A statement without parameters makes the driver return each value as PostgreSQL's output text. */
     private List<String> evaluate(String expression, int count) {
         return writers.root()
                 .sql()

@@ -10,7 +10,7 @@ import org.postgresql.copy.CopyIn;
 
 /** Rows in COPY's text format, each with its position in the input. */
 final class CopyBatch {
-    /** Small enough that the server starts on the rows while the rest is sent. */
+    /** Messages are small enough that the server starts on the rows while the rest is sent. */
     private static final int MESSAGE_BYTES = 64 << 10;
 
     private final TextBuffer text = new TextBuffer();

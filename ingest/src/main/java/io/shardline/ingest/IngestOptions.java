@@ -50,7 +50,7 @@ public record IngestOptions(
         }
         String order = options.get(DATE_ORDER);
         require(order == null || order.matches("(?i)dmy|mdy|ymd"), order + " is no date order", "Use dmy, mdy or ymd");
-        // Only names: PostgreSQL reads a zone of +02:00 as west of Greenwich.
+        // Only names are accepted, because PostgreSQL reads a zone of +02:00 as west of Greenwich.
         String zone = options.getOrDefault(TIME_ZONE, UTC);
         require(ZONES.contains(zone), zone + " is no time zone", "Use a name such as Europe/Madrid");
 
@@ -102,8 +102,8 @@ public record IngestOptions(
     }
 
     /**
-     * All that can change the rows that a body gives. Stored keys hold a digest of it, so an option that is not given
-     * must add nothing to the first five.
+     * A text of all options that can change which rows a body gives. Stored keys hold a digest of this text, so any
+     * option after the first five must add nothing unless it is given.
      */
     String meaning() {
         String nullText = notation.nullText();

@@ -42,7 +42,7 @@ record IngestTarget(ManagedTable table, List<Input> inputs, boolean direct) {
             WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum
             """;
 
-    /** Our own triggers on the root guard statements, and do nothing to rows. */
+    /** Shardline's own triggers on the root do not count, because they check statements and leave rows alone. */
     private static final String HAS_INSERT_TRIGGER =
             "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ?::oid AND tgtype & 4 <> 0 AND tgenabled <> 'D'"
                     + " AND NOT starts_with(tgname, '" + RootGuards.TRIGGERS + "'))";

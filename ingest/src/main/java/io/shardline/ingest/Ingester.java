@@ -166,7 +166,7 @@ public final class Ingester {
             return new DigestInputStream(input, MessageDigest.getInstance("SHA-256")) {
                 @Override
                 public void close() {
-                    // The input is the caller's.
+                    // The caller owns the input, and closes it.
                 }
             };
         } catch (NoSuchAlgorithmException e) {

@@ -82,7 +82,7 @@ final class IsoTimes {
         return at < text.length() && text.charAt(at) == separator ? (int) digits(text, at + 1, 2) : -1;
     }
 
-    /** -1 unless there are that many. */
+    /** Returns the number that these digits spell, or -1 if there are fewer digits. */
     private static long digits(String text, int at, int count) {
         long value = 0;
         for (int i = at; i < at + count; i++) {

@@ -24,7 +24,7 @@ final class KeyTimes {
     private final IsoTimes iso;
     private final String query;
 
-    /** {@code repeatable}: a retry must find the same times. */
+    /** @param repeatable whether a retry must find the same times */
     KeyTimes(IngestTarget target, IngestOptions options, ShardWriters writers, boolean repeatable) {
         this.target = target;
         this.writers = writers;
@@ -38,7 +38,10 @@ final class KeyTimes {
                         .formatted(type.asTime("key::" + key.type()));
     }
 
-    /** To the second. Times that no partition could cover are moved to the edge of those that one could. */
+    /**
+     * The time of each row, to the second. Times that no partition could cover are moved to the edge of those that one
+     * could.
+     */
     List<Instant> of(List<InputRow> rows) {
         List<Instant> times = new ArrayList<>(rows.size());
         List<InputRow> hard = new ArrayList<>();

@@ -20,7 +20,10 @@ record Rejection(IngestTarget target, DatabaseException failure) {
 
     private static final Pattern NULL_WORD = Pattern.compile("(?i): \"(null|none|nil|na[nt]?|<na>|#?n/a|-|\\\\N)\"$");
 
-    /** The row of the COPY, from 0. postgres_fdw sends rows on in groups, so it blames none, or the last. */
+    /**
+     * The row of the COPY, from 0. postgres_fdw sends rows on in groups, so its errors name either no row or the last
+     * one sent, and are not trusted here.
+     */
     OptionalInt row() {
         Matcher place = PLACE.matcher(context());
         return place.find() && !context().contains("remote SQL command")

@@ -30,7 +30,7 @@ final class RowFeed implements Closeable {
                 maxLine);
     }
 
-    /** Empty at the end. */
+    /** Returns the next rows, or none at the end. */
     List<InputRow> next() throws IOException {
         List<InputRow> rows = reader.next();
         rows.forEach(this::check);

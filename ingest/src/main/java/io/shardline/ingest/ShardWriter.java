@@ -50,7 +50,7 @@ final class ShardWriter implements AutoCloseable {
         sql.execute(Sql.onBehalf(options.timeZone(), "ISO, " + Objects.requireNonNullElse(options.dateOrder(), "MDY")));
         sql.execute(label);
         if (root) {
-            // For the user's triggers and defaults.
+            // The user's triggers and defaults expect the role's own search path and row security.
             sql.useRolePath();
             sql.execute("SET LOCAL row_security = on");
         }
@@ -71,7 +71,7 @@ final class ShardWriter implements AutoCloseable {
         return sql;
     }
 
-    /** For queued work that has failed, to find out why in a transaction that will not be committed. */
+    /** Starts a new transaction, in which queued work that has failed can find out why. It will not be committed. */
     void startOver() {
         sql.jdbc(connection -> {
             connection.rollback();

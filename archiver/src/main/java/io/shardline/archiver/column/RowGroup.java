@@ -51,7 +51,10 @@ public final class RowGroup {
         return bytes;
     }
 
-    /** Sorts stably, with NULLs first. Lists are no keys: the order serves only compression and pruning. */
+    /**
+     * Sorts stably, with NULLs first. A list column is ignored as a key, which is harmless because the order serves
+     * only compression and pruning.
+     */
     public void sortBy(int[] columns) {
         Arrays.stream(columns)
                 .mapToObj(this::chunk)

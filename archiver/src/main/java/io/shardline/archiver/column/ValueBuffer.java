@@ -119,7 +119,7 @@ public final class ValueBuffer {
         return binary ? Arrays.equals(bytes, start(a), end(a), bytes, start(b), end(b)) : numbers[a] == numbers[b];
     }
 
-    /** A number itself, or a hash of a byte string. Part of the file format, as is {@link #mix}. */
+    /** A number itself, or a hash of a byte string. This function is part of the file format, as is {@link #mix}. */
     public long hash(int index) {
         if (!binary) {
             return numbers[index];
@@ -141,7 +141,7 @@ public final class ValueBuffer {
         return mix(hash, tail);
     }
 
-    /** One-to-one in each argument, so a single changed word always changes the result. */
+    /** This function is one-to-one in each argument, so a single changed word always changes the result. */
     public static long mix(long hash, long word) {
         long product = (hash + word + 1) * 0x9E3779B97F4A7C15L;
         return product ^ (product >>> 32);

@@ -81,7 +81,7 @@ final class LogicalValues {
         if (logical instanceof IntervalLogicalTypeAnnotation) {
             return LogicalValues::interval;
         }
-        // Refused only when a value comes, because a column of nothing but NULLs has a type of its own.
+        // The type is refused only when a value comes, because a column of nothing but NULLs has a type of its own.
         return value -> {
             throw unsupported(type);
         };

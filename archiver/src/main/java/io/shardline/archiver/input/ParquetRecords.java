@@ -29,7 +29,7 @@ import tools.jackson.databind.json.JsonMapper;
  * reader needs Hadoop and holds whole row groups, so {@link RowGroupPages} hands it one page of each column at a time.
  */
 public final class ParquetRecords implements Closeable {
-    /** For the pages that are held at once. A node reads several files at a time. */
+    /** The memory for the pages of one file that are held at once. A node may read several files at a time. */
     private static final long MEMORY = Runtime.getRuntime().maxMemory() / 8;
 
     /** A footer takes many times its size once it is parsed. */

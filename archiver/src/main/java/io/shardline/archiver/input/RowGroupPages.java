@@ -148,7 +148,7 @@ final class RowGroupPages implements PageReadStore {
                     encoding(v1.getEncoding()));
         }
 
-        /** Here the levels are never compressed, and the values need not be. */
+        /** In a page of version 2, the levels are never compressed, and the values need not be. */
         private DataPage secondVersion(Page page, int size) {
             DataPageHeaderV2 v2 = page.header().getData_page_header_v2();
             if (v2 == null) {

@@ -16,13 +16,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns one chunk into compressed pages, in the encoding that does best on a sample of it. */
 final class ChunkEncoder {
-    /** A reader that wants few rows skips the pages around them. */
+    /** Pages are kept small, so that a reader that wants few rows can skip the pages around them. */
     private static final int PAGE_SLOTS = 1 << 14;
 
     private static final int PAGE_BYTES = 8 << 20;
     private static final int SAMPLE = 1 << 13;
 
-    /** A later candidate is slower to read, so it must be this much smaller. */
+    /** Encodings are tried from the fastest to read to the slowest, so a later one must be this much smaller to win. */
     private static final double WORTHWHILE = 0.97;
 
     private final Chunk chunk;
@@ -60,7 +60,7 @@ final class ChunkEncoder {
         return scheme;
     }
 
-    /** Every value at least once. */
+    /** Returns values among which each of the chunk's occurs at least once. */
     ValueBuffer distinct() {
         return dictionary == null ? values : dictionary.entries();
     }

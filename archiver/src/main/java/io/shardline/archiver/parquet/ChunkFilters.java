@@ -12,7 +12,10 @@ import org.apache.parquet.schema.LogicalTypeAnnotation.JsonLogicalTypeAnnotation
 import org.apache.parquet.schema.PrimitiveType;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 
-/** What lets readers skip a chunk. Floats get none of it: a reader would skip a NaN or a negative zero that matches. */
+/**
+ * The statistics and Bloom filters that let readers skip a chunk. Floats get neither, because a reader would skip a NaN
+ * or a negative zero that matches.
+ */
 final class ChunkFilters {
     private static final int MAX_BOUND_BYTES = 128;
     private static final double FALSE_POSITIVES = 0.01;

@@ -103,7 +103,8 @@ public final class ChunkReader {
         }
         byte[] bytes = new byte[Math.toIntExact(length)];
         for (int done = 0; done < bytes.length; ) {
-            // In pieces, because the JDK keeps a native buffer as large as each thread's largest read.
+            // The bytes are read in pieces, because the JDK keeps a native buffer as large as each thread's largest
+            // read.
             int read = file.read(ByteBuffer.wrap(bytes, done, Math.min(bytes.length - done, 1 << 20)), start + done);
             if (read < 0) {
                 throw new IOException("it is cut short");

@@ -9,7 +9,7 @@ final class Dictionary {
     private static final int MAX_BYTES = 16 << 20;
     private static final int FIRST_LOOK = 1 << 14;
 
-    /** Linear probing can be made slow by chosen values; a chunk of those does without a dictionary. */
+    /** Linear probing can be made slow by chosen values; past this many probes, the chunk gets no dictionary. */
     private static final int MAX_PROBES = 256;
 
     private final ValueBuffer entries;

@@ -28,7 +28,7 @@ enum EncodingScheme {
         return encoding.usesDictionary();
     }
 
-    /** Those that need no dictionary, the best guess first. */
+    /** The schemes that need no dictionary, with the likeliest winner first. */
     static List<EncodingScheme> direct(ColumnLayout layout) {
         return switch (layout.physical()) {
             case INT32, INT64 -> List.of(DELTA, PLAIN, BYTE_STREAM_SPLIT);

@@ -20,7 +20,7 @@ import org.apache.parquet.schema.MessageType;
 
 /** Writes row groups to a Parquet file, one at a time, while the caller fills the next. */
 public final class GroupWriter implements Closeable {
-    /** Bloom filters stay in memory until the footer. Row groups past this much of them go without. */
+    /** Bloom filters stay in memory until the footer. Once they fill this many bytes, later row groups get none. */
     private static final long BLOOM_BYTES = Runtime.getRuntime().maxMemory() / 16;
 
     private final List<ColumnLayout> layouts;
@@ -95,7 +95,7 @@ public final class GroupWriter implements Closeable {
         }
     }
 
-    /** Complete once the last group has been written in the foreground. */
+    /** The digests are complete once the last group has been written in the foreground. */
     public List<ColumnDigest> digests() {
         return columns.stream().map(ColumnWriter::digest).toList();
     }

@@ -23,7 +23,7 @@ final class ZstdPages {
 
     /** What a page holds decides how hard it pays to look for repeats. */
     enum Content {
-        /** Short matches are chance here, and cost more than the bytes that they replace. */
+        /** Among numbers, short matches occur by chance, and cost more than the bytes that they replace. */
         NUMBERS(context -> context.setLevel(1).setMinMatch(7)),
         /** Rows repeat each other from far apart. Level 1 takes a quarter of the time, for files that are 6% larger. */
         STRINGS(context -> context.setLevel(7).setMinMatch(6).setWindowLog(24));

@@ -10,7 +10,7 @@ import software.amazon.awssdk.services.s3.model.NoSuchKeyException;
 import software.amazon.awssdk.services.s3.model.ObjectStorageClass;
 import software.amazon.awssdk.services.s3.model.S3Object;
 
-/** Finds the objects that S3 keeps offline, and gives out only hours after a request to restore them. */
+/** Finds the objects that S3 keeps offline, which can be read only hours after a request to restore them. */
 final class ColdObjects {
     /** A listing does not show the archive tiers of Intelligent-Tiering, so each search asks about a sample. */
     private static final int SAMPLE = 100;

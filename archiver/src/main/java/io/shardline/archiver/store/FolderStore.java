@@ -18,7 +18,7 @@ import java.util.Set;
 
 /** A store in a folder, local or shared among nodes. */
 public final class FolderStore implements Store {
-    /** Inside the root, so that storing a file is a rename. */
+    /** The folder for temporary files lies inside the root, so that storing a file is a rename. */
     private static final String SCRATCH = ".scratch";
 
     private final Path root;
@@ -47,7 +47,8 @@ public final class FolderStore implements Store {
             }
             Path folder = Files.createDirectories(Objects.requireNonNull(target.getParent()));
             Files.move(scratch, target, StandardCopyOption.ATOMIC_MOVE);
-            // Up to the root: another worker may have made a folder on the way and not yet synced it.
+            // Every folder up to the root is synced, because another worker may have made a folder on the way and not
+            // yet synced it.
             syncFolders(folder, root);
         } finally {
             Files.deleteIfExists(scratch);
@@ -100,7 +101,7 @@ public final class FolderStore implements Store {
         return keys;
     }
 
-    /** Unlike Files.walk, this bears files that vanish meanwhile, and enters only folders that can match. */
+    /** Unlike Files.walk, this tolerates files that vanish meanwhile, and enters only folders that can match. */
     private void collect(Path folder, String prefix, List<String> keys) throws IOException {
         try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder)) {
             for (Path entry : entries) {

@@ -56,7 +56,7 @@ final class ReadCache {
     }
 
     private Path download(String key, Entry entry) throws IOException {
-        // Always a new path, so that nothing a reader has cached by path can be stale.
+        // Each download gets a new path, so that nothing a reader has cached by path can be stale.
         Path path = workspace.fresh();
         try {
             source.download(key, path);

@@ -28,7 +28,7 @@ public record S3Settings(
         }
     }
 
-    /** With path-style addresses, which most compatible stores take. */
+    /** Uses path-style addresses, which most compatible stores take. */
     public S3Settings(
             String bucket,
             String prefix,

@@ -32,7 +32,7 @@ import software.amazon.awssdk.services.s3.model.S3Object;
 public final class S3Store implements Store {
     private static final int ATTEMPTS = 6;
 
-    /** An upload this old has lost its worker. */
+    /** An unfinished upload of this age is taken to belong to a worker that died. */
     private static final Duration ABANDONED_AFTER = Duration.ofDays(1);
 
     private final String bucket;
@@ -122,7 +122,10 @@ public final class S3Store implements Store {
         abortOldUploadsBeside(key);
     }
 
-    /** A key's first folder is the installation's own. The rest of the bucket, and of the prefix, may be another's. */
+    /**
+     * A key's first folder is the installation's own. The rest of the bucket, and of the prefix, may belong to someone
+     * else.
+     */
     private void abortOldUploadsBeside(String key) {
         String ownFolder = key.substring(0, key.indexOf('/') + 1);
         Instant now = Instant.now();

@@ -31,7 +31,10 @@ final class S3Uploads {
     private static final int MAX_PARTS = 10_000;
     private static final String MARK = "upload";
 
-    /** A socket's timeout does not end a write to a server that has stopped reading. */
+    /**
+     * Each request needs a time limit, because a socket's timeout does not end a write to a server that has stopped
+     * reading.
+     */
     private static final AwsRequestOverrideConfiguration TIME_LIMIT = AwsRequestOverrideConfiguration.builder()
             .apiCallAttemptTimeout(Duration.ofMinutes(5))
             .build();
@@ -147,7 +150,7 @@ final class S3Uploads {
         s3.abortMultipartUpload(abort -> abort.bucket(bucket).key(key).uploadId(upload));
     }
 
-    /** RequestBody.fromBytes would copy them. */
+    /** Wraps the bytes, which RequestBody.fromBytes would copy. */
     private static RequestBody body(byte[] bytes) {
         return RequestBody.fromContentProvider(
                 () -> new ByteArrayInputStream(bytes), bytes.length, "application/octet-stream");

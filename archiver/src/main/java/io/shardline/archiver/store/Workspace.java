@@ -27,7 +27,10 @@ public final class Workspace implements AutoCloseable {
     private static final String LOCK = ".lock";
     private static final long SWEEP_NANOS = TimeUnit.MINUTES.toNanos(1);
 
-    /** Closing any channel to a file drops the whole process's lock on it, so the sweep must not open these. */
+    /**
+     * The lock files that this process holds. Closing any channel to a file drops the whole process's lock on it, so
+     * the sweep must not open them.
+     */
     private static final Set<String> OURS = ConcurrentHashMap.newKeySet();
 
     private final Path parent;
@@ -47,7 +50,8 @@ public final class Workspace implements AutoCloseable {
             sweptAt = System.nanoTime();
             sweep();
         }
-        // Again if the lock file is gone: a sweep caught it before it was locked, or a cleaner of /tmp took it.
+        // The folder is claimed again if its lock file is gone, which happens when a sweep caught it before it was
+        // locked, or a cleaner of /tmp took it.
         while (held == null || !Files.exists(parent.resolve(held.name() + LOCK))) {
             release();
             held = claim();

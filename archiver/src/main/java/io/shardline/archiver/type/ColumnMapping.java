@@ -50,7 +50,10 @@ public final class ColumnMapping {
         return type.reader().read(wire, at, length, into.values());
     }
 
-    /** Dimensions, a flag and the element type; a size and a lower bound for each dimension; then the elements. */
+    /**
+     * A binary array has its number of dimensions, a flag and the element type, then a size and a lower bound for each
+     * dimension, and then the elements.
+     */
     private boolean readArray(byte[] wire, int start, Chunk into) {
         int dimensions = BinaryIntegers.int32(wire, start);
         if (dimensions == 0) {

@@ -2,7 +2,10 @@ package io.shardline.archiver.type;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-/** The one way in which the {@code json} type is laxer than other readers of JSON, who refuse the whole file for it. */
+/**
+ * Finds the one thing that PostgreSQL's {@code json} type accepts and other readers of JSON do not. They would refuse
+ * the whole file for it.
+ */
 final class JsonText {
     private JsonText() {}
 

@@ -45,7 +45,7 @@ final class ClientErrors {
                 failure);
     }
 
-    /** A cancel that the client did not ask for is the deadlock detector's. */
+    /** A cancel that the client did not ask for came from the deadlock detector. */
     static QueryException ofUncancelledInsert(DatabaseException failure) {
         if (!failure.sqlState().equals(QueryException.CANCELED)) {
             return describe(failure);

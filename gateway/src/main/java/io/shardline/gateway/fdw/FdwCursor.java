@@ -46,7 +46,10 @@ final class FdwCursor implements AutoCloseable {
         return remaining.limit(count);
     }
 
-    /** Prepares the next batch while the client digests this one. Many scans want only a first batch, so not after that. */
+    /**
+     * Prepares the next batch while the client digests this one. Many scans want only their first batch, so nothing is
+     * read ahead after that one.
+     */
     void readAhead() {
         try {
             for (int bytes = 0; fetches >= 2 && ahead.size() < batchSize && bytes < MAX_AHEAD_BYTES; ) {

@@ -166,7 +166,10 @@ public final class FdwSession implements Backend {
                 .run(PlannerEstimates.withoutSample(select), tables(select), QueryContext.ofForeignScan(cancellation));
     }
 
-    /** A change to no row is no change. One by ctid is to a row that the client has found already. */
+    /**
+     * An UPDATE or DELETE succeeds only if it matches no archived row. One that goes by ctid always matches, since the
+     * client has found that row already.
+     */
     private Result modify(Command.Modify modify, Select matches) throws IOException, SQLException {
         if (matches.where().contains(node -> node.is(Kind.COLUMN, FileSource.CTID))) {
             throw readOnly(modify.verb(), modify.table());
@@ -202,7 +205,7 @@ public final class FdwSession implements Backend {
         return tables;
     }
 
-    /** Runs are the only tables that the gateway has. */
+    /** Finds the run of archived partitions that a table's name stands for. The gateway has no other tables. */
     private static ArchiveRun run(Expr table) {
         boolean ours = table.is(Kind.TABLE) && table.args().equals(List.of(Expr.of(Kind.NAME, ArchiveRun.SCHEMA)));
         return ArchiveRun.parse(table.text()).filter(run -> ours).orElseThrow(() -> undefined(table));

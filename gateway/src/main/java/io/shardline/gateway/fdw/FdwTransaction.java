@@ -81,7 +81,7 @@ final class FdwTransaction implements AutoCloseable {
         return onCatalog(sql -> services.reader().resolve(sql, run)).table();
     }
 
-    /** The mirror, to write late rows with. */
+    /** The mirroring transaction on the coordinator, in which late rows are written. */
     Sql writer() {
         lateRows.clear();
         return mirror();
@@ -113,7 +113,7 @@ final class FdwTransaction implements AutoCloseable {
         return level;
     }
 
-    /** Whether a COMMIT is the next thing to end it, and would neither store anything nor fail. */
+    /** Whether a COMMIT is the next thing to end this transaction, and would neither store anything nor fail. */
     boolean isSureToCommit() {
         return savepoints.isEmpty() && mirror == null;
     }
@@ -138,7 +138,10 @@ final class FdwTransaction implements AutoCloseable {
         }
     }
 
-    /** A serializable mirror would show the catalog as it was at its start. */
+    /**
+     * Reads the present catalog. A serializable mirror cannot serve for that, since it shows the catalog as it was at
+     * its start.
+     */
     private <T> T onCatalog(Function<Sql, T> work) {
         return mirror == null || serializable ? services.catalog().get(work) : work.apply(mirror.sql());
     }
@@ -195,7 +198,7 @@ final class FdwTransaction implements AutoCloseable {
         return new FileSource(contents.table(), files);
     }
 
-    /** As one more file, late rows need nothing of their own from any path. */
+    /** Late rows are exported to one more file, so that neither the fast nor the exact path treats them specially. */
     private ParquetFile export(Sql sql, ManagedTable table, TimeRange range) {
         List<Column> columns = table.shape().stored();
         String source = "%s WHERE %s AND (%s OR %s = pg_current_xact_id_if_assigned())"

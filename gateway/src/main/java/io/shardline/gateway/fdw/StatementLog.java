@@ -13,7 +13,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The gateway's side of {@link StatementLogs}, for one transaction. Events are numbered where a shard uses its clock. */
+/**
+ * The gateway's side of {@link StatementLogs}, for one transaction. A shard orders events by its clock, whereas this
+ * class numbers them.
+ */
 final class StatementLog {
     private static final Expr TABLE = Expr.of(Kind.TABLE, StatementLogs.NAME, Expr.of(Kind.NAME, ArchiveRun.SCHEMA));
 

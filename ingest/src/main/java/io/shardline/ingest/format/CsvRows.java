@@ -40,7 +40,9 @@ final class CsvRows extends AbstractBaseCsvCallbackHandler<InputRow> implements 
     private final List<@Nullable String> cells = new ArrayList<>();
     private @Nullable Header header;
 
-    /** So far, an empty line or the bare separators that a spreadsheet saves for an empty row. */
+    /**
+     * Whether the row is so far an empty line, or just the bare separators that a spreadsheet saves for an empty row.
+     */
     private boolean blank;
 
     CsvRows(InputText body, List<InputField> fields, FieldMatcher names, Notation notation) {

@@ -35,10 +35,10 @@ final class DecimalMarks {
     /** The error for the first number that was read on the assumption of a point. */
     private @Nullable ShardlineException assumed;
 
-    /** The same, for the first that must not be stored without proof. */
+    /** The error for the first such number that must not be stored without proof. */
     private @Nullable ShardlineException doubt;
 
-    /** {@code pointNeedsProof}: whether even 1.234, which PostgreSQL would take, is in doubt. */
+    /** @param pointNeedsProof whether even 1.234, which PostgreSQL would take, is in doubt. */
     DecimalMarks(List<InputField> fields, @Nullable Decimal mark, boolean pointNeedsProof) {
         this.fields = fields;
         this.mark = mark;
@@ -119,7 +119,10 @@ final class DecimalMarks {
         doubt = needsProof ? error : null;
     }
 
-    /** Like 1.234 or 12,500: one to three digits with no zero in front, a point or a comma, and three digits. */
+    /**
+     * Whether the number is like 1.234 or 12,500: one to three digits with no zero in front, a point or a comma, and
+     * three digits.
+     */
     private static boolean isAmbiguous(String value) {
         String number = value.strip();
         int first = !number.isEmpty() && "+-\u2212".indexOf(number.charAt(0)) >= 0 ? 1 : 0;

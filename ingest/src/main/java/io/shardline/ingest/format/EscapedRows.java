@@ -112,7 +112,7 @@ final class EscapedRows implements RowSource {
         }
     }
 
-    /** False at the end of the row. MySQL leaves a lone carriage return or line feed in a value unescaped. */
+    /** Returns false at the end of the row. MySQL leaves a lone carriage return or line feed in a value unescaped. */
     private boolean readToSeparator() throws IOException {
         for (int c = text.next(); c != separator; c = text.next()) {
             if (c == '\r' && (crlf || header == null) && text.take('\n')) {
@@ -172,7 +172,10 @@ final class EscapedRows implements RowSource {
         return value.toString();
     }
 
-    /** The two databases read other letters and digits in different ways, and neither writes them. */
+    /**
+     * The character that an escape stands for. Other letters and digits are refused, because the two databases read
+     * them differently and neither writes them.
+     */
     private char meaning(char escaped, int index) {
         int known = "bfnrtv".indexOf(escaped);
         sawBareEscape |= known >= 0 || escaped == separator;

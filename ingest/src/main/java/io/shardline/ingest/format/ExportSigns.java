@@ -76,7 +76,8 @@ final class ExportSigns {
     }
 
     /**
-     * With commas, CSV is the rule, and a path such as C:\new is taken as it stands. With tabs, quotes that CSV has no
+     * A file with commas is usually CSV, so a path such as C:\new is taken as it stands. With tabs, quotes that CSV has
+     * no
      * need for may be part of an exported value.
      */
     private boolean suggestsExport(String cell, boolean quoted) {

@@ -87,8 +87,9 @@ public final class InputReader implements Closeable {
     }
 
     /**
-     * False for half of a surrogate pair, which would be sent as a question mark. Only JSON's escapes can give another
-     * half than the one that stands for undecodable bytes, so other formats need just a quick search.
+     * Returns false if the value holds half of a surrogate pair, which would be sent as a question mark. Outside JSON,
+     * whose escapes can spell any half, the only one that occurs is the mark for undecodable bytes, so a quick search
+     * is enough.
      */
     public boolean isText(String value) {
         if (!json && value.indexOf(InputText.UNDECODABLE) < 0) {

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The rows of an input in one format. */
 interface RowSource {
-    /** Null at the end. */
+    /** Returns the next row, or null at the end. */
     @Nullable
     InputRow next() throws IOException;
 

@@ -45,7 +45,10 @@ final class ValueText {
         return text == null ? "NULL" : '"' + text.replace("\\", "\\\\").replace("\"", "\\\"") + '"';
     }
 
-    /** Such a number gets no exponent, so that an integer column can take it. Zero is left to keep its sign. */
+    /**
+     * A whole number is written without an exponent, so that an integer column can take it. Zero does not count, so
+     * that it keeps its sign.
+     */
     private static boolean isWhole(double number, double limit) {
         return number != 0 && number == Math.rint(number) && Math.abs(number) < limit;
     }

@@ -70,7 +70,7 @@ public final class DuckDb implements AutoCloseable {
         return "'" + text.replace("'", "''") + "'";
     }
 
-    /** DuckDB takes a path for a glob. This one matches the path alone. */
+    /** DuckDB reads every path as a glob, so this returns a glob that matches only the given path. */
     static String pattern(Path path) {
         return path.toString().replaceAll("[\\[*?]", "[$0]");
     }
@@ -80,7 +80,7 @@ public final class DuckDb implements AutoCloseable {
         return CancellableWork.await(cancellation, starting -> start(query, starting, cancellation));
     }
 
-    /** A download, a checksum and DuckDB's planning all heed no cancel. */
+    /** This runs on a thread of its own, because a download, a checksum and DuckDB's planning all ignore a cancel. */
     private RowStream start(FastQuery query, Cancellation starting, Cancellation reading) throws SQLException {
         Resources held = new Resources();
         try {

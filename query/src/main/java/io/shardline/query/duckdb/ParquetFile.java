@@ -46,7 +46,7 @@ public record ParquetFile(FileInfo info, List<Integer> columnIds, long bytes, Su
         }
     }
 
-    /** Equal for files that DuckDB can read as one list, which it does by column name. */
+    /** A key that is equal for files that DuckDB can read as one list. DuckDB matches their columns by name. */
     List<Object> layout() {
         return List.of(
                 columnIds,

@@ -38,7 +38,7 @@ final class ResultRows implements RowStream {
         watch = cancellation.watch(this::interrupt);
     }
 
-    /** A cancel is for the statement of the moment. Cursors that merely stand open outlive it. */
+    /** A cancel stops only the statement that is running. A cursor that is open but idle must survive it. */
     private void interrupt() throws SQLException {
         if (working.get()) {
             statement.cancel();

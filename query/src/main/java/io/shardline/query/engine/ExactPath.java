@@ -159,7 +159,10 @@ public final class ExactPath {
         return used;
     }
 
-    /** postgres_fdw sends no operation on a type that is not built in, and a domain's checks must not run as us. */
+    /**
+     * A type that is not built in is declared as text. postgres_fdw sends no operation on such a type, and a domain's
+     * checks must not run with Shardline's privileges.
+     */
     public static String declaration(Column column) {
         return column.builtin()
                 ? column.type() + (column.collation() == null ? "" : " COLLATE " + column.collation())

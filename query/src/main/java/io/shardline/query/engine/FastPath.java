@@ -73,7 +73,7 @@ public final class FastPath {
                 throw e;
             }
         }
-        // Those ahead in the queue wait for no client, so it always moves.
+        // The queries ahead in this queue never wait for a client, so the queue always moves.
         spoolers.acquire(Duration.ofDays(365), cancellation);
         try {
             return spool.spool(duckDb.run(query, cancellation), cancellation);

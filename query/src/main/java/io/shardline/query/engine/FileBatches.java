@@ -18,10 +18,10 @@ import java.util.List;
 final class FileBatches {
     private static final int MAX_FILES = 256;
     private static final long MAX_BYTES = 256 << 20;
-    /** A batch in key order is sorted as a whole. */
+    /** A batch that is read in key order is sorted as a whole, so its size is limited. */
     private static final long MAX_SORTED_BYTES = 16 << 20;
 
-    /** The edge of a file is this many times shorter than the file. */
+    /** The edge of a file, which is read first, covers one part in this many of the file's range of keys. */
     private static final int EDGES = 16;
 
     /** A query, and the files that it runs on. */
@@ -106,7 +106,7 @@ final class FileBatches {
         return pack(clusters, 1, MAX_SORTED_BYTES);
     }
 
-    /** Each batch may have four times the files of the one before. A cluster is never cut. */
+    /** Each batch may have four times the files of the one before. Files that overlap always stay in one batch. */
     private static List<List<ParquetFile>> pack(List<List<ParquetFile>> clusters, int firstSize, long maxBytes) {
         List<List<ParquetFile>> batches = new ArrayList<>();
         List<ParquetFile> batch = new ArrayList<>();

@@ -6,7 +6,7 @@ import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
-/** Places for a limited kind of work, and a wait for one that a cancel ends. */
+/** Limits how much work of one kind runs at once. A cancel ends the wait for a permit. */
 public final class Permits {
     private static final int POLL_MILLIS = 50;
 

@@ -3,9 +3,9 @@ package io.shardline.query.engine;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.query.rows.Cancellation;
 
-/** For whom a query runs: the settings that its expressions may depend on, and the way to stop it. */
+/** The client's side of a query: the settings that its expressions may depend on, and the way to stop it. */
 public record QueryContext(String timeZone, String dateStyle, Cancellation cancellation) {
-    /** As postgres_fdw sets up its sessions. */
+    /** The settings that postgres_fdw gives its sessions. */
     public static QueryContext ofForeignScan(Cancellation cancellation) {
         return new QueryContext("UTC", "ISO, MDY", cancellation);
     }

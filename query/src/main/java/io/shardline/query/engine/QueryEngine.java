@@ -59,8 +59,8 @@ public final class QueryEngine {
     }
 
     /**
-     * For a caller that will group, sort and limit once more: each batch of files gives rows of its own. A LIMIT on
-     * groups is only an offer, to be made where these files are all the rows.
+     * Runs a first stage. Each batch of files gives rows of its own, which the caller groups, sorts and limits once
+     * more. The caller may pass a LIMIT on groups only if these files hold all the rows, and the engine may ignore it.
      */
     public RowStream runPartial(Select offered, FileSource all, QueryContext context) {
         FileSource source = all.prune(offered.where());
@@ -89,7 +89,9 @@ public final class QueryEngine {
         }
     }
 
-    /** The catalog knows the number. Each file is opened all the same, which fails if it is missing or damaged. */
+    /**
+     * The catalog knows the number of rows. Each file is opened all the same, which fails if it is missing or damaged.
+     */
     private RowStream count(FileSource source, Cancellation cancellation) {
         for (ParquetFile file : source.files()) {
             cancellation.check();
@@ -99,7 +101,10 @@ public final class QueryEngine {
         return RowStream.of(List.of(Tuple.of(Long.toString(source.rows()))));
     }
 
-    /** Only one batch sees each group whole. The limit is not worth leaving the fast path for. */
+    /**
+     * Groups may be limited only if a single batch holds all their rows, and if the limit keeps the query on the fast
+     * path.
+     */
     private boolean mayLimitGroups(Select select, FileSource source, QueryContext context) {
         if (select.equals(select.withAllGroups())
                 || FileBatches.of(select.withAllGroups(), source).size() > 1) {
@@ -136,7 +141,7 @@ public final class QueryEngine {
             // No row has been sent, so PostgreSQL can still give its answer, or its error.
             context.cancellation().check();
             if (!guarded) {
-                // The rest of the message may quote rows.
+                // Only the kind of error is logged, because the rest of its message may quote rows.
                 LOG.warn(
                         "DuckDB failed on {}: {}",
                         source.table().name(),

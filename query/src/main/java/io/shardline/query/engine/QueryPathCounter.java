@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.LongAdder;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Counts and logs the path of each query. Details name constructs, never values. */
+/** Counts and logs the path of each query. A logged detail may name a construct, but never a value. */
 public final class QueryPathCounter {
     private static final Logger LOG = LoggerFactory.getLogger(QueryPathCounter.class);
 

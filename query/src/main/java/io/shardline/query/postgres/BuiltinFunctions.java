@@ -10,7 +10,10 @@ import io.shardline.query.sql.Select;
 import java.util.List;
 import java.util.Map;
 
-/** The coordinator's built-in functions. It decides what a client may have evaluated with our rights. */
+/**
+ * The coordinator's built-in functions. This class decides which of them a client may have evaluated with Shardline's
+ * privileges.
+ */
 public final class BuiltinFunctions {
     /**
      * One function of pg_catalog, which takes from {@code fewest} to {@code most} arguments.

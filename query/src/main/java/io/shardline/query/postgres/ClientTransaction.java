@@ -45,7 +45,9 @@ public final class ClientTransaction implements AutoCloseable {
         sql.connection().commit();
     }
 
-    /** SQL for a value's output text. A cast is not always that, and IS NULL also holds for a row of NULLs. */
+    /**
+     * SQL for a value's output text. A cast to text does not always give it, and IS NULL also holds for a row of NULLs.
+     */
     public static String text(String value) {
         return "CASE WHEN num_nulls(%1$s) = 0 THEN concat(%1$s) END".formatted(value);
     }
@@ -92,7 +94,7 @@ public final class ClientTransaction implements AutoCloseable {
             }
         } finally {
             if (copy.isActive()) {
-                // The driver would wait for ever.
+                // Without this, the driver would wait for ever for the COPY to end.
                 ((Connection) driver).abort(Runnable::run);
             }
         }

@@ -11,7 +11,10 @@ import java.time.Duration;
 public final class CollationCache {
     private static final String DEFAULT = "pg_catalog.\"default\"";
 
-    /** Files hold UTF-8, whose order is also that of LATIN1. In SQL_ASCII, not even a character is the same thing. */
+    /**
+     * Files hold UTF-8, whose order is also that of LATIN1. In SQL_ASCII each byte counts as a character, so even
+     * lengths differ.
+     */
     private static final String KIND = """
             SELECT CASE WHEN NOT collisdeterministic OR pg_encoding_to_char(encoding) = 'SQL_ASCII' THEN 'NONDETERMINISTIC'
                         WHEN pg_encoding_to_char(encoding) NOT IN ('UTF8', 'LATIN1') THEN 'DETERMINISTIC'

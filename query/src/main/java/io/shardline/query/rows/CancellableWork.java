@@ -10,9 +10,9 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** Runs work that may be deaf to a cancel on another thread, so that its client can stop waiting for it. */
+/** Runs work that may ignore a cancel on another thread, so that its client can stop waiting for it. */
 public final class CancellableWork {
-    /** Statements are walked recursively. Pages that are never touched cost nothing. */
+    /** Statements are walked recursively, so threads need a large stack. Its unused pages cost no memory. */
     public static final long STACK_BYTES = 16 << 20;
 
     public static final Executor THREADS = Executors.newCachedThreadPool(Threads.named("gateway-work", STACK_BYTES));

@@ -17,13 +17,16 @@ public final class Cancellation {
         void stop() throws SQLException;
     }
 
-    /** While it is open, a request reaches the stopper. */
+    /** A stopper's registration. Until it is closed, a request to cancel reaches that stopper. */
     public interface Watch extends AutoCloseable {
         @Override
         void close();
     }
 
-    /** Does not wait for the stoppers, which may take long. Ask again if the work goes on: an interrupt can miss. */
+    /**
+     * Asks the work to stop, without waiting for the stoppers, which may take long. An interrupt can be missed, so ask
+     * again if the work goes on.
+     */
     public void request() {
         if (!requested) {
             requestedAt = System.nanoTime();
@@ -32,7 +35,7 @@ public final class Cancellation {
         repeat();
     }
 
-    /** Interrupts the work once more, if a request stands. */
+    /** Interrupts the work once more, if a cancel has been requested. */
     public void repeat() {
         if (requested) {
             CancellableWork.THREADS.execute(this::stopAll);
@@ -58,7 +61,7 @@ public final class Cancellation {
         requested = false;
     }
 
-    /** Whether a request has stood for longer than this. */
+    /** Whether a cancel was requested longer ago than this. */
     public boolean isOlderThan(Duration age) {
         return requested && System.nanoTime() - requestedAt > age.toNanos();
     }

@@ -13,7 +13,7 @@ public final class AggregateRules {
     /** The name of {@link #divide} in DuckDB. */
     public static final String DIVIDE_FUNCTION = "numeric_divide";
 
-    /** Squares of these, and their sums, are far from overflow. */
+    /** Neither the squares of values in this range nor the sums of those squares can overflow. */
     private static final ValueRange MODEST_DOUBLES =
             ValueRange.point(BigDecimal.TEN.pow(100)).symmetric();
 

@@ -6,7 +6,7 @@ import java.math.MathContext;
 
 /** Arithmetic, wherever the ranges of the operands prove that PostgreSQL would raise no error. */
 final class ArithmeticRules {
-    /** Far enough from the limit of a double to leave room for rounding. */
+    /** This range is far enough from the limit of a double to leave room for rounding. */
     static final ValueRange SAFE_DOUBLES =
             ValueRange.point(BigDecimal.TEN.pow(300)).symmetric();
 
@@ -44,7 +44,7 @@ final class ArithmeticRules {
                 new ValueRange(BigDecimal.ZERO, operand.range().magnitude()));
     }
 
-    /** floor and ceil. Of an integer they give a double. */
+    /** Translates floor and ceil, which give a double when their argument is an integer. */
     static TranslatedExpr toWhole(String function, TranslatedExpr operand) {
         ValueRange range = operand.range().plus(ValueRange.of(-1, 1));
         if (operand.type() == SqlType.NUMERIC) {

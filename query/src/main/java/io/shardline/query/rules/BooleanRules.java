@@ -17,7 +17,7 @@ final class BooleanRules {
 
     private BooleanRules() {}
 
-    /** The first conditions stay in sight, so that they can still skip row groups. */
+    /** The first conditions stay visible to DuckDB's optimizer, so that it can still skip row groups by them. */
     static TranslatedExpr and(Expr node, ExpressionTranslator translator) {
         List<String> terms =
                 node.conjuncts().stream().map(translator::condition).toList();

@@ -15,7 +15,7 @@ final class CastRules {
     /** PostgreSQL refuses a longer varchar. */
     private static final int MAX_LENGTH = 10_485_760;
 
-    /** A decimal of no more digits is the quotient of two exact doubles, which DuckDB rounds correctly. */
+    /** A decimal of at most this many digits is the quotient of two exact doubles, which DuckDB rounds correctly. */
     private static final int EXACT_DIGITS = 15;
 
     private CastRules() {}
@@ -54,7 +54,7 @@ final class CastRules {
         return fromText(value, target, scope);
     }
 
-    /** A number in a type that is at least as wide. */
+    /** Converts a number to a type that is at least as wide. */
     static TranslatedExpr widen(TranslatedExpr value, SqlType target) {
         if (value.type() == target) {
             return value;

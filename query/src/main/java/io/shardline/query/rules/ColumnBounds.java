@@ -101,7 +101,7 @@ public final class ColumnBounds {
         };
     }
 
-    /** Where a time of another type lies in the column's own, whatever the time zone. */
+    /** The range of the column's type in which a time of another type must lie, whatever the time zone. */
     private ValueRange nearby(TranslatedExpr time) {
         if (!type.isDateOrTimestamp() || !time.type().isDateOrTimestamp()) {
             return ValueRange.ANY;

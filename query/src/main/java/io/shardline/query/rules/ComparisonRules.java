@@ -69,7 +69,9 @@ final class ComparisonRules {
         return new Operands(left.asDecimal(precision, scale), right.asDecimal(precision, scale));
     }
 
-    /** A constant asks for no more than it needs, so that a column keeps its type and DuckDB can use its statistics. */
+    /**
+     * A constant counts only the digits that it has, so that a column keeps its type and DuckDB can use its statistics.
+     */
     private static int digits(TranslatedExpr number) {
         return number.literal() != null ? number.range().digits() : number.precision() - number.scale();
     }

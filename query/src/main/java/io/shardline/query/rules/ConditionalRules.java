@@ -56,7 +56,7 @@ final class ConditionalRules {
         List<TranslatedExpr> unified = unify(args);
         TranslatedExpr result = anyOf(unified);
         if (!name.equals("coalesce")) {
-            // Which of 0 and -0 wins is not the same.
+            // The two systems choose differently between 0 and -0.
             Reason.TYPE.unless(!ComparisonRules.sortable(result, scope).type().isFloat(), name + " over floats");
         }
         return result.withSql(

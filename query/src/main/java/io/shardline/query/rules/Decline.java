@@ -2,11 +2,11 @@ package io.shardline.query.rules;
 
 import java.util.Locale;
 
-/** A shortcut cannot be proved to give PostgreSQL's answer. This is no error: PostgreSQL takes over. */
+/** Thrown when a shortcut cannot be proved to give PostgreSQL's answer. It is not an error: PostgreSQL takes over. */
 public final class Decline extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
-    /** Few enough to label a metric. */
+    /** The reasons are few enough to serve as the label of a metric. */
     public enum Reason {
         CONSTRUCT,
         FUNCTION,

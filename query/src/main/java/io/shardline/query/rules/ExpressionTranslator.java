@@ -7,9 +7,9 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** Hands each node of an expression to the rule for it. What no rule accepts is a {@link Decline}. */
+/** Hands each node of an expression to the rule for it. If no rule accepts it, a {@link Decline} is thrown. */
 public final class ExpressionTranslator {
-    /** Well below the depth at which DuckDB refuses an expression. */
+    /** This is well below the depth at which DuckDB refuses an expression. */
     private static final int MAX_DEPTH = 60;
 
     private final TranslationScope scope;
@@ -129,7 +129,7 @@ public final class ExpressionTranslator {
                 CastRules.toDouble(TimeRules.extract(args.get(0).constant(), args.get(1), scope.zone()));
             case "timezone/2" -> TimeRules.inUtc(args.get(0), args.get(1));
             case "to_timestamp/1" -> TimeRules.fromEpoch(args.get(0));
-            // How ANALYZE samples. The exact path would refuse a volatile function.
+            // ANALYZE takes its sample with random(). The exact path would refuse a volatile function.
             case "random/0" -> TranslatedExpr.of("random()", SqlType.FLOAT8, ValueRange.of(0, 1));
             default -> throw Reason.FUNCTION.because("function " + node.text());
         };

@@ -14,7 +14,7 @@ import java.util.Map;
 
 /** Functions of time, as arithmetic on microseconds with PostgreSQL's own offsets for the zone. */
 final class TimeRules {
-    /** From 1800 to 2300: the calendars agree, and a zone has few enough periods. */
+    /** The years 1800 to 2300, in which the two systems' calendars agree and a zone has few enough periods to list. */
     private static final ValueRange ORDINARY = ValueRange.of(
             LocalDate.of(1800, 1, 1).toEpochDay() * DAY,
             LocalDate.of(2300, 1, 1).toEpochDay() * DAY);
@@ -74,7 +74,7 @@ final class TimeRules {
         Micros local = local(time, zone);
         Long length = CLOCK_UNITS.get(unit);
         if (length != null) {
-            // Up to an hour, PostgreSQL keeps the value's own offset.
+            // For units of up to an hour, PostgreSQL keeps the value's own offset.
             return micros(time).plus("- " + local.remainder(length), length).as(time.type());
         }
         Reason.FUNCTION.unless(unit.matches("day|week|month|quarter|year"), "date_trunc to an unusual unit");

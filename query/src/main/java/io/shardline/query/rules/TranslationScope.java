@@ -49,7 +49,7 @@ public final class TranslationScope {
         return (collation == Collation.DEFAULT ? databaseCollation : collation) == Collation.BYTEWISE;
     }
 
-    /** The result, unless the condition holds for a row: then DuckDB gives up. */
+    /** SQL that gives the result, but makes DuckDB give up the query if {@code trouble} holds for a row. */
     String guard(String trouble, String result) {
         guarded = true;
         return "(CASE WHEN " + trouble + " THEN error('left to PostgreSQL') ELSE " + result + " END)";

@@ -19,7 +19,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Fixes {@code now()} and other expressions without columns, once for all stages. A first pass collects them for the
+ * Replaces {@code now()} and other expressions without columns by their values, so that all stages see the same ones. A
+ * first pass collects them for the
  * caller's session to compute; a second pass over the same statement puts the values in their place.
  */
 final class ConstantFolder {

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 public final class FirstStageRunner {
     private static final int MAX_ATTEMPTS = 10;
     private static final Duration PATIENCE = Duration.ofSeconds(60);
-    /** Half of a shard's pool, so that the line's own work always finds a connection. */
+    /** Queries take at most half of a shard's pool, so that jobs always find a connection. */
     private static final int AT_ONCE = 8;
 
     private final Shards shards;
@@ -87,10 +87,10 @@ public final class FirstStageRunner {
 
     /** What runs where, a line for each source. */
     List<String> explain(Sql sql, FirstStage stage, FileSource table, Cancellation cancellation) {
-        RowLocations placement = RowLocations.read(sql, table, stage.select(), archive);
+        RowLocations locations = RowLocations.read(sql, table, stage.select(), archive);
         List<String> lines = new ArrayList<>();
-        placement.scans().forEach((shard, scans) -> lines.add("  on shard " + shard + ": " + scans.size() + " tables"));
-        FileSource files = placement.archive();
+        locations.scans().forEach((shard, scans) -> lines.add("  on shard " + shard + ": " + scans.size() + " tables"));
+        FileSource files = locations.archive();
         if (!files.files().isEmpty()) {
             lines.add("  on the archive: " + files.files().size() + " files, " + files.rows() + " rows, "
                     + engine.explain(stage.select(), files, context(stage, cancellation)));
@@ -98,26 +98,27 @@ public final class FirstStageRunner {
         return lines;
     }
 
-    /** Null if a source went away or the schema changed meanwhile. */
+    /** Returns null if a source went away or the schema changed meanwhile. */
     private @Nullable RowStream attempt(FirstStage stage, String caller, Cancellation cancellation)
             throws IOException, SQLException {
-        RowLocations placement = null;
+        RowLocations locations = null;
         try (SourceGatherer sources = new SourceGatherer(threads, cancellation)) {
             QueryContext context = context(stage, sources.cancellation());
             try (ClientTransaction snapshot = new ClientTransaction(coordinator, context.cancellation())) {
                 // Local partitions and late rows are read in the snapshot that tells where the rest is.
                 snapshot.sql()
                         .execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; " + context.settings());
-                placement = place(snapshot.sql(), stage, caller);
-                Select select = placement.sources() == 1
+                locations = place(snapshot.sql(), stage, caller);
+                Select select = locations.sources() == 1
                         ? stage.select()
                         : stage.select().withAllGroups();
-                start(placement, select, sources, context);
-                if (placement.scans().containsKey(Segment.LOCAL)) {
-                    String statement = placement.statement(Segment.LOCAL, select);
+                start(locations, select, sources, context);
+                if (locations.scans().containsKey(Segment.LOCAL)) {
+                    String statement = locations.statement(Segment.LOCAL, select);
                     sources.runHere(() -> spool(snapshot, statement, select, context));
-                    // Local tables go by the root's column names, which no snapshot protects.
-                    if (!isAsRecorded(placement.archive().table().row())) {
+                    // Local tables are read by the root's column names, and a snapshot does not protect those from a
+                    // rename.
+                    if (!isAsRecorded(locations.archive().table().row())) {
                         return null;
                     }
                 }
@@ -125,8 +126,8 @@ public final class FirstStageRunner {
             return sources.await();
         } catch (IOException | SQLException | RuntimeException e) {
             cancellation.check();
-            if (placement != null
-                    && !placement
+            if (locations != null
+                    && !locations
                             .identity()
                             .equals(coordinator
                                     .get(sql -> place(sql, stage, caller))
@@ -164,19 +165,19 @@ public final class FirstStageRunner {
                 .isPresent();
     }
 
-    private void start(RowLocations placement, Select select, SourceGatherer sources, QueryContext context) {
-        if (!placement.archive().files().isEmpty()) {
+    private void start(RowLocations locations, Select select, SourceGatherer sources, QueryContext context) {
+        if (!locations.archive().files().isEmpty()) {
             Select overFiles = select.withFrom(Expr.of(Expr.Kind.TABLE, "archive"));
             sources.start(() ->
-                    spool.spool(engine.runPartial(overFiles, placement.archive(), context), context.cancellation()));
+                    spool.spool(engine.runPartial(overFiles, locations.archive(), context), context.cancellation()));
         }
-        placement.scans().keySet().stream()
+        locations.scans().keySet().stream()
                 .filter(shard -> !shard.equals(Segment.LOCAL))
                 .forEach(shard -> sources.start(() -> {
                     try (ClientTransaction transaction =
                             new ClientTransaction(shards.get(shard), context.cancellation())) {
                         transaction.sql().execute("SET TRANSACTION READ ONLY; " + context.settings());
-                        return spool(transaction, placement.statement(shard, select), select, context);
+                        return spool(transaction, locations.statement(shard, select), select, context);
                     }
                 }));
     }

@@ -155,7 +155,7 @@ final class QueryRewriter {
                 "the transaction has written to " + table.name());
         Select resolved = NameResolver.resolve(block.select(), table.shape());
         SelectSplitter split = new SelectSplitter(resolved, source, constants, tools.builtins());
-        // Conditions from outside would no longer reach the partitions.
+        // Once a subquery is split, the conditions of the outer query no longer reach its partitions.
         Reason.CONSTRUCT.unless(
                 !block.nested() || split.reduces(),
                 "a subquery that neither aggregates nor limits is better left to PostgreSQL");
@@ -199,7 +199,7 @@ final class QueryRewriter {
                 .replace("pg_catalog.", "");
     }
 
-    /** Null, with the obstacle noted, if the step meets something that it does not understand. */
+    /** Returns null, and notes the obstacle, if the step meets something that it does not understand. */
     private <T> @Nullable T tryTo(Supplier<@Nullable T> step) {
         try {
             return step.get();

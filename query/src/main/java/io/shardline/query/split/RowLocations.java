@@ -87,7 +87,7 @@ record RowLocations(FileSource archive, Map<String, List<String>> scans) {
                 .toString();
     }
 
-    /** Equal for two placements if nothing has moved between them. */
+    /** A value that is equal for two readings of the catalog if no rows have moved between them. */
     List<Object> identity() {
         return List.of(
                 archive.table().row().shapeVersion(),

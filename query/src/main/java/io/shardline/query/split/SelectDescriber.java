@@ -86,7 +86,7 @@ final class SelectDescriber {
         }
     }
 
-    /** The caller's column list may insist on a modifier. */
+    /** Adds the type's modifier, because the caller's column list may require it. */
     private static Described withModifier(Described described, Expr target, FileSource table) {
         String type = target.is(Kind.COLUMN)
                 ? table.column(target.text()).type()

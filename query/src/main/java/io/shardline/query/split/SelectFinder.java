@@ -12,7 +12,7 @@ import java.util.function.Consumer;
 
 /** Finds the SELECT blocks over one table in a statement of which the rest need not be understood. */
 final class SelectFinder {
-    /** Each attempt may read to the end of the statement. */
+    /** Attempts are limited because each one may read to the end of the statement. */
     private static final int MAX_ATTEMPTS = 50;
 
     /** @param start where its text starts in the statement */
@@ -32,7 +32,7 @@ final class SelectFinder {
         for (int at = 0, attempts = 0; at < tokens.size() && attempts < MAX_ATTEMPTS; at++) {
             Token token = tokens.get(at);
             depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
-            // After a closing parenthesis, it is the body of a WITH.
+            // A SELECT after a closing parenthesis is the body of a WITH.
             if (!token.is("select")
                     || (at > 0
                             && !tokens.get(at - 1).is("(")

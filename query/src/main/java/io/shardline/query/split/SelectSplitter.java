@@ -38,7 +38,7 @@ final class SelectSplitter {
 
     private final List<Expr> aggregates;
 
-    /** The block's rows, keys and aggregates as they are, with constants fixed. */
+    /** The block's conditions, keys and aggregates before any aggregate is cut into parts, with constants replaced. */
     private final Select whole;
 
     private final List<Expr> outputs = new ArrayList<>();
@@ -90,7 +90,8 @@ final class SelectSplitter {
         fineKeys.forEach(key -> targets.add(constants.fix(key, table)));
         aggregates.forEach(call -> targets.add(call.mapArgs(arg -> constants.fix(arg, table))));
         List<Expr> conditions = new ArrayList<>(block.where().conjuncts());
-        // As PostgreSQL does: a group that is not wanted must not raise errors either.
+        // As in PostgreSQL, a HAVING condition without aggregates filters rows, so that a rejected group raises no
+        // errors.
         block.having().conjuncts().stream()
                 .filter(condition -> !keys.isEmpty() && !condition.contains(builtins::isAggregate))
                 .forEach(conditions::add);

@@ -59,7 +59,10 @@ public record Select(
         return new Select(distinct, renamed, from, where, groupBy, having, sorts, limit, offset);
     }
 
-    /** postgres_fdw sorts by the bare column where it groups by a cast that changes no byte, and relies on that capture. */
+    /**
+     * Where postgres_fdw groups by a cast that changes no byte, it sorts by the bare column, and relies on the output
+     * of that name being meant.
+     */
     private Expr groupedAs(Expr sortKey) {
         List<Expr> keys = groupBy.stream().map(this::resolve).toList();
         List<Expr> casts = keys.stream()
@@ -85,13 +88,16 @@ public record Select(
         return new Select(distinct, targets, from, where, groupBy, having, newOrderBy, newLimit, offset);
     }
 
-    /** With one more condition on its rows. */
+    /** This SELECT with one more condition on its rows. */
     public Select and(Expr condition) {
         return withWhere(Expr.and(
                 Stream.concat(where.conjuncts().stream(), Stream.of(condition)).toList()));
     }
 
-    /** As it must run on a part of the rows, where a group that seems to be outside the LIMIT may yet get in. */
+    /**
+     * This SELECT without a LIMIT on its groups. On a part of the rows, a group that seems to be outside the LIMIT may
+     * yet belong inside.
+     */
     public Select withAllGroups() {
         return groupBy.isEmpty() ? this : withTop(List.of(), Expr.NONE);
     }

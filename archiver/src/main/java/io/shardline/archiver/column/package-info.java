@@ -1,0 +1,2 @@
+/** Columns of values in memory, and the digests that verify them. */
+package io.shardline.archiver.column;

@@ -1,0 +1,2 @@
+/** Answers a SELECT over files in batches, each on the fast path (DuckDB) or the exact path (PostgreSQL). */
+package io.shardline.query.engine;

@@ -1,0 +1,2 @@
+/** Splits a statement into a first stage for each shard and the archive, and a second stage for the caller's session. */
+package io.shardline.query.split;
