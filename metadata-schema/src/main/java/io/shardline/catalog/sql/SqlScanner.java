@@ -50,6 +50,11 @@ public final class SqlScanner {
 
     private Kind skipToken() {
         char first = peek(0);
+        if (first == '(' || first == ')' || first == ',') {
+            // These are the commonest tokens, so they are spared the tests below.
+            at++;
+            return Kind.SYMBOL;
+        }
         if (isAt('/', '*')) {
             return unterminated();
         }
@@ -69,7 +74,9 @@ public final class SqlScanner {
             return word();
         }
         if (OPERATOR_CHARACTERS.indexOf(sql.charAt(at++)) >= 0) {
-            skip(c -> OPERATOR_CHARACTERS.indexOf(c) >= 0 && !isAt('-', '-') && !isAt('/', '*'));
+            while (OPERATOR_CHARACTERS.indexOf(peek(0)) >= 0 && !isAt('-', '-') && !isAt('/', '*')) {
+                at++;
+            }
         }
         return Kind.SYMBOL;
     }

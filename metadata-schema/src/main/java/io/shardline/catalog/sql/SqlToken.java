@@ -30,8 +30,16 @@ public record SqlToken(Kind kind, String text, int start) {
         if (kind == Kind.QUOTED_NAME) {
             return text.substring(text.indexOf('"') + 1, text.length() - 1).replace("\"\"", "\"");
         }
+        int first = 0;
+        while (first < text.length() && (text.charAt(first) < 'A' || text.charAt(first) > 'Z')) {
+            first++;
+        }
+        return first == text.length() ? text : foldedFrom(first);
+    }
+
+    private String foldedFrom(int first) {
         char[] letters = text.toCharArray();
-        for (int i = 0; i < letters.length; i++) {
+        for (int i = first; i < letters.length; i++) {
             if (letters[i] >= 'A' && letters[i] <= 'Z') {
                 letters[i] = Character.toLowerCase(letters[i]);
             }

@@ -105,8 +105,11 @@ public final class Lexer {
     }
 
     private static String unquoted(String literal, boolean backslashEscapes) {
-        StringBuilder text = new StringBuilder(literal.length());
         int at = literal.indexOf('\'') + 1;
+        if (!backslashEscapes && literal.indexOf('\'', at) == literal.length() - 1) {
+            return literal.substring(at, literal.length() - 1);
+        }
+        StringBuilder text = new StringBuilder(literal.length());
         while (at < literal.length() - 1) {
             char c = literal.charAt(at++);
             if (c == '\'' && literal.charAt(at++) != '\'') {
@@ -172,7 +175,7 @@ public final class Lexer {
                 String colons = sql.startsWith("::", at) ? "::" : ":";
                 add(Category.PUNCTUATION, colons, at, at + colons.length());
             } else {
-                String operator = sql.substring(at, operatorEnd(at, run.end()));
+                String operator = run.text().substring(at - run.start(), operatorEnd(at, run.end()) - run.start());
                 add(Category.OPERATOR, operator.equals("!=") ? "<>" : operator, at, at + operator.length());
             }
         }
