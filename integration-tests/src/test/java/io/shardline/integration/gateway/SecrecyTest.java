@@ -127,29 +127,34 @@ class SecrecyTest {
 
     @Test
     void aShardsTlsParametersReachTheCoordinatorAtFullStrength() {
-        assertThat(optionsFor("ssl=true")).containsEntry("sslmode", "verify-full");
-        assertThat(optionsFor("ssl")).containsEntry("sslmode", "verify-full");
-        assertThat(optionsFor("ssl=true&sslmode=REQUIRE&channelBinding=require&gssEncMode=require"))
-                .containsAllEntriesOf(
-                        Map.of("sslmode", "require", "channel_binding", "require", "gssencmode", "require"));
-        assertThat(optionsFor("sslmode=verify-ca&sslrootcert=/tls/ca.pem&sslcert=/tls/me.pem&sslkey=/tls/me.key"))
-                .containsAllEntriesOf(Map.of(
-                        "sslmode", "verify-ca",
-                        "sslrootcert", "/tls/ca.pem",
-                        "sslcert", "/tls/me.pem",
-                        "sslkey", "/tls/me.key"));
-        assertThat(optionsFor("sslmode=require&sslfactory=org.postgresql.ssl.DefaultJavaSSLFactory"))
-                .as("this factory checks the chain in every mode")
-                .containsEntry("sslmode", "verify-ca");
-        assertThat(optionsFor("ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory"))
-                .containsEntry("sslmode", "require");
-        assertThat(optionsFor("ssl=true&sslpassword=secret").toString())
-                .as("every role can read a server's options")
-                .doesNotContain("secret");
+        try (Rig unserved = Rig.withShards(0)) {
+            assertThat(optionsFor(unserved, "ssl=true")).containsEntry("sslmode", "verify-full");
+            assertThat(optionsFor(unserved, "ssl")).containsEntry("sslmode", "verify-full");
+            assertThat(optionsFor(unserved, "ssl=true&sslmode=REQUIRE&channelBinding=require&gssEncMode=require"))
+                    .containsAllEntriesOf(
+                            Map.of("sslmode", "require", "channel_binding", "require", "gssencmode", "require"));
+            assertThat(optionsFor(
+                            unserved,
+                            "sslmode=verify-ca&sslrootcert=/tls/ca.pem&sslcert=/tls/me.pem&sslkey=/tls/me.key"))
+                    .containsAllEntriesOf(Map.of(
+                            "sslmode", "verify-ca",
+                            "sslrootcert", "/tls/ca.pem",
+                            "sslcert", "/tls/me.pem",
+                            "sslkey", "/tls/me.key"));
+            assertThat(optionsFor(unserved, "sslmode=require&sslfactory=org.postgresql.ssl.DefaultJavaSSLFactory"))
+                    .as("this factory checks the chain in every mode")
+                    .containsEntry("sslmode", "verify-ca");
+            assertThat(optionsFor(unserved, "ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory"))
+                    .containsEntry("sslmode", "require");
+            assertThat(optionsFor(unserved, "ssl=true&sslpassword=secret").toString())
+                    .as("every role can read a server's options")
+                    .doesNotContain("secret");
+        }
     }
 
-    private static Map<String, String> optionsFor(String parameters) {
-        Settings old = rig.settings();
+    /** On a coordinator where no node serves, since a command changes no server of a serving node. */
+    private static Map<String, String> optionsFor(Rig unserved, String parameters) {
+        Settings old = unserved.settings();
         Endpoint endpoint = Endpoint.of(rig.db.url() + "?" + parameters, rig.db.user(), rig.db.password());
         Settings settings = new Settings(
                 old.coordinator(),
@@ -163,7 +168,7 @@ class SecrecyTest {
         try (LifecycleNode line = LifecycleNode.open(settings, rig.clock, FaultPoints.NONE)) {
             new ForeignServers(line.site()).updateShards();
         }
-        return Gateways.options(rig.db, "shardline_shard_far");
+        return Gateways.options(unserved.db, "shardline_shard_far");
     }
 
     private static GatewayNode addWideNode() {
