@@ -4,7 +4,6 @@ import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -22,10 +21,6 @@ public record Shape(
         RelationDefinition remote,
         List<Rule> unproven,
         List<ValueSpelling> spellings) {
-    public Shape {
-        // A shape that was recorded before migration 5 has none.
-        spellings = Objects.requireNonNullElse(spellings, List.of());
-    }
 
     /** A constraint that the root declares to hold for every row, and that the planner therefore relies on. */
     public sealed interface Rule {

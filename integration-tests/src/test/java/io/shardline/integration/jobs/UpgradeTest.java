@@ -69,6 +69,29 @@ class UpgradeTest {
         }
     }
 
+    /** A claim records the shape anew, so only an upgrade in place goes on from the shape as it was stored. */
+    @Test
+    void aShapeThatCatalog4StoredWithoutSpellingsWorksInPlace() throws IOException {
+        try (Rig rig = Rig.withShards(1)) {
+            unpack("catalog-4.zip", rig, Map.of("shard.sql", rig.shards.get("s1")));
+            rig.manage(EVENTS);
+            hideTheRestore(rig.db, "shardline_data.events_1_late");
+            // The dump has closed the gap that the dropped column left, which the original database still had.
+            rig.db.execute("""
+                    UPDATE shardline.managed_table SET shape = jsonb_set(shape::jsonb, '{columns}', (
+                        SELECT jsonb_agg(known || jsonb_build_object('attnum', attnum) ORDER BY attnum)
+                        FROM jsonb_array_elements(shape::jsonb -> 'columns') known
+                        JOIN pg_attribute ON attrelid = 'public.events'::regclass AND attname = known ->> 'name'))
+                    """);
+
+            rig.start();
+
+            rig.run(Job.ARCHIVE, JobOption.TO, Rig.hour(3));
+            assertThat(rig.statesBefore(Rig.hour(3))).containsExactly("archived", "archived", "archived");
+            new Twin(rig.db, "events", "twin").assertSameRows();
+        }
+    }
+
     /**
      * The table events has an enum, a key, an added and a dropped column, and a partition in every state. The table
      * readings was recovered from another catalog's files and has a change pending. The table logs was adopted.
@@ -90,7 +113,7 @@ class UpgradeTest {
             rig.deleteFilesAfter = Duration.ofDays(36500);
 
             if (upgradedInPlace) {
-                hideTheRestore(rig.db);
+                hideTheRestore(rig.db, "shardline_data.events_3_late");
                 rig.start();
             } else {
                 rig.start().line().claim(true);
@@ -235,13 +258,13 @@ class UpgradeTest {
     }
 
     /** Uses the release's own functions, so that the catalog is as if the release had run in this very database. */
-    private static void hideTheRestore(TestDatabase coordinator) {
+    private static void hideTheRestore(TestDatabase coordinator, String lateTable) {
         coordinator.execute("""
                 UPDATE shardline.installation SET identity = shardline.identity();
                 UPDATE shardline.managed_table m SET fingerprint = shardline.fingerprint(t.root, t.template)
                 FROM shardline.rooted_table t WHERE t.id = m.id;
-                UPDATE shardline_data.events_3_late SET xid = DEFAULT
-                """);
+                UPDATE %s SET xid = DEFAULT
+                """.formatted(lateTable));
     }
 
     private static void unpack(String release, Rig rig, Map<String, TestDatabase> shards) throws IOException {
