@@ -118,7 +118,7 @@ public record AdoptionPreview(
         }
         steps.add("create partitions of " + policy.interval() + " wherever the time ahead has none");
         long unindexed = leaves.stream()
-                .filter(leaf -> leaf.slices().size() > 1 && !AdoptPlanner.leadsAnIndex(sql, leaf.name(), key.name()))
+                .filter(leaf -> leaf.slices().size() > 1 && !AdoptJob.leadsAnIndex(sql, leaf.name(), key.name()))
                 .count();
         if (unindexed > 0) {
             steps.add("build a BRIN index on " + key.name() + " concurrently, for " + unindexed + " of the old tables");

@@ -1,11 +1,11 @@
 package io.shardline.lifecycle.adopt;
 
-import io.shardline.catalog.SegmentPlace;
 import static java.util.Objects.requireNonNull;
 
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.SegmentPlace;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.DurableSteps;
@@ -133,7 +133,14 @@ record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurv
             String name = survey.table().partitioned()
                     ? leaf.name()
                     : transaction.text("SELECT ?::oid::regclass", leaf.oid());
-            Segment segment = Segments.intend(transaction, managed.row(), leaf.range(), new SegmentPlace.OnShard(Segment.LOCAL), name, 0, Duration.ZERO);
+            Segment segment = Segments.intend(
+                    transaction,
+                    managed.row(),
+                    leaf.range(),
+                    new SegmentPlace.OnShard(Segment.LOCAL),
+                    name,
+                    0,
+                    Duration.ZERO);
             leaf.slices().forEach(slice -> Partitions.add(transaction, block, slice, segment, false, null));
             checks.append("ALTER TABLE %s %s, ADD CONSTRAINT %s CHECK (%s) NOT VALID;"
                     .formatted(

@@ -50,11 +50,6 @@ public final class Enrolment {
         this(site.coordinator(), site.locks(), new DurableSteps(site.faults(), site.locks()));
     }
 
-    // TRANSITIONAL
-    public static ManagedTable ensure(Site site, TablePolicy policy) {
-        return new Enrolment(site).ensure(policy);
-    }
-
     /** Fails, naming the cause, if the table is missing or cannot be managed. Changes nothing. */
     public static long check(Sql sql, TablePolicy policy) {
         long root = ManagedTable.oidOf(sql, policy.name());

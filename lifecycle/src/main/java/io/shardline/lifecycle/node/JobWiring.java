@@ -3,7 +3,7 @@ package io.shardline.lifecycle.node;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.lifecycle.Site;
-import io.shardline.lifecycle.adopt.AdoptPlanner;
+import io.shardline.lifecycle.adopt.AdoptJob;
 import io.shardline.lifecycle.adopt.Adopter;
 import io.shardline.lifecycle.alter.AlterJob;
 import io.shardline.lifecycle.analyze.AnalyzeJob;
@@ -100,7 +100,7 @@ public final class JobWiring {
                 new MoveJob(coordinator, tables, probe, mover),
                 new DrainJob(coordinator, site.live(), tables, probe, mover),
                 new EraseJob(coordinator, tables, probe, eraser, sweeps, new CachePurger(site)),
-                new AdoptPlanner(coordinator, tables, new Adopter(site), durable, precreate),
+                new AdoptJob(coordinator, tables, new Adopter(site), durable, precreate),
                 new VerifyJob(coordinator, tables, archive),
                 new RecoverJob(coordinator, tables, probe, finder, recoverer, superseded),
                 new AnalyzeJob(tables, new StatisticsRefresher(site)),

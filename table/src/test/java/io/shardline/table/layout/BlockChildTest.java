@@ -1,20 +1,19 @@
 package io.shardline.table.layout;
 
-import io.shardline.catalog.DropConditions;
-import io.shardline.catalog.SegmentPlace;
-import java.util.OptionalLong;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
+import io.shardline.catalog.DropConditions;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.SegmentPlace;
 import io.shardline.catalog.TimeRange;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.SampleTables;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
 
 class BlockChildTest {
@@ -22,8 +21,12 @@ class BlockChildTest {
 
     @Test
     void adjacentFilesShareAChildUntilAGapOrAHotPartition() {
-        List<Partition> partitions =
-                List.of(file(0, 10), file(1, 11), file(3, 13), hot(4, segment(14, new SegmentPlace.OnShard("s1"), "remote.part")), file(5, 15));
+        List<Partition> partitions = List.of(
+                file(0, 10),
+                file(1, 11),
+                file(3, 13),
+                hot(4, segment(14, new SegmentPlace.OnShard("s1"), "remote.part")),
+                file(5, 15));
 
         assertThat(BlockChild.of(TABLE, partitions))
                 .extracting(BlockChild::range, child -> child.first().id())
@@ -37,7 +40,8 @@ class BlockChildTest {
     @Test
     void theSlicesOfOneTableShareAChildAndOtherTablesDoNot() {
         Segment adopted = segment(1, new SegmentPlace.OnShard(Segment.LOCAL), "public.old");
-        List<Partition> partitions = List.of(hot(0, adopted), hot(1, adopted), hot(2, segment(2, new SegmentPlace.OnShard("s1"), "remote.part")));
+        List<Partition> partitions = List.of(
+                hot(0, adopted), hot(1, adopted), hot(2, segment(2, new SegmentPlace.OnShard("s1"), "remote.part")));
 
         assertThat(BlockChild.of(TABLE, partitions))
                 .extracting(BlockChild::name, BlockChild::range)
@@ -58,7 +62,8 @@ class BlockChildTest {
     }
 
     private static Partition file(int hour, long segmentId) {
-        return partition(hour, Partition.State.ARCHIVED, segment(segmentId, new SegmentPlace.InStore(), segmentId + ".parquet"));
+        return partition(
+                hour, Partition.State.ARCHIVED, segment(segmentId, new SegmentPlace.InStore(), segmentId + ".parquet"));
     }
 
     private static Partition hot(int hour, Segment segment) {
@@ -70,7 +75,18 @@ class BlockChildTest {
     }
 
     private static Segment segment(long id, SegmentPlace place, String name) {
-        return new Segment(id, TABLE.id(), hours(0, 24), place, name, 1, OptionalLong.empty(), 0, 0, true, new DropConditions(List.of(), false));
+        return new Segment(
+                id,
+                TABLE.id(),
+                hours(0, 24),
+                place,
+                name,
+                1,
+                OptionalLong.empty(),
+                0,
+                0,
+                true,
+                new DropConditions(List.of(), false));
     }
 
     private static TimeRange hours(int from, int to) {

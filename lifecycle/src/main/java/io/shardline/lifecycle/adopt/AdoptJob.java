@@ -28,7 +28,7 @@ import java.util.Map;
  *
  * @param precreate the job that gives the table its next partitions
  */
-public record AdoptPlanner(
+public record AdoptJob(
         Database coordinator, TablePreparer tables, Adopter adopter, DurableSteps durable, JobDefinition precreate)
         implements JobDefinition {
 
