@@ -44,16 +44,6 @@ public record Shape(
                     ? new Stored(rule.columnId(), "")
                     : new Stored(0, ((NamedCheck) this).name());
         }
-
-        // TRANSITIONAL
-        default int columnId() {
-            return stored().columnId();
-        }
-
-        // TRANSITIONAL
-        default String check() {
-            return stored().check();
-        }
     }
 
     public Column key() {
