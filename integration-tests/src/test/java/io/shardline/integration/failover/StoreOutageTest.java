@@ -9,6 +9,7 @@ import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.support.FaultPoints;
+import io.shardline.table.archive.ArchiveRun;
 import io.shardline.testkit.Twin;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -98,6 +99,12 @@ class StoreOutageTest {
         Files.delete(mount);
 
         await().atMost(PROMISED).until(() -> rig.db.number("SELECT count(gateway_host) FROM shardline.node") == 1);
+        String ports = "SELECT option_value FROM pg_foreign_server, pg_options_to_table(srvoptions) WHERE srvname = '"
+                + ArchiveRun.SERVER + "' AND option_name = 'port'";
+        await().atMost(PROMISED)
+                .until(() -> rig.db
+                        .value(ports)
+                        .equals(Integer.toString(rig.node().gateway().port())));
         assertArchivingGoesOn();
     }
 

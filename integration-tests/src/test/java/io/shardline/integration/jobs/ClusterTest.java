@@ -216,7 +216,7 @@ class ClusterTest {
     }
 
     @Test
-    void theLineRunsOnS3AndAnErasureEmptiesEveryCache() throws IOException {
+    void jobsRunOnS3AndAnErasureEmptiesEveryCache() throws IOException {
         Assumptions.assumeTrue(S3Server.isInstalled());
         try (S3Server server = S3Server.launch();
                 Rig rig = Rig.withShards(1)) {
@@ -261,7 +261,7 @@ class ClusterTest {
 
             assertThat(
                             rig.db.rows(
-                                    "SELECT reltuples FROM pg_class WHERE relkind = 'f' AND relname LIKE 'events%' ORDER BY relname"))
+                                    "SELECT reltuples FROM pg_class WHERE relkind = 'f' AND relispartition AND relname LIKE 'events%' ORDER BY relname"))
                     .containsExactly("1000", "500");
             assertThat(rig.db.rows("SELECT row_count FROM shardline.partitions WHERE bytes > 0"))
                     .containsExactly("500", "500", "500");

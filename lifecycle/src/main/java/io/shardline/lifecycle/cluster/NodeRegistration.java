@@ -83,6 +83,9 @@ public final class NodeRegistration implements AutoCloseable {
             if (Objects.equals(told, NodeRow.NO_STORE) || !Objects.equals(told, storeEpoch)) {
                 publish(told);
                 storeEpoch = told;
+                if (gatewayPort != 0) {
+                    servers.updateGateway();
+                }
             }
         }
     }
