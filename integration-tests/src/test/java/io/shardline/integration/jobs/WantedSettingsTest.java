@@ -1,23 +1,32 @@
 package io.shardline.integration.jobs;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
+import io.shardline.catalog.sql.Endpoint;
 import io.shardline.integration.Policy;
 import io.shardline.integration.Rig;
+import io.shardline.lifecycle.config.GatewaySettings;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.support.FaultPoints;
+import io.shardline.table.shard.ShardSettings;
 import io.shardline.testkit.TestDatabase;
 import io.shardline.testkit.Twin;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** Nodes and commands whose files differ, and files that change. */
 class WantedSettingsTest {
+    private static final Duration PATIENCE = Duration.ofSeconds(30);
+
     private final Rig rig = Rig.withShards(2);
     private final TestDatabase spare = rig.shards.remove("s2");
     private final Twin twin = rig.events();
@@ -81,7 +90,140 @@ class WantedSettingsTest {
         run(rig.addNode(oldOfA).line(), Job.RETAIN);
         assertThat(rig.db.number("SELECT count(*) FROM events")).isZero();
     }
-    // MORE
+
+    @Test
+    void aReloadAddsATableAndAShardOnEveryNodeAndRefusesToLoseData() {
+        LifecycleNode edited = rig.addNode(file("a")).line();
+        LifecycleNode other = rig.addNode(file("b")).line();
+        rig.fill(twin, 2, 10);
+        rig.db.execute("CREATE TABLE more (ts timestamptz NOT NULL) PARTITION BY RANGE (ts)");
+        rig.manage("public.more").shards = List.of("s2");
+        rig.shards.put("s2", spare);
+
+        edited.reload(file("a"));
+
+        await().atMost(PATIENCE)
+                .ignoreExceptions()
+                .untilAsserted(() -> rig.db.execute("INSERT INTO more VALUES ('" + Rig.NOW + "')"));
+        run(other, Job.MOVE, JobOption.TABLE, "events", JobOption.SHARD, "s2", JobOption.TO, Rig.hour(1));
+        assertThat(rig.db.rows("SELECT DISTINCT shard FROM shardline.partitions WHERE range_start = '" + Rig.DAY
+                        + "' OR table_name LIKE '%more'"))
+                .containsExactly("s2");
+
+        rig.shards.remove("s1");
+        assertThatThrownBy(() -> edited.reload(file("a"))).hasMessageContaining("Shard s1 holds data");
+        run(edited, Job.ARCHIVE, JobOption.TABLE, "events");
+        assertThat(edited.settingsDifferences()).isEmpty();
+        twin.assertSameRows();
+    }
+
+    @Test
+    void nodesKeepTheirOwnAddressOfAShardAndNoPasswordIsStored() {
+        TestDatabase shard = rig.shards.get("s1");
+        rig.addNode(file("a"));
+        String alias =
+                shard.url().replace("127.0.0.1", "localhost") + "?sslpassword=hunter2&password=" + shard.password();
+        Endpoint endpoint = Endpoint.of(alias, shard.user(), shard.password());
+        LifecycleNode other = rig.addNode(withShard(file("b"), new ShardSettings("s1", endpoint, 1, Map.of())))
+                .line();
+        rig.fill(twin, 1, 10);
+
+        assertThat(serverOption("host")).isEqualTo("localhost");
+        assertThat(rig.line().site().shards().get("s1").endpoint().url()).isEqualTo(shard.url());
+        assertThat(rig.line().settingsDifferences()).isEmpty();
+        Settings withPassword =
+                withShard(file("b"), new ShardSettings("s1", endpoint, 1, Map.of("password", "hunter2")));
+        assertThatThrownBy(() -> other.reload(withPassword))
+                .hasMessageContaining("every role could read")
+                .hasMessageNotContaining("hunter2");
+        Settings withTypo = withShard(file("b"), new ShardSettings("s1", endpoint, 1, Map.of("fetchsize", "1")));
+        assertThatThrownBy(() -> other.reload(withTypo)).hasMessageContaining("postgres_fdw refuses fetchsize");
+        assertThat(rig.db
+                        .rows(
+                                "SELECT v::text FROM shardline.settings_version v UNION ALL SELECT s::text FROM shardline.settings_source s")
+                        .toString())
+                .contains("localhost")
+                .doesNotContain("hunter2", "password");
+    }
+
+    @Test
+    void aCommandIsObeyedWhereNoNodeHasServedOrItsNodeIsStopped() {
+        try (LifecycleNode command = open(file("a"))) {
+            run(command, Job.PRECREATE);
+        }
+        twin.assertSame("INSERT INTO {t} VALUES ('" + Rig.NOW + "', 1)");
+        rig.addNode(file("a"));
+        events.precreate = Duration.ofHours(5);
+        String ahead = "SELECT count(*) FROM shardline.partitions";
+        long before = rig.db.number(ahead);
+        try (LifecycleNode command = open(file("a"))) {
+            assertThat(command.settingsDifferences()).singleElement().asString().contains("table events: precreate");
+            run(command, Job.PRECREATE);
+            assertThat(rig.db.number(ahead)).isEqualTo(before);
+
+            rig.stop();
+            run(command, Job.PRECREATE, JobOption.DRY_RUN, true);
+            assertThat(rig.db.number("SELECT max(version) FROM shardline.settings_version"))
+                    .isOne();
+            run(command, Job.PRECREATE);
+            assertThat(rig.db.number(ahead)).isEqualTo(before + 3);
+        }
+    }
+
+    @Test
+    void theCrontabAndTheGatewaysOptionsAreNotUndoneEither() {
+        Settings old = file("b");
+        LifecycleNode stale = rig.addNode(old).line();
+        assertThat(stale.agreeOnCrontab("@hourly retain")).isEqualTo("@hourly retain");
+        rig.gateway = was -> new GatewaySettings(
+                was.bind(),
+                was.port(),
+                was.advertisedHost(),
+                Map.of("fetch_size", "77"),
+                was.tls(),
+                was.maxConnections(),
+                was.maxMessageBytes(),
+                was.memoryBytes(),
+                was.temporaryFolder(),
+                was.temporaryBytes(),
+                was.exactConnections());
+        rig.addNode(file("a")).line().agreeOnCrontab("@daily retain");
+        rig.stop();
+
+        LifecycleNode restarted = rig.addNode(old).line();
+
+        assertThat(restarted.agreeOnCrontab("@hourly retain")).isEqualTo("@daily retain");
+        assertThat(rig.db.rows("SELECT srvoptions FROM pg_foreign_server").toString())
+                .contains("fetch_size=77");
+        assertThat(restarted.settingsDifferences()).hasSize(2);
+    }
+
+    @Test
+    void openingWithoutMigratingLeavesAnOlderCatalogAlone() {
+        LifecycleNode.openWithoutMigrating(rig.settings(), rig.clock, FaultPoints.NONE)
+                .close();
+        String latest = "SELECT max(installed_rank) FROM shardline.schema_history";
+        rig.db.execute("DELETE FROM shardline.schema_history WHERE installed_rank = (" + latest + ")");
+        long before = rig.db.number(latest);
+
+        assertThatThrownBy(() -> LifecycleNode.openWithoutMigrating(rig.settings(), rig.clock, FaultPoints.NONE))
+                .hasMessageContaining("of an earlier release");
+
+        assertThat(rig.db.number(latest)).isEqualTo(before);
+    }
+
+    private static Settings withShard(Settings all, ShardSettings shard) {
+        return new Settings(
+                all.coordinator(),
+                List.of(shard),
+                all.archive(),
+                all.gateway(),
+                all.node(),
+                all.lockTimeout(),
+                all.maxLockTimeout(),
+                all.tables());
+    }
+
     /** The rig's present settings, as the file of the node with this name. */
     private Settings file(String node) {
         rig.name = node;

@@ -11,6 +11,7 @@ import io.shardline.catalog.Migrations;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.SettingsVersions;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
@@ -18,6 +19,8 @@ import io.shardline.catalog.sql.Endpoint;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.config.ArchiveSettings;
 import io.shardline.lifecycle.config.Settings;
+import io.shardline.lifecycle.config.WantedSettings;
+import io.shardline.lifecycle.config.WantedShard;
 import io.shardline.lifecycle.rewrite.RowCopier;
 import io.shardline.lifecycle.rewrite.YieldingRead;
 import io.shardline.support.ShardlineException.Kind;
@@ -59,9 +62,15 @@ record ForkSource(
                 settings.node().connections());
         try {
             String installation = coordinator.get(ForkSource::requireOriginal);
+            List<WantedSettings> versions = coordinator.get(SettingsVersions.SETTINGS::all).stream()
+                    .map(version -> WantedSettings.from(version.content()))
+                    .toList();
             List<ShardSettings> shards = settings.shards().stream()
                     .map(shard -> new ShardSettings(
-                            shard.name(), readOnly(shard.endpoint(), name), shard.weight(), shard.serverOptions()))
+                            shard.name(),
+                            readOnly(presentEndpoint(shard, versions), name),
+                            shard.weight(),
+                            shard.serverOptions()))
                     .toList();
             ArchiveStore store = new ArchiveStore(storeOf(settings.archive(), downloads));
             ArchiveReader archive = new ArchiveReader(store);
@@ -124,6 +133,19 @@ record ForkSource(
                         "The fork gave way to a statement in production",
                         "Run it again")
                 .run(shards.get(shard), applicationName, read);
+    }
+
+    /** An address that production has left may lead to an old primary, which lacks the latest rows. */
+    private static Endpoint presentEndpoint(ShardSettings shard, List<WantedSettings> versions) {
+        List<WantedShard> history = versions.stream()
+                .flatMap(version -> version.shard(shard.name()).stream())
+                .toList();
+        String address = WantedShard.of(shard).address();
+        if (shard.name().equals(Segment.LOCAL)
+                || history.stream().noneMatch(earlier -> earlier.address().equals(address))) {
+            return shard.endpoint();
+        }
+        return history.get(history.size() - 1).reachedWith(shard.endpoint());
     }
 
     private static String requireOriginal(Sql sql) {
