@@ -52,7 +52,7 @@ class LoggingTest {
                             .collect(joining(" ")))
                     .as(Files.readString(folder.resolve("err")))
                     .contains("io.shardline", "org.quartz", "com.zaxxer.hikari")
-                    .doesNotContain("org.apache.catalina");
+                    .doesNotContain("org.apache.catalina", "io.micrometer");
         }
     }
 

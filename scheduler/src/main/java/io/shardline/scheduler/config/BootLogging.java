@@ -23,6 +23,8 @@ public final class BootLogging {
     private static final List<String> SILENCED = List.of(
             "com.zaxxer.hikari",
             "org.quartz",
+            // This one warns that the pools open before Boot's registry exists, which is intended.
+            "io.micrometer.core.instrument.composite",
             "org.springframework.boot.SpringApplication",
             "org.springframework.boot.diagnostics",
             "org.springframework.boot.web.server.servlet.context");
