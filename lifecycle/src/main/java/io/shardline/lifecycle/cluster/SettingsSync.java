@@ -48,19 +48,6 @@ public final class SettingsSync {
         this.addresses = addresses;
     }
 
-    /** Says how the file differs from what a command would follow. It changes nothing. */
-    public static List<String> differences(Database coordinator, Settings own) {
-        try (Shards unused = new Shards(coordinator, List.of(), "")) {
-            SettingsSync sync = new SettingsSync(
-                    coordinator,
-                    unused,
-                    new LiveSettings(own),
-                    new SettingsPublisher(coordinator, ""),
-                    new ShardAddresses(coordinator));
-            return sync.compare(own, sync.forCommand(own));
-        }
-    }
-
     /** Empty if this process's file agrees with what it follows. */
     public List<String> differences() {
         return differences;
