@@ -25,6 +25,8 @@ import java.util.Queue;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -223,6 +225,24 @@ class WireServerTest {
                 fresh.send('Q', statement);
                 assertThat(fresh.readUntil('Z')).endsWith("CZ");
             }
+            assertThat(closing).succeedsWithin(Duration.ofSeconds(10));
+        }
+    }
+
+    @Test
+    void theDrainDoesNotRunOutWhileTheServerMayWait() throws Exception {
+        start(10, Duration.ZERO);
+        try (RawClient busy = login()) {
+            busy.send('Q', "BEGIN\0");
+            busy.readUntil('Z');
+            CountDownLatch asked = new CountDownLatch(3);
+            CompletableFuture<Void> closing = CompletableFuture.runAsync(() -> server.closeAfter(() -> {
+                asked.countDown();
+                return true;
+            }));
+            assertThat(asked.await(30, TimeUnit.SECONDS)).isTrue();
+            busy.send('Q', "COMMIT\0");
+            assertThat(busy.readUntil('Z')).isEqualTo("CZ");
             assertThat(closing).succeedsWithin(Duration.ofSeconds(10));
         }
     }
