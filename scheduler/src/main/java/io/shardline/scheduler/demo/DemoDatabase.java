@@ -7,11 +7,11 @@ import io.shardline.support.ShardlineException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
-import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.Function;
+import org.postgresql.ds.PGSimpleDataSource;
 
 /** The database {@code demo} on a server of its own. Its owner {@code app} is no superuser. */
 final class DemoDatabase implements AutoCloseable {
@@ -77,8 +77,10 @@ final class DemoDatabase implements AutoCloseable {
     }
 
     private Sql connect(String database, String user) {
+        PGSimpleDataSource source = new PGSimpleDataSource();
+        source.setUrl(url(database));
         try {
-            return new Sql(DriverManager.getConnection(url(database), user, password));
+            return new Sql(source.getConnection(user, password));
         } catch (SQLException e) {
             throw ShardlineException.of(e);
         }
