@@ -78,7 +78,7 @@ public final class Gateway implements AutoCloseable {
             SessionServices services = services(node, settings, queryPaths, parts);
             WireServer server = parts.add(serve(settings, services));
             Relay relay = parts.add(listen(
-                    settings, server, services.scratch().newPath(), node.site().installation(), runFolder));
+                    settings, server, services.scratch().newPath(), node.installation(), runFolder));
             // Parts close in reverse order, so the relay lasts for as long as the server drains.
             parts.add(() -> drain(server, relay));
             return new Gateway(server, relay, queryPaths, parts);
@@ -126,7 +126,7 @@ public final class Gateway implements AutoCloseable {
     private static SessionServices services(
             LifecycleNode node, GatewaySettings settings, QueryPathCounter queryPaths, Resources parts)
             throws IOException, SQLException {
-        Settings all = node.site().settings();
+        Settings all = node.settings();
         Database catalog = parts.add(Database.forLookUps(
                 "coordinator (catalog)", all.coordinator(), all.node().connections()));
         Database held =
@@ -152,7 +152,7 @@ public final class Gateway implements AutoCloseable {
         QueryRequests requests = new QueryRequests(
                 catalog,
                 builtins,
-                new FirstStageRunner(node.site().shards(), node.archive(), held, builtins, engine, spool, threads),
+                new FirstStageRunner(node.shards(), node.archive(), held, builtins, engine, spool, threads),
                 queryPaths);
         return new SessionServices(catalog, held, node.archive(), engine, requests, spool);
     }

@@ -33,25 +33,6 @@ public record FileLoader(
         IngestOptions options,
         Listener listener) {
 
-    // TRANSITIONAL
-    public FileLoader(LifecycleNode node, int maxLine, IngestOptions options, Listener listener) {
-        this(
-                new Ingester(node.site(), maxLine),
-                new IngestTargetFinder(
-                        node.site().coordinator(),
-                        node.site().live(),
-                        new Enrolment(node.site()),
-                        new SchemaFollower(node.site())),
-                new MissingPartitionFinder(
-                        node.site().coordinator(),
-                        node.site().shards(),
-                        node.site().clock(),
-                        maxLine),
-                request -> node.run(request, JobProgress.NONE),
-                options,
-                listener);
-    }
-
     /** Is told what the load is doing, such as "rows read", and how far it has come. */
     public interface Listener {
         void progress(String what, long count);

@@ -6,7 +6,6 @@ import io.shardline.catalog.KeyedRequest;
 import io.shardline.catalog.sql.Database;
 import io.shardline.ingest.format.InputRow;
 import io.shardline.ingest.format.Upload;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.support.DatabaseException;
@@ -51,17 +50,6 @@ public final class Ingester {
         this.shards = shards;
         this.faults = faults;
         this.maxLine = maxLine;
-    }
-
-    // TRANSITIONAL
-    public Ingester(Site site, int maxLine) {
-        this(
-                new IngestTargetFinder(site.coordinator(), site.live(), new Enrolment(site), new SchemaFollower(site)),
-                new Receipts(site.shards(), site.clock()),
-                site.coordinator(),
-                site.shards(),
-                site.faults(),
-                maxLine);
     }
 
     /**

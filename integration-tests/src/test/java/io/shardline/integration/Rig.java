@@ -190,8 +190,8 @@ public final class Rig implements AutoCloseable {
         return nodes.get(0);
     }
 
-    public LifecycleNode line() {
-        return node().line();
+    public LifecycleNode lifecycle() {
+        return node().lifecycle();
     }
 
     /** Options come in pairs: an {@link JobOption}, then its value. */
@@ -204,7 +204,7 @@ public final class Rig implements AutoCloseable {
     }
 
     public JobResult attempt(Job job, Object... options) {
-        return line().run(request(job, options), JobProgress.NONE);
+        return lifecycle().run(request(job, options), JobProgress.NONE);
     }
 
     /** Runs a job that must succeed. */
@@ -247,7 +247,7 @@ public final class Rig implements AutoCloseable {
 
     /** The keys of the Parquet files in the store. */
     public List<String> files() {
-        return line().site().store().use(files -> files.list("")).stream()
+        return lifecycle().store().use(files -> files.list("")).stream()
                 .filter(key -> key.endsWith(".parquet"))
                 .sorted()
                 .toList();
@@ -277,7 +277,7 @@ public final class Rig implements AutoCloseable {
         Stream.concat(Stream.of(db), shards.values().stream())
                 .forEach(shard -> assertThat(shard.rows("SELECT relname FROM pg_class WHERE relname LIKE 'watch\\_%'"))
                         .isEmpty());
-        line().site()
+        lifecycle()
                 .coordinator()
                 .run(sql -> TableRow.all(sql).stream()
                         .filter(row -> row.root() != 0)

@@ -67,11 +67,6 @@ public final class Partitions {
 
     /** Starts a rewrite of the partition, and drops any earlier successor. */
     public static void setSuccessor(Sql sql, long id, @Nullable Segment successor) {
-        // TRANSITIONAL: callers that pass null should call dropSuccessor.
-        if (successor == null) {
-            dropSuccessor(sql, id);
-            return;
-        }
         sql.execute(
                 "UPDATE shardline.partition SET successor_id = ?, successor_late = NULL WHERE id = ?",
                 successor.id(),

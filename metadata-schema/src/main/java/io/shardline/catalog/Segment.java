@@ -32,38 +32,6 @@ public record Segment(
     /** The shard that is the coordinator itself. */
     public static final String LOCAL = "local";
 
-    // TRANSITIONAL
-    public Segment(
-            long id,
-            int tableId,
-            TimeRange range,
-            @Nullable String shard,
-            String name,
-            int shapeVersion,
-            long rows,
-            long bytes,
-            long crc,
-            boolean everUsed,
-            List<Long> detectors) {
-        this(
-                id,
-                tableId,
-                range,
-                placeOf(shard),
-                name,
-                shapeVersion,
-                OptionalLong.of(rows),
-                bytes,
-                crc,
-                everUsed,
-                new DropConditions(detectors, false));
-    }
-
-    // TRANSITIONAL
-    public @Nullable String shard() {
-        return isFile() ? null : onShard();
-    }
-
     public boolean isFile() {
         return place instanceof SegmentPlace.InStore;
     }

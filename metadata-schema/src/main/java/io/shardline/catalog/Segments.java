@@ -20,22 +20,9 @@ public final class Segments {
 
     private Segments() {}
 
-    // TRANSITIONAL
+    /** An id that is higher than that of every segment so far, and lower than that of every later one. */
     public static long nextId(Sql sql) {
         return sql.number("SELECT nextval(pg_get_serial_sequence('shardline.segment', 'id'))");
-    }
-
-    // TRANSITIONAL
-    public static Segment intend(
-            Sql sql,
-            long id,
-            TableRow table,
-            TimeRange range,
-            @Nullable String shard,
-            String name,
-            long builder,
-            Duration grace) {
-        return intend(sql, table, range, Segment.placeOf(shard), name, builder, grace);
     }
 
     /**

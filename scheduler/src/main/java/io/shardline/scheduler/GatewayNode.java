@@ -13,17 +13,17 @@ import java.time.Clock;
 /** A member of the cluster that serves the archive and helps with jobs. It has no schedule and no HTTP. */
 public final class GatewayNode implements AutoCloseable {
     private final Resources resources = new Resources();
-    private final LifecycleNode line;
+    private final LifecycleNode lifecycle;
     private final Gateway gateway;
 
     private GatewayNode(Settings settings, Clock clock, FaultPoints faults, Handover handover) {
         try {
-            line = resources.add(LifecycleNode.open(settings, clock, faults));
-            gateway = resources.add(Gateway.start(line, settings.gateway(), handover.runFolder()));
-            new ForeignServers(line.site()).declareTls();
-            line.serve(gateway.port());
-            resources.add(line::withdraw);
-            resources.add(ShardConnectionLimiter.watch(line.site()));
+            lifecycle = resources.add(LifecycleNode.open(settings, clock, faults));
+            gateway = resources.add(Gateway.start(lifecycle, settings.gateway(), handover.runFolder()));
+            lifecycle.foreignServers().declareTls();
+            lifecycle.serve(gateway.port());
+            resources.add(lifecycle::withdraw);
+            resources.add(new ShardConnectionLimiter(lifecycle.coordinator(), lifecycle.shards(), lifecycle.live()).start());
         } catch (RuntimeException e) {
             resources.close();
             throw e;
@@ -38,8 +38,8 @@ public final class GatewayNode implements AutoCloseable {
         return new GatewayNode(settings, clock, faults, handover);
     }
 
-    public LifecycleNode line() {
-        return line;
+    public LifecycleNode lifecycle() {
+        return lifecycle;
     }
 
     public Gateway gateway() {

@@ -1,12 +1,12 @@
 package io.shardline.scheduler;
 
+import io.shardline.ingest.IngestWiring;
 import com.zaxxer.hikari.metrics.micrometer.MicrometerMetricsTrackerFactory;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Database;
 import io.shardline.ingest.Ingester;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.deadlock.DeadlockDetector;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
@@ -60,17 +60,16 @@ public final class ShardlineService implements AutoCloseable {
         Database.trackPoolsWith(new MicrometerMetricsTrackerFactory(meters));
         try {
             GatewayNode member = resources.add(GatewayNode.start(config.settings(), clock, FaultPoints.NONE, handover));
-            node = member.line();
+            node = member.lifecycle();
             configuration = new ConfigWatcher(config, node::reload);
             checkTables(config);
             Timetable timetable = resources.add(new Timetable(config.settings().coordinator(), this::runScheduled));
-            Site site = node.site();
             monitor = new HealthMonitor(
-                    site.coordinator(),
-                    site.shards(),
-                    site.live(),
+                    node.coordinator(),
+                    node.shards(),
+                    node.live(),
                     clock,
-                    new ColdFiles(site.store(), clock),
+                    new ColdFiles(node.store(), clock),
                     crontab,
                     node::identityProblem,
                     this::configurationProblems);
@@ -82,17 +81,17 @@ public final class ShardlineService implements AutoCloseable {
             }
 
             JobLauncher jobs = new JobLauncher(request -> node.run(request, JobProgress.NONE), node::start);
-            Ingester ingester = new Ingester(site, config.http().ingest().maxLineBytes());
+            Ingester ingester = IngestWiring.ingester(node, config.http().ingest().maxLineBytes());
             web = resources.add(new WebServer(
                     config,
                     monitor,
-                    List.of(site.coordinator(), timetable, jobs, ingester, handover, handover.httpCustomizer())));
+                    List.of(node.coordinator(), timetable, jobs, ingester, handover, handover.httpCustomizer())));
             meters.add(web.meters());
             startPeriodicTasks(new Metrics(meters, monitor, member.gateway()), crontab, timetable);
             handover.complete(member.gateway());
             LOG.info(
                     "Node {} is up: dashboard at {}, gateway on {}:{}",
-                    site.node(),
+                    node.name(),
                     url(),
                     config.settings().gateway().bind(),
                     member.gateway().port());
@@ -111,7 +110,7 @@ public final class ShardlineService implements AutoCloseable {
         return new ShardlineService(config, clock, handover);
     }
 
-    public LifecycleNode line() {
+    public LifecycleNode lifecycle() {
         return node;
     }
 
@@ -131,7 +130,7 @@ public final class ShardlineService implements AutoCloseable {
     }
 
     private void startPeriodicTasks(Metrics metrics, CrontabWatcher crontab, Timetable timetable) {
-        DeadlockDetector deadlocks = resources.add(new DeadlockDetector(node.site()));
+        DeadlockDetector deadlocks = resources.add(new DeadlockDetector(node.coordinator(), node.shards()));
         PeriodicTasks tasks = resources.add(new PeriodicTasks());
         tasks.nowAndEvery(HealthMonitor.PERIOD, "monitor", () -> {
             monitor.check();
@@ -153,7 +152,7 @@ public final class ShardlineService implements AutoCloseable {
 
     /** The crontab may name the tables that are in force, and those of this node's file. */
     private List<String> tableNames() {
-        return Stream.concat(node.site().live().tables().stream(), configuration.current().settings().tables().stream())
+        return Stream.concat(node.live().tables().stream(), configuration.current().settings().tables().stream())
                 .map(TablePolicy::name)
                 .distinct()
                 .toList();
@@ -166,9 +165,9 @@ public final class ShardlineService implements AutoCloseable {
     private void checkTables(Config config) {
         Deque<ShardlineException> problems = new ArrayDeque<>();
         node.checkTables().forEach((table, problem) -> problems.add(config.locate(table, problem)));
-        boolean hopeless = problems.size() == node.site().live().tables().size()
+        boolean hopeless = problems.size() == node.live().tables().size()
                 && problems.stream().allMatch(problem -> problem.kind() == Kind.BAD_INPUT)
-                && node.site().coordinator().get(TableRow::all).isEmpty();
+                && node.coordinator().get(TableRow::all).isEmpty();
         ShardlineException fatal = hopeless ? problems.pollLast() : null;
         problems.forEach(problem -> LOG.error(problem.getMessage()));
         if (fatal != null) {
@@ -178,7 +177,7 @@ public final class ShardlineService implements AutoCloseable {
 
     /** Returns false if the job should be tried again soon. The lease keeps two runs of one crontab line apart. */
     private boolean runScheduled(CronLine due) {
-        Optional<Lease> taken = node.site().leases().take("schedule " + due.job() + " " + due.table());
+        Optional<Lease> taken = node.leases().take("schedule " + due.job() + " " + due.table());
         if (taken.isEmpty()) {
             return false;
         }

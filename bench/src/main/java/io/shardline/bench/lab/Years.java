@@ -53,23 +53,23 @@ public final class Years implements AutoCloseable {
         node = GatewayNode.start(
                 Config.read(configure(folder, tables)).settings(), Clock.systemUTC(), FaultPoints.NONE);
         run(
-                node.line(),
+                node.lifecycle(),
                 JobRequest.of(Job.PRECREATE, "history")
                         .with(JobOption.FROM, end)
                         .with(JobOption.TO, end.plusSeconds(1)));
         pass();
-        node.line().site().coordinator().run(sql -> invent(sql, end, days));
+        node.lifecycle().coordinator().run(sql -> invent(sql, end, days));
     }
 
     /** Does now what the node would do in the background. */
     public void analyze() {
-        run(node.line(), JobRequest.of(Job.ANALYZE, "history"));
+        run(node.lifecycle(), JobRequest.of(Job.ANALYZE, "history"));
     }
 
     /** Runs the scheduled jobs, and returns how many steps they took. */
     public long pass() {
         return Stream.of(Job.PRECREATE, Job.ARCHIVE, Job.RETAIN)
-                .mapToLong(job -> run(node.line(), JobRequest.of(job, "history")))
+                .mapToLong(job -> run(node.lifecycle(), JobRequest.of(job, "history")))
                 .sum();
     }
 

@@ -1,5 +1,6 @@
 package io.shardline.integration.failover;
 
+import io.shardline.ingest.IngestWiring;
 import static io.shardline.integration.failover.Production.PROMISED;
 import static io.shardline.integration.failover.Production.assertRefusesWrites;
 import static io.shardline.integration.failover.Production.awaitDoubt;
@@ -44,14 +45,14 @@ class CopiesTest {
                 rig.db.on(production.keep(production.primary.startSnapshot())),
                 rig.db.on(production.promotedCopy()));
         rig.start();
-        List<String> stored = rig.line().site().store().use(store -> store.list(""));
+        List<String> stored = rig.lifecycle().store().use(store -> store.list(""));
 
         for (TestDatabase copy : copies) {
             assertRefusesWrites(copy);
             try (GatewayNode node = production.nodeAt(copy.url())) {
                 assertCannotAct(node);
                 assertRefusesWrites(copy);
-                assertThat(rig.line().site().store().<List<String>>use(store -> store.list("")))
+                assertThat(rig.lifecycle().store().<List<String>>use(store -> store.list("")))
                         .isEqualTo(stored);
             }
         }
@@ -116,11 +117,11 @@ class CopiesTest {
 
     private static void assertCannotAct(GatewayNode node) {
         for (Job job : List.of(Job.PRECREATE, Job.ARCHIVE, Job.RETAIN)) {
-            assertThatThrownBy(() -> node.line().run(Rig.request(job), JobProgress.NONE))
+            assertThatThrownBy(() -> node.lifecycle().run(Rig.request(job), JobProgress.NONE))
                     .hasMessageContaining("claim --clone");
         }
         byte[] csv = "ts,id\n2026-01-01T02:30:00Z,-1\n".getBytes(UTF_8);
-        assertThatThrownBy(() -> new Ingester(node.line().site(), 1000)
+        assertThatThrownBy(() -> IngestWiring.ingester(node.lifecycle(), 1000)
                         .run("events", new ByteArrayInputStream(csv), IngestOptions.DEFAULTS, null, rows -> {}))
                 .hasMessageContaining("claim --clone");
     }

@@ -82,7 +82,7 @@ class PromotionTest {
             production.awaitWrites(rig.db.on(standby));
             await().atMost(PROMISED)
                     .ignoreExceptions()
-                    .untilAsserted(() -> assertThat(node.line()
+                    .untilAsserted(() -> assertThat(node.lifecycle()
                                     .run(Rig.request(Job.ARCHIVE), JobProgress.NONE)
                                     .failures())
                             .isEmpty());
@@ -111,7 +111,7 @@ class PromotionTest {
         awaitDoubt(rig.db, " is gone");
         assertRefusesWrites(rig.db);
         assertThatThrownBy(() -> rig.attempt(Job.ARCHIVE)).hasMessageContaining("lost work");
-        rig.line().claim(true);
+        rig.lifecycle().claim(true);
         rig.run(Job.RECOVER);
         rig.db.execute("DELETE FROM twin WHERE id = 5");
         assertAllGoesOn();

@@ -65,7 +65,7 @@ class StoreOutageTest {
         assertInsertsGoOn();
 
         assertThatThrownBy(() -> rig.attempt(Job.ARCHIVE)).hasMessageContaining("not mounted");
-        assertThatThrownBy(() -> rig.line().claim(true)).hasMessageContaining("Mount it first");
+        assertThatThrownBy(() -> rig.lifecycle().claim(true)).hasMessageContaining("Mount it first");
         assertThat(rig.store).isEmptyDirectory();
         mount();
         assertArchivingGoesOn();

@@ -156,6 +156,6 @@ class ForkRefusalTest {
     }
 
     private static void fork(Rig copy, Rig source) {
-        new Fork(copy.settings(), source.settings(), TimeRange.ALL, copy.clock, FaultPoints.NONE).run(JobProgress.NONE);
+        new Fork(copy.settings(), source.settings(), TimeRange.ALL, FaultPoints.NONE).run(JobProgress.NONE);
     }
 }

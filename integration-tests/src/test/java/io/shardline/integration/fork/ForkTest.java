@@ -303,7 +303,7 @@ class ForkTest {
         copy.run(Job.VERIFY);
         own.assertSameRows();
         copy.run(Job.LEAVE, JobOption.TABLE, "events");
-        copy.line().uninstall();
+        copy.lifecycle().uninstall();
         own.assertSameRows();
     }
 }

@@ -52,7 +52,7 @@ class SecrecyTest {
             for (GatewayNode node : List.of(wide, rig.node())) {
                 login(node, Gateways.password(rig.db), "&sslmode=require&channelBinding=require");
             }
-            new ForeignServers(rig.line().site()).updateGateway();
+            rig.lifecycle().foreignServers().updateGateway();
             assertThat(Gateways.options(rig.db, GATEWAY)).containsEntry("sslmode", "require");
             rig.stop(rig.node());
             table.same("SELECT * FROM {t}");
@@ -63,7 +63,7 @@ class SecrecyTest {
 
     @Test
     void anEarlierReleaseKeepsItsWayInUntilItsLastNodeHasLeft() throws SQLException {
-        rig.line().site().store().write(rig.line().site().installation() + "/nodes/old", "");
+        rig.lifecycle().store().write(rig.lifecycle().installation() + "/nodes/old", "");
         // What such a node enters and sets up. It borrows the port of a gateway of ours.
         rig.db.execute("""
                 INSERT INTO shardline.node (name, gateway_host, gateway_port, near) VALUES ('old', '127.0.0.1', %d, '{}');
@@ -75,7 +75,7 @@ class SecrecyTest {
         try {
             assertThat(Gateways.options(rig.db, GATEWAY)).containsEntry("sslmode", "disable");
             login(wide, "exposed", "&sslmode=disable");
-            assertThatThrownBy(rig.line()::rotateGatewayPassword).hasMessageContaining("earlier release");
+            assertThatThrownBy(rig.lifecycle()::rotateGatewayPassword).hasMessageContaining("earlier release");
 
             rig.db.execute("DELETE FROM shardline.lease WHERE holder = 'old'");
             await().atMost(Duration.ofSeconds(30))
@@ -93,7 +93,7 @@ class SecrecyTest {
     void nothingInOurCatalogOpensTheGateway() {
         TestDatabase reader = rig.db.asNewRole();
         rig.db.asSuperuser().execute("GRANT pg_read_all_data TO " + reader.user());
-        rig.line().rotateGatewayPassword();
+        rig.lifecycle().rotateGatewayPassword();
 
         List<String> values = reader.rows(
                 "SELECT value FROM shardline.installation i, jsonb_each_text(to_jsonb(i)) WHERE value <> ''");
@@ -109,19 +109,19 @@ class SecrecyTest {
     @Test
     void thePreviousPasswordWorksForAWhileAndNoneAfterACutOff() throws SQLException {
         String first = Gateways.password(rig.db);
-        rig.line().rotateGatewayPassword();
+        rig.lifecycle().rotateGatewayPassword();
         String second = Gateways.password(rig.db);
         login(rig.node(), first, "");
         rig.db.execute("UPDATE shardline.installation SET rotated_at = now() - interval '1 hour'");
         assertRefused(first);
 
-        rig.line().rotateGatewayPassword();
+        rig.lifecycle().rotateGatewayPassword();
         String third = Gateways.password(rig.db);
         rig.db.execute("SELECT shardline.cut_off()");
         List.of(second, third, rig.db.value("SELECT gateway_password FROM shardline.installation"))
                 .forEach(SecrecyTest::assertRefused);
 
-        rig.line().claim(true);
+        rig.lifecycle().claim(true);
         table.same("SELECT * FROM {t}");
     }
 
@@ -166,7 +166,7 @@ class SecrecyTest {
                 old.maxLockTimeout(),
                 old.tables());
         try (LifecycleNode line = LifecycleNode.open(settings, rig.clock, FaultPoints.NONE)) {
-            new ForeignServers(line.site()).updateShards();
+            line.foreignServers().updateShards();
         }
         return Gateways.options(unserved.db, "shardline_shard_far");
     }

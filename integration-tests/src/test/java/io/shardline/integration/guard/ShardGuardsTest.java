@@ -1,5 +1,6 @@
 package io.shardline.integration.guard;
 
+import io.shardline.catalog.sql.TableLocks;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -86,7 +87,7 @@ class ShardGuardsTest {
             Twin twin = rig.events();
             rig.start().fill(twin, 3, 250);
             TestDatabase shard = rig.shards.get("s1");
-            String schema = "shardline_" + rig.line().site().installation();
+            String schema = "shardline_" + rig.lifecycle().installation();
             rig.db.execute(
                     "DROP FUNCTION shardline_data.events_1_guard_write, shardline_data.events_1_guard_plan CASCADE");
             shard.execute("DROP FUNCTION %1$s.log_write, %1$s.hide_failing_row, %1$s.answer_from_log CASCADE"
@@ -94,8 +95,8 @@ class ShardGuardsTest {
             rig.shardTables().forEach(table -> shard.execute("ALTER TABLE " + table + " REPLICA IDENTITY DEFAULT"));
             assertThat(rig.db.rows("BEGIN; " + SHIFT).get(0)).isNotEqualTo("500");
 
-            new GuardRepair(rig.line().site())
-                    .run(rig.line().site().coordinator().get(sql -> ManagedTable.byId(sql, 1)));
+            new GuardRepair(rig.lifecycle().coordinator(), rig.lifecycle().shards(), new TableLocks(rig.settings().lockTimeout()))
+                    .run(rig.lifecycle().coordinator().get(sql -> ManagedTable.byId(sql, 1)));
 
             assertThatThrownBy(() -> rig.db.execute(SHIFT)).hasMessageContaining("temporary table");
             shard.asSuperuser().execute("CREATE PUBLICATION everything FOR ALL TABLES");

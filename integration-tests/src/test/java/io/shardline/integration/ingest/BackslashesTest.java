@@ -1,5 +1,6 @@
 package io.shardline.integration.ingest;
 
+import io.shardline.ingest.IngestWiring;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -68,7 +69,7 @@ class BackslashesTest extends WideTableCase {
 
         assertThat(IngestCase.send(rig, "t", body, "old").alreadyStored()).isOne();
         IngestOptions other = IngestOptions.parse(Map.of("null", "\\N"));
-        assertThatThrownBy(() -> new Ingester(rig.line().site(), IngestCase.MAX_LINE)
+        assertThatThrownBy(() -> IngestWiring.ingester(rig.lifecycle(), IngestCase.MAX_LINE)
                         .run("t", new ByteArrayInputStream(body.getBytes(UTF_8)), other, "old", rows -> {}))
                 .hasMessageContaining("other content or options");
     }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.shardline.catalog.TimeRange;
-import io.shardline.catalog.sql.TableLocks;
+import io.shardline.support.RetryPolicy;
 import io.shardline.ingest.IngestResult;
 import io.shardline.ingest.PartialCommit;
 import io.shardline.integration.Rig;
@@ -79,7 +79,7 @@ class ExactlyOnceTest {
                 CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
                 CREATE TRIGGER pass BEFORE INSERT ON events FOR EACH ROW EXECUTE FUNCTION pass()""");
         send(expected(0), "makes the tables for receipts");
-        String schema = rig.line().site().shards().schemaOn("s1");
+        String schema = rig.lifecycle().shards().schemaOn("s1");
         int partial = 0;
         for (String shard : List.of("s1", "s2")) {
             rig.shards.get(shard).execute("""
@@ -130,7 +130,7 @@ class ExactlyOnceTest {
     @Test
     void oldKeysAndReceiptsAreForgotten() {
         send(expected(0), "key");
-        String receipts = rig.line().site().shards().schemaOn("s1") + ".ingest_receipt";
+        String receipts = rig.lifecycle().shards().schemaOn("s1") + ".ingest_receipt";
         rig.db.execute("UPDATE shardline.ingest_request SET created_at = now() - interval '8 days'");
         rig.shards.get("s1").execute("UPDATE " + receipts + " SET created_at = now() - interval '15 days'");
 
@@ -163,7 +163,7 @@ class ExactlyOnceTest {
             for (; !over.get(); sent++) {
                 send(expected(sent), sent % 2 == 0 ? null : "key " + sent);
                 // A partition that is written to all the time would never get to move.
-                TableLocks.backOff(sent % 5);
+                RetryPolicy.CONTENTION.pause(sent % 5);
             }
             return sent;
         });

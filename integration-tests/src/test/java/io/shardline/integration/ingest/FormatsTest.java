@@ -1,5 +1,6 @@
 package io.shardline.integration.ingest;
 
+import io.shardline.ingest.IngestWiring;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -188,7 +189,7 @@ class FormatsTest {
 
         InputStream members =
                 new SequenceInputStream(new ByteArrayInputStream(first), new ByteArrayInputStream(gzip(ROW + "2\n")));
-        new Ingester(rig.line().site(), IngestCase.MAX_LINE)
+        IngestWiring.ingester(rig.lifecycle(), IngestCase.MAX_LINE)
                 .run("t", members, IngestOptions.DEFAULTS, null, rows -> {});
 
         assertThat(rig.db.rows("SELECT the_id FROM t")).containsExactly("1", "2");

@@ -1,5 +1,6 @@
 package io.shardline.integration.ingest;
 
+import io.shardline.ingest.IngestWiring;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -24,12 +25,12 @@ final class IngestCase {
     private IngestCase() {}
 
     static IngestResult send(Rig rig, String table, String body, String key) {
-        return new Ingester(rig.line().site(), MAX_LINE)
+        return IngestWiring.ingester(rig.lifecycle(), MAX_LINE)
                 .run(table, new ByteArrayInputStream(body.getBytes(UTF_8)), IngestOptions.DEFAULTS, key, rows -> {});
     }
 
     static IngestResult send(Rig rig, String table, byte[] body, Map<String, String> options) {
-        return new Ingester(rig.line().site(), MAX_LINE)
+        return IngestWiring.ingester(rig.lifecycle(), MAX_LINE)
                 .run(table, new ByteArrayInputStream(body), IngestOptions.parse(options), null, rows -> {});
     }
 

@@ -1,5 +1,6 @@
 package io.shardline.integration.ingest;
 
+import io.shardline.ingest.IngestWiring;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -52,7 +53,7 @@ class OutageTest {
     void aConnectionThatIsLostBetweenTwoBatchesIsUnavailable() {
         // PostgreSQL is asked what times of this form mean, once for each batch of rows.
         String csv = "ts,id\n" + "Jan 1 2026 01:00,1\n".repeat(20_000);
-        Ingester ingester = new Ingester(rig.line().site(), IngestCase.MAX_LINE);
+        Ingester ingester = IngestWiring.ingester(rig.lifecycle(), IngestCase.MAX_LINE);
 
         assertThatThrownBy(() -> ingester.run(
                         "events",

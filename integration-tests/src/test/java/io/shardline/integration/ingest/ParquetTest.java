@@ -1,5 +1,6 @@
 package io.shardline.integration.ingest;
 
+import io.shardline.ingest.IngestWiring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -112,7 +113,7 @@ class ParquetTest extends WideTableCase {
         Upload upload =
                 new Upload(new ByteArrayInputStream(SamplesTest.sample("pandas.parquet")), (1L << 30) + 1, null);
 
-        assertThatThrownBy(() -> new Ingester(rig.line().site(), IngestCase.MAX_LINE)
+        assertThatThrownBy(() -> IngestWiring.ingester(rig.lifecycle(), IngestCase.MAX_LINE)
                         .run("t", upload, IngestOptions.DEFAULTS, null, rows -> {}))
                 .isInstanceOf(InputTooLarge.class)
                 .hasMessageContainingAll("1 GB", "shardline load");
@@ -140,7 +141,7 @@ class ParquetTest extends WideTableCase {
             try (Stream<Path> files = Files.walk(source.store)) {
                 for (Path file : files.filter(path -> path.toString().endsWith(".parquet"))
                         .toList()) {
-                    new FileLoader(rig.line(), IngestCase.MAX_LINE, IngestOptions.DEFAULTS, (what, count) -> {})
+                    IngestWiring.loader(rig.lifecycle(), IngestCase.MAX_LINE, IngestOptions.DEFAULTS, (what, count) -> {})
                             .load("t", file, null);
                 }
             }

@@ -226,7 +226,7 @@ class ArchivalTest {
             rig.alter(twin, "ALTER TABLE {t} ALTER note TYPE text");
             rig.db.execute(
                     "INSERT INTO events SELECT '2026-01-01 00:30Z', n, 1, repeat('x', 100000) FROM generate_series(1, 600) n");
-            long run = rig.line().start(Rig.request(Job.ARCHIVE));
+            long run = rig.lifecycle().start(Rig.request(Job.ARCHIVE));
             await().until(() -> rig.db.number(
                             "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'COPY%'")
                     == 1);
@@ -235,7 +235,7 @@ class ArchivalTest {
                     "SET application_name = migration; SET lock_timeout = '30s'; ALTER TABLE events ADD level integer");
 
             assertThat(rig.db.number("SELECT count(*) FROM events")).isEqualTo(600);
-            rig.line().site().coordinator().run(sql -> JobRun.cancel(sql, run));
+            rig.lifecycle().coordinator().run(sql -> JobRun.cancel(sql, run));
             await().atMost(Duration.ofMinutes(1))
                     .until(() -> rig.db
                             .value("SELECT state FROM shardline.job_run WHERE id = " + run)

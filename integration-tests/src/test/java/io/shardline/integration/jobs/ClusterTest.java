@@ -159,7 +159,7 @@ class ClusterTest {
                 GatewayNode second = rig.addNode(FaultPoints.NONE);
                 rig.stop(rig.node());
                 traffic.awaitTurns();
-                second.line().rotateGatewayPassword();
+                second.lifecycle().rotateGatewayPassword();
             }
         }
     }
@@ -175,7 +175,7 @@ class ClusterTest {
             login.execute("ALTER ROLE " + login.user() + " PASSWORD 'it''s new'");
             rig.shards.put("s1", new TestDatabase(login.port(), login.name(), login.user(), "it's new"));
 
-            rig.addNode(FaultPoints.NONE).line().run(Rig.request(Job.PRECREATE), JobProgress.NONE);
+            rig.addNode(FaultPoints.NONE).lifecycle().run(Rig.request(Job.PRECREATE), JobProgress.NONE);
             rig.run(Job.VERIFY);
 
             twin.assertSameRows();
@@ -232,7 +232,7 @@ class ClusterTest {
             Twin twin = rig.events();
             rig.start().fill(twin, 3, 10);
             rig.run(Job.ARCHIVE);
-            Store other = rig.addNode(FaultPoints.NONE).line().site().store().unwrap();
+            Store other = rig.addNode(FaultPoints.NONE).lifecycle().store().unwrap();
             for (String key : rig.files()) {
                 other.open(key).close();
             }
@@ -241,7 +241,7 @@ class ClusterTest {
             rig.run(Job.ERASE, JobOption.TABLE, "events", JobOption.WHERE, "id = 15");
 
             assertThat(other.cached()).isNotEmpty().isSubsetOf(rig.files());
-            assertThat(rig.line().site().store().unwrap().cached()).isSubsetOf(rig.files());
+            assertThat(rig.lifecycle().store().unwrap().cached()).isSubsetOf(rig.files());
             rig.db.execute("DELETE FROM twin WHERE id = 15");
             twin.assertSameRows();
             rig.run(Job.VERIFY);

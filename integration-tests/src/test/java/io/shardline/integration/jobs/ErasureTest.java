@@ -45,7 +45,7 @@ class ErasureTest {
             rig.faults = point -> {
                 if (point.equals("before swap") && first.getAndSet(false)) {
                     if (archiveJobInterferes) {
-                        other.line().run(Rig.request(Job.ARCHIVE), JobProgress.NONE);
+                        other.lifecycle().run(Rig.request(Job.ARCHIVE), JobProgress.NONE);
                     }
                     throw Kind.BUSY.error("A reader holds the block", "");
                 }

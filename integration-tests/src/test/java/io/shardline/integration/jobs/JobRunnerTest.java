@@ -45,7 +45,7 @@ class JobRunnerTest {
         try (Rig rig = Rig.withShards(0)) {
             rig.events();
             List<String> heard = new ArrayList<>();
-            rig.start().line().addJobListener((job, outcome, duration) -> {
+            rig.start().lifecycle().addJobListener((job, outcome, duration) -> {
                 heard.add(job.label() + " " + outcome.label());
             });
             rig.run(Job.PRECREATE);
@@ -73,7 +73,7 @@ class JobRunnerTest {
         rig.faults = point -> {
             if (point.equals("after expire")) {
                 rig.faults = FaultPoints.NONE;
-                rig.line().reload(rig.settings());
+                rig.lifecycle().reload(rig.settings());
             }
         };
     }

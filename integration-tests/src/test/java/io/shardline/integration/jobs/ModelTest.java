@@ -132,7 +132,7 @@ class ModelTest {
     }
 
     private void move() {
-        List<String> shards = rig.line().site().shards().names();
+        List<String> shards = rig.lifecycle().shards().names();
         String shard = shards.get(random.nextInt(shards.size()));
         if (shards.size() > 1 && random.nextInt(3) == 0) {
             // It may have to leave the live block's partitions where they are.

@@ -85,9 +85,9 @@ class OverlappingJobsTest {
             GatewayNode other = rig.addNode(point -> {});
             AtomicBoolean first = new AtomicBoolean(true);
 
-            JobResult result = rig.line().run(Rig.request(Job.VERIFY), (done, total, step) -> {
+            JobResult result = rig.lifecycle().run(Rig.request(Job.VERIFY), (done, total, step) -> {
                 if (first.getAndSet(false)) {
-                    other.line().run(Rig.request(Job.ARCHIVE), JobProgress.NONE);
+                    other.lifecycle().run(Rig.request(Job.ARCHIVE), JobProgress.NONE);
                 }
             });
 
@@ -108,7 +108,7 @@ class OverlappingJobsTest {
             rig.events();
             AtomicBoolean first = new AtomicBoolean(true);
 
-            JobResult result = rig.start().line().run(Rig.request(Job.RECOVER), (done, total, step) -> {
+            JobResult result = rig.start().lifecycle().run(Rig.request(Job.RECOVER), (done, total, step) -> {
                 if (first.getAndSet(false)) {
                     rig.run(Job.RECOVER, JobOption.TABLE, "events");
                 }
@@ -123,7 +123,7 @@ class OverlappingJobsTest {
     private static List<JobResult> runAtOnce(GatewayNode one, GatewayNode other, JobRequest... requests) {
         List<CompletableFuture<JobResult>> runs = IntStream.range(0, requests.length)
                 .mapToObj(i -> CompletableFuture.supplyAsync(
-                        () -> (i % 2 == 0 ? one : other).line().run(requests[i], JobProgress.NONE),
+                        () -> (i % 2 == 0 ? one : other).lifecycle().run(requests[i], JobProgress.NONE),
                         work -> new Thread(work).start()))
                 .toList();
         List<JobResult> results = runs.stream().map(CompletableFuture::join).toList();

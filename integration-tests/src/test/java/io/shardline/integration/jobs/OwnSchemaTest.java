@@ -38,7 +38,7 @@ class OwnSchemaTest {
         db.execute("CREATE TABLE node (mine integer); INSERT INTO node VALUES (1)");
         assertThat(db.rows("SELECT mine FROM public.node")).containsExactly("1");
 
-        rig.line().uninstall();
+        rig.lifecycle().uninstall();
         assertThat(db.value("SHOW search_path")).isEqualTo("\"$user\", public");
         assertThat(db.rows("SELECT FROM pg_db_role_setting WHERE setrole = 'shardline'::regrole"))
                 .isEmpty();
@@ -61,7 +61,7 @@ class OwnSchemaTest {
         assertThat(db.value(HOME + "'invoices'")).isEqualTo("public");
         assertThat(db.value("SELECT twice(id) FROM big_orders")).isEqualTo("2");
 
-        rig.line().uninstall();
+        rig.lifecycle().uninstall();
         assertThat(db.value("SELECT twice(id) FROM big_orders")).isEqualTo("2");
         assertThat(db.rows("SELECT tablename FROM pg_tables WHERE schemaname LIKE 'shardline%'"))
                 .containsExactly("orders");

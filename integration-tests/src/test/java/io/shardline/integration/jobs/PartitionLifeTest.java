@@ -317,10 +317,10 @@ class PartitionLifeTest {
             rig.run(Job.PRECREATE);
             rig.run(Job.ARCHIVE);
             twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01 00:10Z', 100), ('2026-01-11 12:10Z', 101)");
-            assertThatThrownBy(rig.line()::uninstall).hasMessageContaining("public.events");
+            assertThatThrownBy(rig.lifecycle()::uninstall).hasMessageContaining("public.events");
 
             rig.run(Job.LEAVE, JobOption.TABLE, "events");
-            rig.line().uninstall();
+            rig.lifecycle().uninstall();
             rig.stop();
 
             twin.assertSameRows();

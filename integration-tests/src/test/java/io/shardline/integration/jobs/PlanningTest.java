@@ -1,17 +1,16 @@
 package io.shardline.integration.jobs;
 
+import io.shardline.lifecycle.node.NodeWiring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardline.integration.Rig;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobRegistry;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.Plan;
-import io.shardline.lifecycle.node.JobWiring;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.support.FaultPoints;
 import io.shardline.table.archive.ArchiveReader;
@@ -48,21 +47,20 @@ class PlanningTest {
                 throw new AssertionError("Planning reached " + point);
             };
 
-            try (Site site = Site.open(rig.settings(), rig.clock, noDurableStep, coordinator -> {})) {
-                JobRegistry registry = JobWiring.registry(
-                        site, new ArchiveReader(site.store()), () -> noDurableStep.reach("the gateway check"));
+            try (NodeWiring wiring = NodeWiring.open(rig.settings(), rig.clock, noDurableStep, coordinator -> {})) {
+                JobRegistry registry = wiring.jobs( () -> noDurableStep.reach("the gateway check"));
                 for (Job job : Job.values()) {
-                    TablePolicy policy = site.live().tables().get(job == Job.ADOPT ? 2 : 0);
+                    TablePolicy policy = rig.settings().tables().get(job == Job.ADOPT ? 2 : 0);
                     assertThat(stepsOf(plan(rig, registry, job, policy)).steps())
                             .as(job.label())
                             .isNotEmpty();
                 }
                 Plan first =
-                        plan(rig, registry, Job.PRECREATE, site.live().tables().get(1));
+                        plan(rig, registry, Job.PRECREATE, rig.settings().tables().get(1));
                 assertThat(stepsOf(first).later())
                         .isNotEmpty()
                         .allMatch(line -> line.startsWith("create public.fresh"));
-                assertThatThrownBy(() -> site.coordinator().run(sql -> sql.execute("DELETE FROM shardline.hold")))
+                assertThatThrownBy(() -> rig.db.execute("DELETE FROM shardline.hold"))
                         .hasMessageContaining("read-only");
             }
             assertThat(storeContents(rig)).isEqualTo(files);

@@ -88,7 +88,7 @@ class RecoveryTest {
                     copy.manage("events");
                     assertThatThrownBy(() -> copy.start().attempt(Job.ARCHIVE)).hasMessageContaining("claim --clone");
 
-                    copy.line().claim(inProduction);
+                    copy.lifecycle().claim(inProduction);
 
                     if (inProduction) {
                         copy.run(Job.ARCHIVE);
@@ -129,7 +129,7 @@ class RecoveryTest {
                 Twin its = new Twin(promoted.db, "events", "twin");
                 assertThatThrownBy(its::assertSameRows).hasMessageContaining("does not exist");
 
-                promoted.line().claim(true);
+                promoted.lifecycle().claim(true);
                 promoted.run(Job.RECOVER);
 
                 its.assertSameRows();

@@ -108,7 +108,7 @@ class RefusedTableTest {
             rig.policies.get(0).retain = null;
             rig.start().run(Job.RETAIN);
             rig.run(Job.LEAVE, JobOption.TABLE, "events");
-            rig.line().uninstall();
+            rig.lifecycle().uninstall();
 
             rig.db.execute("DELETE FROM twin WHERE tenant = 3");
             twin.assertSameRows();

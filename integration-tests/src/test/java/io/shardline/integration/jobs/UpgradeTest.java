@@ -1,5 +1,6 @@
 package io.shardline.integration.jobs;
 
+import io.shardline.ingest.IngestWiring;
 import static io.shardline.integration.Rig.hour;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -54,7 +55,7 @@ class UpgradeTest {
 
             rig.start();
             twin.assertSame("SELECT id FROM {t} WHERE ts < '2026-01-01 01:00Z' ORDER BY id");
-            rig.line().claim(true);
+            rig.lifecycle().claim(true);
 
             rig.run(Job.VERIFY);
             assertThat(rig.statesBefore(Rig.hour(3))).containsExactly("archived", "archived", "hot");
@@ -116,7 +117,7 @@ class UpgradeTest {
                 hideTheRestore(rig.db, "shardline_data.events_3_late");
                 rig.start();
             } else {
-                rig.start().line().claim(true);
+                rig.start().lifecycle().claim(true);
             }
 
             pendingChangeIsMade(rig);
@@ -149,12 +150,12 @@ class UpgradeTest {
                         "hot s1",
                         "hot local",
                         "hot s1");
-        List<JobRun> runs = rig.line().site().coordinator().get(sql -> JobRun.latest(sql, 100));
+        List<JobRun> runs = rig.lifecycle().coordinator().get(sql -> JobRun.latest(sql, 100));
         assertThat(runs)
                 .hasSize(23)
                 .extracting(run -> Json.read(run.request(), JobRequest.class))
                 .contains(Rig.request(Job.ERASE, JobOption.TABLE, EVENTS, JobOption.WHERE, "..."));
-        assertThat(rig.line()
+        assertThat(rig.lifecycle()
                         .run(JobRequest.of(Job.RETAIN, JobRequest.SCHEDULE), JobProgress.NONE)
                         .summary())
                 .isEqualTo("paused");
@@ -180,7 +181,7 @@ class UpgradeTest {
         Map.of("done", 10, "unanswered", 20).forEach((key, id) -> {
             String csv = "ts,id\n2026-01-01T00:40:00Z,%d\n2026-01-01T04:40:00Z,%d\n2026-01-01T05:40:00Z,%d\n"
                     .formatted(id, id + 1, id + 2);
-            new Ingester(rig.line().site(), 1000)
+            IngestWiring.ingester(rig.lifecycle(), 1000)
                     .run(
                             EVENTS,
                             new ByteArrayInputStream(csv.getBytes(UTF_8)),
@@ -234,7 +235,7 @@ class UpgradeTest {
 
     private static void everythingCanBeHandedBack(Rig rig) {
         rig.policies.forEach(policy -> rig.run(Job.LEAVE, JobOption.TABLE, policy.name));
-        rig.line().uninstall();
+        rig.lifecycle().uninstall();
         assertSameRows(rig);
     }
 
@@ -252,7 +253,7 @@ class UpgradeTest {
     }
 
     private static List<String> troubles(Rig rig) {
-        return rig.line().site().coordinator().get(Trouble::all).stream()
+        return rig.lifecycle().coordinator().get(Trouble::all).stream()
                 .map(Trouble::subject)
                 .toList();
     }

@@ -43,9 +43,9 @@ class WantedSettingsTest {
 
         TestDatabase oldPrimary = rig.shards.get("s1");
         TestDatabase promoted = spare;
-        LifecycleNode stale = rig.addNode(old).line();
+        LifecycleNode stale = rig.addNode(old).lifecycle();
         rig.shards.put("s1", promoted);
-        rig.addNode(file("a")).line().run(Rig.request(Job.PRECREATE), JobProgress.NONE);
+        rig.addNode(file("a")).lifecycle().run(Rig.request(Job.PRECREATE), JobProgress.NONE);
         String tables = "SELECT count(*) FROM pg_class";
         long onOldPrimary = oldPrimary.number(tables);
 
@@ -77,24 +77,24 @@ class WantedSettingsTest {
 
         rig.run(Job.RETAIN);
         twin.assertSameRows();
-        run(rig.addNode(oldOfNewcomer).line(), Job.RETAIN);
+        run(rig.addNode(oldOfNewcomer).lifecycle(), Job.RETAIN);
         rig.stop();
         events.retain = Duration.ofDays(9);
         try (LifecycleNode command = open(file("laptop"))) {
             run(command, Job.RETAIN);
         }
-        run(rig.addNode(oldOfB).line(), Job.RETAIN);
+        run(rig.addNode(oldOfB).lifecycle(), Job.RETAIN);
         twin.assertSameRows();
 
         rig.stop();
-        run(rig.addNode(oldOfA).line(), Job.RETAIN);
+        run(rig.addNode(oldOfA).lifecycle(), Job.RETAIN);
         assertThat(rig.db.number("SELECT count(*) FROM events")).isZero();
     }
 
     @Test
     void aReloadAddsATableAndAShardOnEveryNodeAndRefusesToLoseData() {
-        LifecycleNode edited = rig.addNode(file("a")).line();
-        LifecycleNode other = rig.addNode(file("b")).line();
+        LifecycleNode edited = rig.addNode(file("a")).lifecycle();
+        LifecycleNode other = rig.addNode(file("b")).lifecycle();
         rig.fill(twin, 2, 10);
         rig.db.execute("CREATE TABLE more (ts timestamptz NOT NULL) PARTITION BY RANGE (ts)");
         rig.manage("public.more").shards = List.of("s2");
@@ -125,12 +125,12 @@ class WantedSettingsTest {
                 shard.url().replace("127.0.0.1", "localhost") + "?sslpassword=hunter2&password=" + shard.password();
         Endpoint endpoint = Endpoint.of(alias, shard.user(), shard.password());
         LifecycleNode other = rig.addNode(withShard(file("b"), new ShardSettings("s1", endpoint, 1, Map.of())))
-                .line();
+                .lifecycle();
         rig.fill(twin, 1, 10);
 
         assertThat(serverOption("host")).isEqualTo("localhost");
-        assertThat(rig.line().site().shards().get("s1").endpoint().url()).isEqualTo(shard.url());
-        assertThat(rig.line().settingsDifferences()).isEmpty();
+        assertThat(rig.lifecycle().shards().get("s1").endpoint().url()).isEqualTo(shard.url());
+        assertThat(rig.lifecycle().settingsDifferences()).isEmpty();
         Settings withPassword =
                 withShard(file("b"), new ShardSettings("s1", endpoint, 1, Map.of("password", "hunter2")));
         assertThatThrownBy(() -> other.reload(withPassword))
@@ -173,7 +173,7 @@ class WantedSettingsTest {
     @Test
     void theCrontabAndTheGatewaysOptionsAreNotUndoneEither() {
         Settings old = file("b");
-        LifecycleNode stale = rig.addNode(old).line();
+        LifecycleNode stale = rig.addNode(old).lifecycle();
         assertThat(stale.agreeOnCrontab("@hourly retain")).isEqualTo("@hourly retain");
         rig.gateway = was -> new GatewaySettings(
                 was.bind(),
@@ -187,10 +187,10 @@ class WantedSettingsTest {
                 was.temporaryFolder(),
                 was.temporaryBytes(),
                 was.exactConnections());
-        rig.addNode(file("a")).line().agreeOnCrontab("@daily retain");
+        rig.addNode(file("a")).lifecycle().agreeOnCrontab("@daily retain");
         rig.stop();
 
-        LifecycleNode restarted = rig.addNode(old).line();
+        LifecycleNode restarted = rig.addNode(old).lifecycle();
 
         assertThat(restarted.agreeOnCrontab("@hourly retain")).isEqualTo("@daily retain");
         assertThat(rig.db.rows("SELECT srvoptions FROM pg_foreign_server").toString())

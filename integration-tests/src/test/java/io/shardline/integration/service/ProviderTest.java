@@ -143,7 +143,7 @@ class ProviderTest {
         assertThat(health.status()).isEqualTo(503);
         assertThat(health.body()).contains(oldest, "Glacier");
         assertThat(findings(Level.FAIL)).anyMatch(fault -> fault.message().contains("Glacier"));
-        service.line().site().store().unwrap().evict(oldest);
+        service.lifecycle().store().unwrap().evict(oldest);
         assertThatThrownBy(() -> line.coordinator.rows("SELECT * FROM api_calls"))
                 .hasMessageContainingAll("Glacier", "lifecycle rule")
                 .hasMessageNotContaining("permissions");

@@ -31,7 +31,7 @@ class ForkSourceTest {
             TestDatabase promoted = rig.shards.remove("s2");
             Settings stale = rig.start().settings();
             rig.shards.put("s1", promoted);
-            rig.line().reload(rig.settings());
+            rig.lifecycle().reload(rig.settings());
             try (ForkSource production = ForkSource.open(stale, rig.home)) {
                 String database = production.shards().get("s1").get(sql -> sql.text("SELECT current_database()"));
                 assertThat(database).isEqualTo(promoted.name());

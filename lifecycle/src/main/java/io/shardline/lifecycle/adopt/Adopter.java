@@ -3,7 +3,6 @@ package io.shardline.lifecycle.adopt;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.policy.TablePolicy;
 import java.time.Clock;
@@ -18,11 +17,6 @@ public final class Adopter {
         this.coordinator = coordinator;
         this.steps = steps;
         this.clock = clock;
-    }
-
-    // TRANSITIONAL
-    public Adopter(Site site) {
-        this(site.coordinator(), new DurableSteps(site.faults(), site.locks()), site.clock());
     }
 
     /** Surveys the table, and throws if anything blocks its adoption. Only the steps of the result write. */

@@ -11,7 +11,6 @@ import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.layout.BlockChild;
 import io.shardline.table.shard.ShardTables;
@@ -35,11 +34,6 @@ public final class StatisticsRefresher {
         this.coordinator = coordinator;
         this.shards = shards;
         this.locks = locks;
-    }
-
-    // TRANSITIONAL
-    public StatisticsRefresher(Site site) {
-        this(site.coordinator(), site.shards(), site.locks());
     }
 
     private record Size(String name, long rows, long bytes) {}

@@ -5,17 +5,11 @@ import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.PurgeRequests;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.table.archive.ArchiveStore;
 import java.util.List;
 
 /** Gets files that have left the store out of every node's read cache. */
 public record CachePurger(Database coordinator, ArchiveStore store, String node) {
-
-    // TRANSITIONAL
-    public CachePurger(Site site) {
-        this(site.coordinator(), site.store(), site.node());
-    }
 
     /** Asks all nodes to do so, and returns the request's number. */
     public long requestPurge() {

@@ -5,7 +5,6 @@ import io.shardline.catalog.Installation;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
@@ -41,11 +40,6 @@ public record CoordinatorIdentity(Database coordinator, ArchiveStore store, Stri
                     "Give every node the same shared folder or bucket; if the archive was moved, move all of it",
                     null);
         }
-    }
-
-    // TRANSITIONAL
-    public CoordinatorIdentity(Site site) {
-        this(site.coordinator(), site.store(), site.installation());
     }
 
     /** Throws unless this coordinator may change the shards and the store. */

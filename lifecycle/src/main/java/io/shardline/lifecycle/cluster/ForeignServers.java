@@ -9,7 +9,6 @@ import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.SettingsVersions;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.config.WantedSettings;
 import io.shardline.support.ShardlineException;
@@ -24,16 +23,6 @@ import java.util.UUID;
 public record ForeignServers(
         Database coordinator, String node, GatewayTls encryption, LiveSettings live, ShardServers shardServers) {
     public static final String GATEWAY_USER = "shardline";
-
-    // TRANSITIONAL
-    public ForeignServers(Site site) {
-        this(
-                site.coordinator(),
-                site.node(),
-                site.settings().gateway().encryption(),
-                site.live(),
-                new ShardServers(site.coordinator(), site.shards(), site.live()));
-    }
 
     public void updateShards() {
         shardServers.update();

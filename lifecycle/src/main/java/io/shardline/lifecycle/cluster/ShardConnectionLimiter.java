@@ -3,7 +3,6 @@ package io.shardline.lifecycle.cluster;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.support.PeriodicTasks;
 import io.shardline.table.shard.ShardSettings;
@@ -63,11 +62,6 @@ public final class ShardConnectionLimiter {
         this.coordinator = coordinator;
         this.shards = shards;
         this.live = live;
-    }
-
-    // TRANSITIONAL
-    public static PeriodicTasks watch(Site site) {
-        return new ShardConnectionLimiter(site.coordinator(), site.shards(), site.live()).start();
     }
 
     /** Watches every shard, including those that are added later, until the result is closed. */

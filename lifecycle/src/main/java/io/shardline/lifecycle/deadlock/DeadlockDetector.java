@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.toMap;
 
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.Threads;
@@ -54,11 +53,6 @@ public final class DeadlockDetector implements AutoCloseable {
     public DeadlockDetector(Database coordinator, Shards shards) {
         this.coordinator = coordinator;
         this.shards = shards;
-    }
-
-    // TRANSITIONAL
-    public DeadlockDetector(Site site) {
-        this(site.coordinator(), site.shards());
     }
 
     /** A statement for each of the transactions that one request has on several servers, to show that they are one. */

@@ -10,7 +10,6 @@ import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Quote;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.support.Json;
 import io.shardline.support.ShardlineException.Kind;
@@ -43,11 +42,6 @@ public final class Enrolment {
         this.coordinator = coordinator;
         this.locks = locks;
         this.steps = steps;
-    }
-
-    // TRANSITIONAL
-    public Enrolment(Site site) {
-        this(site.coordinator(), site.locks(), new DurableSteps(site.faults(), site.locks()));
     }
 
     /** Fails, naming the cause, if the table is missing or cannot be managed. Changes nothing. */

@@ -38,11 +38,6 @@ public record Fork(Settings settings, Settings source, TimeRange range, FaultPoi
     /** The kinds of refusal under which a table still takes any partition. */
     private static final List<String> HARMLESS_REFUSALS = List.of("publication", "security");
 
-    // TRANSITIONAL
-    public Fork(Settings settings, Settings source, TimeRange range, Clock unused, FaultPoints faults) {
-        this(settings, source, range, faults);
-    }
-
     /** Returns false if an earlier run had finished, and there was nothing to do. */
     public boolean run(JobProgress progress) {
         if (range.isEmpty()) {

@@ -126,7 +126,7 @@ final class TableCopier {
             String outcome = copied.map(copy -> copy.rows() + " rows "
                             + (copy.segment().isFile()
                                     ? "in the archive"
-                                    : "on " + copy.segment().shard()))
+                                    : "on " + copy.segment().onShard()))
                     .orElse("it has expired");
             progress.stepDone(done.incrementAndGet(), total, "copy %s %s: %s".formatted(table.name(), range, outcome));
         });
@@ -167,6 +167,6 @@ final class TableCopier {
 
     private void onBytes(long bytes) {
         throwIfFailed();
-        throttle.pass(bytes);
+        throttle.acquire(bytes);
     }
 }

@@ -1,9 +1,10 @@
 package io.shardline.lifecycle.node;
 
+import io.shardline.catalog.Leases;
+import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.catalog.JobRun;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.sql.Database;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.analyze.StatisticsRefresher;
 import io.shardline.lifecycle.cluster.CachePurger;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
@@ -50,12 +51,11 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Wires one process's parts together. The service, the commands and the gateway all start from it. */
+/** One process's hold on an installation. The service, the commands and the gateway are wired from its parts. */
 public final class LifecycleNode implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(LifecycleNode.class);
 
-    private final Site site;
-    private final ArchiveReader archive;
+    private final NodeWiring parts;
     private final NodeRegistration registration;
     private final JobRunner jobs;
     private final CoordinatorIdentity identity;
@@ -65,67 +65,28 @@ public final class LifecycleNode implements AutoCloseable {
     private final ClusterMaintenance clusterMaintenance;
     private final SchemaMaintenance schemaMaintenance;
     private final PartitionMaintenance partitionMaintenance;
-    private final Uninstaller uninstaller;
     private final PeriodicTasks tasks = new PeriodicTasks();
 
-    private LifecycleNode(Site site) {
-        this.site = site;
-        Settings settings = site.settings();
-        Database coordinator = site.coordinator();
-        Shards shards = site.shards();
-        ArchiveStore store = site.store();
-        archive = new ArchiveReader(store);
-        identity = new CoordinatorIdentity(coordinator, store, site.installation());
-        SettingsPublisher publisher = new SettingsPublisher(coordinator, site.node());
-        settingsSync = new SettingsSync(coordinator, shards, site.live(), publisher, new ShardAddresses(coordinator));
+    private LifecycleNode(NodeWiring parts) {
+        this.parts = parts;
+        Settings settings = parts.settings;
+        Database coordinator = parts.coordinator;
+        identity = parts.identity;
+        servers = parts.servers;
+        SettingsPublisher publisher = new SettingsPublisher(coordinator, parts.name);
+        settingsSync = new SettingsSync(coordinator, parts.shards, parts.live, publisher, new ShardAddresses(coordinator));
         settingsSync.follow();
         settingsSync.requireShardsInUse();
         crontabSync = new CrontabSync(coordinator, publisher, settings.node());
-        ShardServers shardServers = new ShardServers(coordinator, shards, site.live());
-        servers = new ForeignServers(
-                coordinator, site.node(), settings.gateway().encryption(), site.live(), shardServers);
-        registration = new NodeRegistration(
-                new NodeRegistration.Self(
-                        site.node(),
-                        settings.gateway().advertisedHost(),
-                        settings.node().near()),
-                coordinator,
-                store,
-                site.leases(),
-                identity,
-                servers);
-        jobs = JobWiring.runner(site, archive, registration);
-        uninstaller = new Uninstaller(coordinator, shards, store, identity);
+        registration = parts.registration();
+        jobs = parts.jobRunner(registration);
 
-        FailoverConfirmer failover = new FailoverConfirmer(
-                coordinator,
-                site.leases(),
-                site.clock(),
-                registration,
-                identity,
-                new StoreChallenge(store, site.installation()),
-                new PrimaryFinder(coordinator),
-                new ReplicationLossCheck(coordinator, shards, store));
         clusterMaintenance = new ClusterMaintenance(
-                coordinator,
-                identity,
-                registration,
-                failover,
-                servers,
-                settingsSync,
-                new CachePurger(coordinator, store, site.node()),
-                jobs);
+                coordinator, identity, registration, parts.failoverConfirmer(registration), servers, settingsSync, parts.caches, jobs);
         ManagedTableLoop tables = new ManagedTableLoop(coordinator, identity, tasks);
-        schemaMaintenance =
-                new SchemaMaintenance(tables, new SchemaFollower(site), new SchemaChanger(site), new GuardRepair(site));
+        schemaMaintenance = new SchemaMaintenance(tables, parts.follower, parts.changer, parts.guardRepair);
         partitionMaintenance = new PartitionMaintenance(
-                tables,
-                coordinator,
-                shards,
-                site.leases(),
-                site.clock(),
-                new PartitionCreator(site),
-                new StatisticsRefresher(site));
+                tables, coordinator, parts.shards, parts.leases, parts.clock, parts.creator, parts.statistics);
 
         registration.renew();
         tasks.every(settings.node().lease().dividedBy(5), "leases", registration::renew);
@@ -135,31 +96,79 @@ public final class LifecycleNode implements AutoCloseable {
 
     /** Connects, and creates or upgrades the catalog. */
     public static LifecycleNode open(Settings settings, Clock clock, FaultPoints faults) {
-        return open(Site.open(settings, clock, faults, Migrations::apply));
+        return open(NodeWiring.open(settings, clock, faults, Migrations::apply));
     }
 
     /** For a dry run or a report, which must not upgrade the catalog under the nodes of an earlier release. */
     public static LifecycleNode openWithoutMigrating(Settings settings, Clock clock, FaultPoints faults) {
-        return open(Site.open(settings, clock, faults, Migrations::requireCurrent));
+        return open(NodeWiring.open(settings, clock, faults, Migrations::requireCurrent));
     }
 
-    private static LifecycleNode open(Site site) {
+    private static LifecycleNode open(NodeWiring parts) {
         try {
 
-            new PrimaryFinder(site.coordinator()).refuseIfSnapshot();
-            return new LifecycleNode(site);
+            new PrimaryFinder(parts.coordinator).refuseIfSnapshot();
+            return new LifecycleNode(parts);
         } catch (RuntimeException e) {
-            site.close();
+            parts.close();
             throw e;
         }
     }
 
-    public Site site() {
-        return site;
+    public Settings settings() {
+        return parts.settings;
+    }
+
+    public LiveSettings live() {
+        return parts.live;
+    }
+
+    public Clock clock() {
+        return parts.clock;
+    }
+
+    public FaultPoints faults() {
+        return parts.faults;
+    }
+
+    public String name() {
+        return parts.name;
+    }
+
+    public String installation() {
+        return parts.installation;
+    }
+
+    public Database coordinator() {
+        return parts.coordinator;
+    }
+
+    public Shards shards() {
+        return parts.shards;
+    }
+
+    public ArchiveStore store() {
+        return parts.store;
     }
 
     public ArchiveReader archive() {
-        return archive;
+        return parts.archive;
+    }
+
+    public Leases leases() {
+        return parts.leases;
+    }
+
+    public Enrolment enrolment() {
+        return parts.enrolment;
+    }
+
+    public SchemaFollower follower() {
+        return parts.follower;
+    }
+
+    public ForeignServers foreignServers() {
+        return servers;
     }
 
     /** Runs a job and waits. Throws if the request is bad or this coordinator must not act; other failures are in the result. */
@@ -200,21 +209,21 @@ public final class LifecycleNode implements AutoCloseable {
         clusterMaintenance.start(tasks);
         schemaMaintenance.start();
         partitionMaintenance.start();
-        tasks.every(Duration.ofMinutes(1), "retired pools", site.shards()::closeRetired);
+        tasks.every(Duration.ofMinutes(1), "retired pools", parts.shards::closeRetired);
     }
 
     /** Publishes new tables, policies and shards, or throws and keeps the old ones. A new table gets its partitions at once. */
     public synchronized void reload(Settings settings) {
         List<String> known =
-                site.live().tables().stream().map(TablePolicy::name).toList();
+                parts.live.tables().stream().map(TablePolicy::name).toList();
         settingsSync.reload(settings);
         // The new settings are in force now, so a failure here is no refusal. The background work and the schedule make
         // up for it.
         tasks.logged("reload", () -> {
-            site.coordinator().run(CoordinatorIdentity::requireSameDatabase);
+            parts.coordinator.run(CoordinatorIdentity::requireSameDatabase);
             servers.updateShards();
-            if (!site.coordinator().get(JobRun::paused).contains(Job.PRECREATE.label())) {
-                site.live().tables().stream()
+            if (!parts.coordinator.get(JobRun::paused).contains(Job.PRECREATE.label())) {
+                parts.live.tables().stream()
                         .map(TablePolicy::name)
                         .filter(table -> !known.contains(table))
                         .forEach(table -> jobs.start(
@@ -250,9 +259,9 @@ public final class LifecycleNode implements AutoCloseable {
     /** Why each configured table that cannot be managed cannot be, by its configured name. Changes nothing. */
     public Map<String, ShardlineException> checkTables() {
         Map<String, ShardlineException> problems = new LinkedHashMap<>();
-        for (TablePolicy policy : site.live().tables()) {
+        for (TablePolicy policy : parts.live.tables()) {
             try {
-                site.coordinator().run(sql -> Enrolment.check(sql, policy));
+                parts.coordinator.run(sql -> Enrolment.check(sql, policy));
             } catch (ShardlineException e) {
                 problems.put(policy.name(), e);
             }
@@ -290,7 +299,7 @@ public final class LifecycleNode implements AutoCloseable {
 
     /** Removes the catalog. After this, the node can only be closed. */
     public void uninstall() {
-        uninstaller.run();
+        new Uninstaller(parts.coordinator, parts.shards, parts.store, identity).run();
         tasks.close();
     }
 
@@ -299,7 +308,7 @@ public final class LifecycleNode implements AutoCloseable {
     public void close() {
         jobs.close();
         tasks.close();
-        try (site) {
+        try (parts) {
             registration.close();
         } catch (ShardlineException e) {
             LOG.info("This node's leases will lapse by themselves: {}", e.getMessage());

@@ -15,7 +15,6 @@ import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.policy.PartitionPlanner;
 import io.shardline.lifecycle.rewrite.BlockChanger;
 import io.shardline.lifecycle.rewrite.BlockSwapper;
@@ -55,18 +54,6 @@ public final class PartitionExpirer {
         this.blocks = blocks;
         this.swapper = swapper;
         this.deleteFilesAfter = deleteFilesAfter;
-    }
-
-    // TRANSITIONAL
-    public PartitionExpirer(Site site) {
-        this(
-                site.coordinator(),
-                site.leases(),
-                site.locks(),
-                new DurableSteps(site.faults(), site.locks()),
-                new BlockChanger(site),
-                new BlockSwapper(site),
-                site.settings().archive().deleteFilesAfter());
     }
 
     /** Takes partitions out of their block, or marks the whole block as leaving, to be detached next. */

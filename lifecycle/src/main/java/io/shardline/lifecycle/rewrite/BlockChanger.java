@@ -5,7 +5,6 @@ import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.support.DatabaseException;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
@@ -28,15 +27,6 @@ public final class BlockChanger {
         this.steps = steps;
         this.lockTimeout = lockTimeout;
         this.maxLockTimeout = maxLockTimeout;
-    }
-
-    // TRANSITIONAL
-    public BlockChanger(Site site) {
-        this(
-                site.coordinator(),
-                new DurableSteps(site.faults(), site.locks()),
-                site.settings().lockTimeout(),
-                site.settings().maxLockTimeout());
     }
 
     /**

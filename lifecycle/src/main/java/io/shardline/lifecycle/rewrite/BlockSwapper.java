@@ -7,7 +7,6 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.config.ArchiveSettings;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
@@ -47,17 +46,6 @@ public final class BlockSwapper {
         this.oldSnapshots = oldSnapshots;
         this.gateway = gateway;
         this.settings = settings;
-    }
-
-    // TRANSITIONAL
-    public BlockSwapper(Site site) {
-        this(
-                site.coordinator(),
-                site.shards(),
-                new BlockChanger(site),
-                new OldSnapshots(site.coordinator(), site.shards()),
-                new GatewayProbe(site.coordinator()),
-                site.settings().archive());
     }
 
     /** {@code stale} counts the partitions that were written to meanwhile, and so lost their successor. */

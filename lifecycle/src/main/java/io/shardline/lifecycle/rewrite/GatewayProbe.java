@@ -2,7 +2,6 @@ package io.shardline.lifecycle.rewrite;
 
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Database;
-import io.shardline.lifecycle.Site;
 import io.shardline.support.DatabaseException;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
@@ -17,11 +16,6 @@ public final class GatewayProbe {
 
     public GatewayProbe(Database coordinator) {
         this.coordinator = coordinator;
-    }
-
-    // TRANSITIONAL
-    public GatewayProbe(Site site) {
-        this(site.coordinator());
     }
 
     /** Reads a new file, before a swap makes queries depend on it. */

@@ -14,7 +14,6 @@ import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.policy.PartitionPlanner;
 import io.shardline.lifecycle.policy.ShardChooser;
 import io.shardline.support.ShardlineException.Kind;
@@ -43,27 +42,6 @@ public final class PartitionCreator {
         this.leases = leases;
         this.steps = steps;
         this.registrar = registrar;
-    }
-
-    // TRANSITIONAL
-    public PartitionCreator(Site site) {
-        this(
-                site.coordinator(),
-                site.shards(),
-                site.leases(),
-                new DurableSteps(site.faults(), site.locks()),
-                new SegmentRegistrar(site));
-    }
-
-    // TRANSITIONAL
-    public static Segment intend(
-            Site site, Sql transaction, ManagedTable table, TimeRange range, String shard, Lease lease) {
-        return new SegmentRegistrar(site).intend(transaction, table, range, new SegmentPlace.OnShard(shard), lease);
-    }
-
-    // TRANSITIONAL
-    public static String folderOf(Site site, ManagedTable table) {
-        return table.folderIn(site.installation());
     }
 
     /** The partitions that a range lacks, block by block. */

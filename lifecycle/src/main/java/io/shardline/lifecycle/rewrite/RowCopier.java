@@ -9,7 +9,6 @@ import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.support.ShardlineException;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
@@ -38,20 +37,6 @@ public final class RowCopier {
         this.coordinator = coordinator;
         this.shards = shards;
         this.archive = archive;
-    }
-
-    // TRANSITIONAL
-    LongConsumer onBytes = bytes -> {};
-
-    // TRANSITIONAL
-    public RowCopier(Site site, ArchiveReader archive, LongConsumer onBytes) {
-        this(site.coordinator(), site.shards(), archive);
-        this.onBytes = onBytes;
-    }
-
-    // TRANSITIONAL
-    Database coordinator() {
-        return coordinator;
     }
 
     /** Writes rows in COPY's text format, and counts them. */

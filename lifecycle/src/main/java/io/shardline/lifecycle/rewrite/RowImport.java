@@ -31,11 +31,6 @@ public record RowImport(
         LongConsumer onBytes) {
     private static final String SPOOL = "pg_temp.shardline_late_rows";
 
-    // TRANSITIONAL
-    public RowImport(RowCopier rows, ManagedTable source, Partition partition, ManagedTable target) {
-        this(rows.coordinator(), rows, source, partition, target, rows.onBytes);
-    }
-
     /** Makes the segment's table from the rows within the range, and counts them. */
     public long intoTable(Sql onShard, Segment segment, TimeRange range) {
         List<Column> columns = target.shape().writable();

@@ -6,7 +6,6 @@ import io.shardline.catalog.SegmentPlace;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.shard.Shards;
 import java.time.Duration;
@@ -27,11 +26,6 @@ public final class SegmentRegistrar {
         this.installation = installation;
         this.shards = shards;
         this.grace = grace;
-    }
-
-    // TRANSITIONAL
-    public SegmentRegistrar(Site site) {
-        this(site.installation(), site.shards(), site.settings().archive().dropSourceAfter());
     }
 
     /** Unless a partition takes the segment, it is swept once the lease and the grace have ended. */

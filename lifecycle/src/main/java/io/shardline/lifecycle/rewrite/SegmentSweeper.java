@@ -9,7 +9,6 @@ import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
@@ -47,18 +46,6 @@ public final class SegmentSweeper {
         this.identity = identity;
         this.locks = locks;
         this.steps = steps;
-    }
-
-    // TRANSITIONAL
-    public SegmentSweeper(Site site, ArchiveReader archive) {
-        this(
-                site.coordinator(),
-                site.shards(),
-                site.store(),
-                archive,
-                new CoordinatorIdentity(site),
-                site.locks(),
-                new DurableSteps(site.faults(), site.locks()));
     }
 
     /** A segment that is unused never comes into use again, so this is safe however long ago the caller looked. */

@@ -7,7 +7,6 @@ import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Staging;
 import io.shardline.catalog.sql.DurableSteps;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.table.ManagedTable;
@@ -40,38 +39,6 @@ public final class SuccessorBuilder {
         this.tables = tables;
         this.files = files;
         this.throttle = throttle;
-    }
-
-    // TRANSITIONAL: the last argument is not used.
-    public SuccessorBuilder(Site site, ArchiveReader archive, Throttle throttle, Runnable checkCancelled) {
-        this(
-                site,
-                archive,
-                throttle,
-                new DurableSteps(site.faults(), site.locks()),
-                new RowCopier(site.coordinator(), site.shards(), archive));
-    }
-
-    // TRANSITIONAL
-    private SuccessorBuilder(Site site, ArchiveReader archive, Throttle throttle, DurableSteps steps, RowCopier rows) {
-        this(
-                site.leases(),
-                site.settings().archive().workersPerShard(),
-                new SuccessorRecorder(
-                        site.coordinator(), steps, new SegmentRegistrar(site), new SegmentSweeper(site, archive)),
-                new ShardTableLoader(site.shards(), rows, steps),
-                new FileExport(
-                        new PartitionFileWriter(
-                                site.coordinator(),
-                                site.shards(),
-                                new RowStaging(site.coordinator(), rows),
-                                site.installation(),
-                                site.settings().lockTimeout()),
-                        site.store(),
-                        archive,
-                        new CoordinatorIdentity(site),
-                        steps),
-                throttle);
     }
 
     /** A staged successor, and the number of rows that were left out of it. */

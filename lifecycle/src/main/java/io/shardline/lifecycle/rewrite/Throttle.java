@@ -13,11 +13,6 @@ public final class Throttle {
         this.bytesPerSecond = bytesPerSecond;
     }
 
-    // TRANSITIONAL
-    public void pass(long bytes) {
-        acquire(bytes);
-    }
-
     /** Waits until this many more bytes may be copied. */
     public void acquire(long bytes) {
         if (bytesPerSecond == 0) {

@@ -7,7 +7,6 @@ import io.shardline.catalog.Segments;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RootGuards;
 import io.shardline.table.TemplatePartition;
@@ -33,11 +32,6 @@ public final class GuardRepair {
         this.coordinator = coordinator;
         this.shards = shards;
         this.locks = locks;
-    }
-
-    // TRANSITIONAL
-    public GuardRepair(Site site) {
-        this(site.coordinator(), site.shards(), site.locks());
     }
 
     public void run(ManagedTable table) {

@@ -10,7 +10,6 @@ import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.Site;
 import io.shardline.support.Redaction;
 import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
@@ -51,17 +50,6 @@ public final class SchemaChanger {
         this.steps = steps;
         this.follower = follower;
         this.validator = validator;
-    }
-
-    // TRANSITIONAL
-    public SchemaChanger(Site site) {
-        this(
-                site.coordinator(),
-                site.leases(),
-                site.locks(),
-                new DurableSteps(site.faults(), site.locks()),
-                new SchemaFollower(site),
-                new ConstraintValidator(site.coordinator(), site.locks()));
     }
 
     /** Throws if {@link #run} would refuse the statement. It tries the statement on a copy, and rolls that back. */

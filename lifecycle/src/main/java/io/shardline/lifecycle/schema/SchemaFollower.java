@@ -7,7 +7,6 @@ import io.shardline.catalog.TableRows;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.support.ShardlineException;
 import io.shardline.table.ManagedTable;
@@ -36,23 +35,6 @@ public final class SchemaFollower {
         this.distributor = distributor;
         this.validator = validator;
         this.notes = notes;
-    }
-
-    // TRANSITIONAL
-    public SchemaFollower(Site site) {
-        this(
-                site.coordinator(),
-                site.leases(),
-                new DurableSteps(site.faults(), site.locks()),
-                new ShapeDistributor(
-                        site.coordinator(),
-                        site.shards(),
-                        site.locks(),
-                        new DurableSteps(site.faults(), site.locks()),
-                        site.clock(),
-                        site.store()),
-                new ConstraintValidator(site.coordinator(), site.locks()),
-                new TableNoteWriter(site.store(), new CoordinatorIdentity(site), site.installation()));
     }
 
     /**

@@ -8,6 +8,9 @@ import io.shardline.catalog.Block;
 import io.shardline.catalog.Hold;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.SegmentPlace;
+import io.shardline.catalog.DropConditions;
+import java.util.OptionalLong;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.table.shard.ShardSettings;
@@ -52,7 +55,7 @@ class PartitionPlannerTest {
 
     private static Partition partition(TimeRange range, Partition.State state) {
         Segment segment =
-                new Segment(1, 1, range, state == Partition.State.HOT ? "s1" : null, "s", 1, 0, 0, 0, true, List.of());
+                new Segment(1, 1, range, state == Partition.State.HOT ? new SegmentPlace.OnShard("s1") : SegmentPlace.STORE, "s", 1, OptionalLong.of(0), 0, 0, true, DropConditions.NONE);
         return new Partition(1, 1, range, state, segment, null, null, false, null);
     }
 

@@ -69,11 +69,6 @@ public final class TableLocks {
                         "", "SET LOCAL lock_timeout = '1200ms'; ", "SET LOCAL lock_timeout = " + literal(before))));
     }
 
-    // TRANSITIONAL
-    public static void backOff(int attempt) {
-        RetryPolicy.CONTENTION.pause(attempt);
-    }
-
     /** Who holds a lock on this relation, the oldest transaction first. */
     public static String holders(Sql sql, String relation) {
         return String.join("; ", sql.texts("""

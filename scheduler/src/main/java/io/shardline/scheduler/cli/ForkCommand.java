@@ -41,7 +41,6 @@ final class ForkCommand extends ConfiguredCommand {
                         config.requireOwnServers().settings(),
                         Config.read(source).requireOwnServers().settings(),
                         range,
-                        Clock.systemUTC(),
                         FaultPoints.NONE)
                 .run((done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step));
         out().println(config.settings().coordinator() + (forked ? " is now" : " is already")

@@ -1,5 +1,6 @@
 package io.shardline.scheduler.cli;
 
+import io.shardline.ingest.IngestWiring;
 import io.shardline.ingest.FileLoader;
 import io.shardline.ingest.IngestOptions;
 import io.shardline.ingest.IngestResult;
@@ -135,7 +136,7 @@ final class LoadCommand extends ConfiguredCommand {
         return withNode(config, node -> {
             long start = System.nanoTime();
             lastReport = start;
-            IngestResult result = new FileLoader(node, config.http().ingest().maxLineBytes(), parsed, this::report)
+            IngestResult result = IngestWiring.loader(node, config.http().ingest().maxLineBytes(), parsed, this::report)
                     .load(table, file, key);
             long stored = result.direct() + result.throughRoot();
             if (stored > 0 || result.alreadyStored() == 0) {

@@ -141,7 +141,7 @@ public final class Demo implements AutoCloseable {
     }
 
     private static void run(Stage stage, JobRequest request) {
-        JobResult result = stage.service().line().run(request, JobProgress.NONE);
+        JobResult result = stage.service().lifecycle().run(request, JobProgress.NONE);
         if (!result.failures().isEmpty()) {
             throw Kind.FAILED.error(
                     "The job " + request.job().label() + " failed: "

@@ -179,7 +179,7 @@ record CatalogChecks(
 
     private List<String> missingTables(ManagedTable table, String shard) {
         String[] names = Segments.liveTables(sql, table.id()).stream()
-                .filter(segment -> shard.equals(segment.shard()))
+                .filter(segment -> segment.isOn(shard))
                 .map(Segment::name)
                 .toArray(String[]::new);
         return shards.get(shard)

@@ -1,12 +1,12 @@
 package io.shardline.scheduler.doctor;
 
+import io.shardline.table.archive.ArchiveStore;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.Site;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.enrol.Enrolment;
@@ -76,21 +76,22 @@ public final class Doctor {
         new GrantChecks(report, sql).run();
         boolean installed = Migrations.installed(sql);
         String installation = installed ? Installation.read(sql).id() : NAME;
-        Site site = resources.add(Site.on(coordinator, settings, clock, FaultPoints.NONE, installation, NAME));
+        Shards shards = resources.add(new Shards(coordinator, settings.shards(), installation));
+        ArchiveStore store = resources.add(settings.archive().openStore());
 
         List<String> up = new ArrayList<>(List.of(Segment.LOCAL));
-        site.shards().names().stream()
+        shards.names().stream()
                 .skip(1)
-                .filter(shard -> report.check("connect", () -> shard(site.shards(), sql, shard)))
+                .filter(shard -> report.check("connect", () -> shard(shards, sql, shard)))
                 .forEach(up::add);
         long nodes = installed
                 ? NodeRow.live(sql).stream()
                         .filter(node -> node.gatewayHost() != null)
                         .count()
                 : 0;
-        new ConnectionChecks(report, site.shards(), settings, sql, Math.max(1, nodes)).run(up);
+        new ConnectionChecks(report, shards, settings, sql, Math.max(1, nodes)).run(up);
         new HostChecks(report, config, nodes > 0).run();
-        new StoreChecks(report, site.store(), settings.archive()).run();
+        new StoreChecks(report, store, settings.archive()).run();
         settings.tables().forEach(table -> report.check("table", () -> table(sql, table)));
         if (installed) {
             SettingsInForce inForce = SettingsInForce.read(coordinator, settings);
@@ -102,12 +103,12 @@ public final class Doctor {
             new CatalogChecks(
                             report,
                             sql,
-                            site.shards(),
+                            shards,
                             up,
-                            site.store(),
-                            new CoordinatorIdentity(site),
-                            new GatewayProbe(site),
-                            new ColdFiles(site.store(), clock))
+                            store,
+                            new CoordinatorIdentity(coordinator, store, installation),
+                            new GatewayProbe(coordinator),
+                            new ColdFiles(store, clock))
                     .run(inForce.live(), clock.instant());
         } else {
             report.warn(
