@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ArchitectureTest {
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
-            .withImportOption(location -> !location.contains("/io/shardline/testkit/"))
+            .withImportOption(location -> !location.contains("/io/shardline/testkit/") && !location.contains("/io/shardline/bench/"))
             .importPackages("io.shardline");
 
     /** By their packages, the lowest first. The first two are both in metadata-schema. */

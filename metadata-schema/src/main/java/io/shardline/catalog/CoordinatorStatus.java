@@ -27,10 +27,6 @@ public record CoordinatorStatus(
         boolean candidate,
         @Nullable String address,
         List<String> urls) {
-    /** An SQL condition that holds in a restored dump which nobody has claimed yet. */
-    public static final String RESTORED =
-            "(SELECT split_part(identity, ', timeline', 1) <> split_part(shardline.identity(), ', timeline', 1) FROM shardline.installation)";
-
     /** Each takeover begins a new term of epochs, which no count of jobs can reach from the one before. */
     private static final long TERM = 1_000_000_000;
 
@@ -53,6 +49,11 @@ public record CoordinatorStatus(
                         row.flag("candidate"),
                         row.textOrNull("address"),
                         row.list("urls", String.class)));
+    }
+
+    /** An SQL condition that holds in a restored dump which nobody has claimed yet. Its OIDs and transaction ids mean nothing. */
+    public static String restoredCondition() {
+        return "(SELECT split_part(identity, ', timeline', 1) <> split_part(shardline.identity(), ', timeline', 1) FROM shardline.installation)";
     }
 
     /** Why this database refuses writes, if it does. */

@@ -15,7 +15,7 @@ public record FileRow(long id, String key, long bytes, long crc, String info, Li
     /** Leaves out any id that is not that of a finished file. */
     public static List<FileRow> withIds(Sql sql, long[] ids) {
         return sql.list(
-                "SELECT * FROM shardline.segment WHERE id = ANY (?) AND file_info IS NOT NULL", FileRow::of, (Object)
+                "SELECT id, name, bytes, crc, file_info, column_ids FROM shardline.segment WHERE id = ANY (?) AND file_info IS NOT NULL", FileRow::of, (Object)
                         ids);
     }
 

@@ -9,7 +9,7 @@ import io.shardline.archiver.WrittenFile;
 import io.shardline.archiver.store.LocalFile;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.cluster.CoordinatorIdentity;
+import io.shardline.catalog.CoordinatorStatus;
 import io.shardline.query.duckdb.FileSource;
 import io.shardline.query.duckdb.ParquetFile;
 import io.shardline.query.postgres.ClientTransaction;
@@ -184,7 +184,7 @@ final class FdwTransaction implements AutoCloseable {
 
     private String isInSnapshot() {
         return "(pg_visible_in_snapshot(%s, %s) OR %s)"
-                .formatted(ManagedTable.LATE_XID, literal(snapshot), CoordinatorIdentity.RESTORED);
+                .formatted(ManagedTable.LATE_XID, literal(snapshot), CoordinatorStatus.restoredCondition());
     }
 
     private FileSource sourceOf(Sql sql, ArchiveRun run, ArchiveReader.Contents contents, boolean hasLateRows) {

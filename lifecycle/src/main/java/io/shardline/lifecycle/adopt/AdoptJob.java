@@ -6,7 +6,7 @@ import io.shardline.catalog.UnfinishedLeaf;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
-import io.shardline.lifecycle.job.Cancellation;
+import io.shardline.lifecycle.job.JobCancellation;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
 import io.shardline.lifecycle.job.JobDefinition;
@@ -90,7 +90,7 @@ public record AdoptJob(
     }
 
     /** The range check is made valid last, so that it also says whether the rest was done. */
-    private void finish(ManagedTable table, List<UnfinishedLeaf> leaves, Cancellation cancellation) {
+    private void finish(ManagedTable table, List<UnfinishedLeaf> leaves, JobCancellation cancellation) {
         String key = table.shape().key().name();
         try (Sql sql = coordinator.connect()) {
             for (UnfinishedLeaf leaf : leaves) {

@@ -144,7 +144,7 @@ public record ArchiveJob(
                 RelocationScope scope, Partition partition, Block block, List<String> drained) {
             boolean insist = run.request().hasRange();
             if (scope.partitionPlanner().isDueForArchive(partition, block, insist) && !awaitsBackfill(partition)) {
-                return Optional.of(RewriteTarget.FILE);
+                return Optional.of(new RewriteTarget.File());
             }
             return drained.contains(partition.segment().onShard())
                     ? Optional.of(cluster.elsewhere(scope.policy(), partition))
@@ -193,7 +193,7 @@ public record ArchiveJob(
         boolean beingRestored =
                 partition.successor() != null && !partition.successor().isFile();
         return filesWithLateRows.contains(partition.segment().id()) && !beingRestored
-                ? Optional.of(RewriteTarget.FILE)
+                ? Optional.of(new RewriteTarget.File())
                 : Optional.empty();
     }
 

@@ -18,9 +18,6 @@ import org.slf4j.LoggerFactory;
 
 /** Ties the shards and the store to one coordinator, so that a copy of it cannot drop what the original still uses. */
 public record CoordinatorIdentity(Database coordinator, ArchiveStore store, String installation) {
-    /** A condition: this is a copy by dump that is not claimed yet, so the OIDs and transaction ids in it mean nothing. */
-    public static final String RESTORED = CoordinatorStatus.RESTORED;
-
     static final String LATER_WORK =
             "The store has seen work that this coordinator does not know of: it was rewound, or another copy of it is running";
 
@@ -122,7 +119,7 @@ public record CoordinatorIdentity(Database coordinator, ArchiveStore store, Stri
         }
         boolean wasDump = coordinator.transaction(sql -> {
             CoordinatorStatus.lock(sql);
-            boolean restored = sql.test("SELECT " + RESTORED);
+            boolean restored = sql.test("SELECT " + CoordinatorStatus.restoredCondition());
             CoordinatorStatus.takeOver(sql, witness.orElse(0L));
             CoordinatorStatus.forgetUrls(sql);
             if (restored) {

@@ -10,10 +10,10 @@ import java.time.Instant;
  * @param now when the run began; all its plans use this time, so that it comes to an end
  */
 public record JobContext(
-        JobRequest request, Instant now, Cancellation cancellation, RunSummary summary, SettledSteps settled) {
+        JobRequest request, Instant now, JobCancellation cancellation, RunSummary summary, SettledSteps settled) {
 
     public static JobContext of(JobRequest request, Instant now) {
-        return new JobContext(request, now, new Cancellation(), new RunSummary(), new SettledSteps());
+        return new JobContext(request, now, new JobCancellation(), new RunSummary(), new SettledSteps());
     }
 
     /** What the policy asks for at this run's time. */

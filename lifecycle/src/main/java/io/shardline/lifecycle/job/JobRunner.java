@@ -34,7 +34,7 @@ public final class JobRunner implements AutoCloseable {
     private final Clock clock;
     private final ExecutorService workers;
     private final ExecutorService drivers = Executors.newCachedThreadPool(Threads.named("job"));
-    private final Map<Long, Cancellation> running = new ConcurrentHashMap<>();
+    private final Map<Long, JobCancellation> running = new ConcurrentHashMap<>();
     private final List<JobListener> listeners = new CopyOnWriteArrayList<>();
     private volatile boolean closing;
 
@@ -82,12 +82,12 @@ public final class JobRunner implements AutoCloseable {
 
     /** Stops this node's work on runs that were cancelled or have ended. */
     public void heedCancellations() {
-        Map<Long, Cancellation> unwanted = new HashMap<>(running);
+        Map<Long, JobCancellation> unwanted = new HashMap<>(running);
         if (unwanted.isEmpty()) {
             return;
         }
         history.wanted().forEach(run -> unwanted.remove(run.id()));
-        unwanted.values().forEach(Cancellation::request);
+        unwanted.values().forEach(JobCancellation::request);
     }
 
     /** Takes shared steps of other nodes' runs, until none is free. */
@@ -149,8 +149,8 @@ public final class JobRunner implements AutoCloseable {
         List<String> redacted = new ArrayList<>(loop.redactedFailures());
         boolean cancelled = run.cancellation().isRequested();
         if (cancelled) {
-            failures.add(0, new Failure(job.label(), Kind.FAILED, Cancellation.MESSAGE));
-            redacted.add(0, job.label() + ": " + Cancellation.MESSAGE);
+            failures.add(0, new Failure(job.label(), Kind.FAILED, JobCancellation.MESSAGE));
+            redacted.add(0, job.label() + ": " + JobCancellation.MESSAGE);
         }
         JobOutcome outcome =
                 cancelled ? JobOutcome.CANCELLED : failures.isEmpty() ? JobOutcome.DONE : JobOutcome.FAILED;
@@ -158,7 +158,7 @@ public final class JobRunner implements AutoCloseable {
         return new JobResult(id, loop.done(), history.finish(id, run, outcome, redacted), List.copyOf(failures));
     }
 
-    private void cancellably(long id, Cancellation cancellation, Runnable work) {
+    private void cancellably(long id, JobCancellation cancellation, Runnable work) {
         running.put(id, cancellation);
         try {
             if (closing) {
@@ -174,7 +174,7 @@ public final class JobRunner implements AutoCloseable {
     @Override
     public void close() {
         closing = true;
-        running.values().forEach(Cancellation::request);
+        running.values().forEach(JobCancellation::request);
         CLOSING.await(running::isEmpty);
         drivers.shutdown();
         workers.shutdown();

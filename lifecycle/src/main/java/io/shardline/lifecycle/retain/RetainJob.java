@@ -141,7 +141,7 @@ public record RetainJob(
         return relocations.steps(
                 scope,
                 leaving,
-                (partition, block) -> Optional.of(RewriteTarget.FILE),
+                (partition, block) -> Optional.of(new RewriteTarget.File()),
                 planner::maySwapIn,
                 block -> expireExported(scope, block));
     }

@@ -8,8 +8,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What a partition is rewritten into. */
 public sealed interface RewriteTarget {
-    RewriteTarget FILE = new File();
-
     default SegmentPlace place() {
         return this instanceof OnShard table ? new SegmentPlace.OnShard(table.shard()) : SegmentPlace.STORE;
     }

@@ -3,7 +3,7 @@ package io.shardline.lifecycle.job;
 import io.shardline.support.ShardlineException.Kind;
 
 /** Whether a run has been asked to stop. */
-public final class Cancellation {
+public final class JobCancellation {
     static final String MESSAGE = "The job was cancelled";
 
     private volatile boolean requested;

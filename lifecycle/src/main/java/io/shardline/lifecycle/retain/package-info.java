@@ -1,0 +1,2 @@
+/** Retention: the job that expires old partitions, and the holds that keep them. */
+package io.shardline.lifecycle.retain;
