@@ -77,8 +77,8 @@ public final class Gateway implements AutoCloseable {
             QueryPathCounter queryPaths = new QueryPathCounter();
             SessionServices services = services(node, settings, queryPaths, parts);
             WireServer server = parts.add(serve(settings, services));
-            Relay relay = parts.add(listen(
-                    settings, server, services.scratch().newPath(), node.installation(), runFolder));
+            Relay relay =
+                    parts.add(listen(settings, server, services.scratch().newPath(), node.installation(), runFolder));
             // Parts close in reverse order, so the relay lasts for as long as the server drains.
             parts.add(() -> drain(server, relay));
             return new Gateway(server, relay, queryPaths, parts);

@@ -2,15 +2,11 @@ package io.shardline.ingest;
 
 import io.shardline.catalog.TimeRange;
 import io.shardline.ingest.format.Upload;
-import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
-import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
-import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.lifecycle.policy.TablePolicy;
-import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.support.DatabaseException;
 import java.io.IOException;
 import java.io.InputStream;

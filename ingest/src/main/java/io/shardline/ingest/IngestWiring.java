@@ -1,7 +1,8 @@
 package io.shardline.ingest;
 
-import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.lifecycle.job.JobProgress;
+import io.shardline.lifecycle.node.LifecycleNode;
+
 /** Builds the two ways in from a node's parts. {@code maxLine} is the length of the longest row that they take. */
 public final class IngestWiring {
     private IngestWiring() {}
@@ -11,7 +12,8 @@ public final class IngestWiring {
         return new Ingester(targets(node), receipts, node.coordinator(), node.shards(), node.faults(), maxLine);
     }
 
-    public static FileLoader loader(LifecycleNode node, int maxLine, IngestOptions options, FileLoader.Listener listener) {
+    public static FileLoader loader(
+            LifecycleNode node, int maxLine, IngestOptions options, FileLoader.Listener listener) {
         return new FileLoader(
                 ingester(node, maxLine),
                 targets(node),

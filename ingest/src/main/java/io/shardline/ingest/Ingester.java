@@ -6,8 +6,6 @@ import io.shardline.catalog.KeyedRequest;
 import io.shardline.catalog.sql.Database;
 import io.shardline.ingest.format.InputRow;
 import io.shardline.ingest.format.Upload;
-import io.shardline.lifecycle.enrol.Enrolment;
-import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.support.DatabaseException;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.ShardlineException;

@@ -1,23 +1,23 @@
 package io.shardline.integration;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
-
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
 import com.tngtech.archunit.lang.ArchCondition;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.util.regex.Pattern;
-import com.tngtech.archunit.core.domain.JavaClasses;
-import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
 import java.time.Instant;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -26,7 +26,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ArchitectureTest {
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
-            .withImportOption(location -> !location.contains("/io/shardline/testkit/") && !location.contains("/io/shardline/bench/"))
+            .withImportOption(location ->
+                    !location.contains("/io/shardline/testkit/") && !location.contains("/io/shardline/bench/"))
             .importPackages("io.shardline");
 
     /** By their packages, the lowest first. The first two are both in metadata-schema. */
@@ -94,14 +95,18 @@ class ArchitectureTest {
         assertThat(types.stream().map(JavaClass::getPackageName).distinct())
                 .allSatisfy(name -> assertThat(Deployment.ROOT.toFile().listFiles())
                         .as("a package-info.java for " + name)
-                        .anyMatch(module ->
-                                new File(module, "src/main/java/" + name.replace('.', '/') + "/package-info.java").exists()));
+                        .anyMatch(module -> new File(
+                                        module, "src/main/java/" + name.replace('.', '/') + "/package-info.java")
+                                .exists()));
     }
 
     /** ArchUnit does not model string constants, so this looks in the class file. */
     private static boolean hasCatalogSql(JavaClass type) {
-        try (InputStream classFile = type.getSource().orElseThrow().getUri().toURL().openStream()) {
-            return CATALOG_SQL.matcher(new String(classFile.readAllBytes(), ISO_8859_1)).find();
+        try (InputStream classFile =
+                type.getSource().orElseThrow().getUri().toURL().openStream()) {
+            return CATALOG_SQL
+                    .matcher(new String(classFile.readAllBytes(), ISO_8859_1))
+                    .find();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

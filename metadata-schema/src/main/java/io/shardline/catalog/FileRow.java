@@ -15,8 +15,9 @@ public record FileRow(long id, String key, long bytes, long crc, String info, Li
     /** Leaves out any id that is not that of a finished file. */
     public static List<FileRow> withIds(Sql sql, long[] ids) {
         return sql.list(
-                "SELECT id, name, bytes, crc, file_info, column_ids FROM shardline.segment WHERE id = ANY (?) AND file_info IS NOT NULL", FileRow::of, (Object)
-                        ids);
+                "SELECT id, name, bytes, crc, file_info, column_ids FROM shardline.segment WHERE id = ANY (?) AND file_info IS NOT NULL",
+                FileRow::of,
+                (Object) ids);
     }
 
     private static FileRow of(Row row) throws SQLException {

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.sql.Row;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.OptionalLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

@@ -29,7 +29,7 @@ public enum SettingsVersions {
     public Optional<Published> inForce(Sql sql) {
         return sql.first(
                 "SELECT * FROM shardline.settings_version WHERE section = ? AND NOT (SELECT cut_off FROM shardline.installation) AND NOT "
-                        + CoordinatorStatus.RESTORED + " ORDER BY version DESC LIMIT 1",
+                        + CoordinatorStatus.restoredCondition() + " ORDER BY version DESC LIMIT 1",
                 SettingsVersions::published,
                 section);
     }

@@ -1,7 +1,6 @@
 package io.shardline.scheduler;
 
 import io.shardline.gateway.Gateway;
-import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.cluster.ShardConnectionLimiter;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.node.LifecycleNode;
@@ -23,7 +22,8 @@ public final class GatewayNode implements AutoCloseable {
             lifecycle.foreignServers().declareTls();
             lifecycle.serve(gateway.port());
             resources.add(lifecycle::withdraw);
-            resources.add(new ShardConnectionLimiter(lifecycle.coordinator(), lifecycle.shards(), lifecycle.live()).start());
+            resources.add(
+                    new ShardConnectionLimiter(lifecycle.coordinator(), lifecycle.shards(), lifecycle.live()).start());
         } catch (RuntimeException e) {
             resources.close();
             throw e;

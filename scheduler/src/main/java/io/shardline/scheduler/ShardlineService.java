@@ -1,11 +1,11 @@
 package io.shardline.scheduler;
 
-import io.shardline.ingest.IngestWiring;
 import com.zaxxer.hikari.metrics.micrometer.MicrometerMetricsTrackerFactory;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Database;
+import io.shardline.ingest.IngestWiring;
 import io.shardline.ingest.Ingester;
 import io.shardline.lifecycle.deadlock.DeadlockDetector;
 import io.shardline.lifecycle.job.Job;
@@ -81,7 +81,8 @@ public final class ShardlineService implements AutoCloseable {
             }
 
             JobLauncher jobs = new JobLauncher(request -> node.run(request, JobProgress.NONE), node::start);
-            Ingester ingester = IngestWiring.ingester(node, config.http().ingest().maxLineBytes());
+            Ingester ingester =
+                    IngestWiring.ingester(node, config.http().ingest().maxLineBytes());
             web = resources.add(new WebServer(
                     config,
                     monitor,

@@ -1,6 +1,5 @@
 package io.shardline.integration.failover;
 
-import io.shardline.ingest.IngestWiring;
 import static io.shardline.integration.failover.Production.PROMISED;
 import static io.shardline.integration.failover.Production.assertRefusesWrites;
 import static io.shardline.integration.failover.Production.awaitDoubt;
@@ -10,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.shardline.ingest.IngestOptions;
-import io.shardline.ingest.Ingester;
+import io.shardline.ingest.IngestWiring;
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobProgress;

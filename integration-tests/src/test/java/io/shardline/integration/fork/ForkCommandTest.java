@@ -33,9 +33,7 @@ class ForkCommandTest {
                         SELECT option_value FROM pg_user_mappings, pg_options_to_table(umoptions)
                         WHERE srvname = 'shardline_gateway' AND option_name = 'password'
                         """);
-                service.lifecycle()
-                        .coordinator()
-                        .run(sql -> Trouble.report(sql, "shard", "at port " + server.port()));
+                service.lifecycle().coordinator().run(sql -> Trouble.report(sql, "shard", "at port " + server.port()));
             }
             Staging.overwrite(staging.coordinator, production.coordinator);
             staging.coordinator.execute("SELECT shardline.cut_off()");

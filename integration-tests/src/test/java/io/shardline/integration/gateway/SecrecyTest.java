@@ -6,7 +6,6 @@ import static org.awaitility.Awaitility.await;
 
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.integration.Rig;
-import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.GatewayNode;

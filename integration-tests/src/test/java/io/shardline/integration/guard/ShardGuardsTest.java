@@ -1,9 +1,9 @@
 package io.shardline.integration.guard;
 
-import io.shardline.catalog.sql.TableLocks;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.shardline.catalog.sql.TableLocks;
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
@@ -95,7 +95,10 @@ class ShardGuardsTest {
             rig.shardTables().forEach(table -> shard.execute("ALTER TABLE " + table + " REPLICA IDENTITY DEFAULT"));
             assertThat(rig.db.rows("BEGIN; " + SHIFT).get(0)).isNotEqualTo("500");
 
-            new GuardRepair(rig.lifecycle().coordinator(), rig.lifecycle().shards(), new TableLocks(rig.settings().lockTimeout()))
+            new GuardRepair(
+                            rig.lifecycle().coordinator(),
+                            rig.lifecycle().shards(),
+                            new TableLocks(rig.settings().lockTimeout()))
                     .run(rig.lifecycle().coordinator().get(sql -> ManagedTable.byId(sql, 1)));
 
             assertThatThrownBy(() -> rig.db.execute(SHIFT)).hasMessageContaining("temporary table");

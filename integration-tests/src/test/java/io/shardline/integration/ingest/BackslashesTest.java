@@ -1,12 +1,11 @@
 package io.shardline.integration.ingest;
 
-import io.shardline.ingest.IngestWiring;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardline.ingest.IngestOptions;
-import io.shardline.ingest.Ingester;
+import io.shardline.ingest.IngestWiring;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.security.MessageDigest;

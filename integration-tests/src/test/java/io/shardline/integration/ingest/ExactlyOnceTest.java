@@ -5,13 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.shardline.catalog.TimeRange;
-import io.shardline.support.RetryPolicy;
 import io.shardline.ingest.IngestResult;
 import io.shardline.ingest.PartialCommit;
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.support.FaultPoints;
+import io.shardline.support.RetryPolicy;
 import io.shardline.testkit.Twin;
 import java.util.ArrayList;
 import java.util.List;

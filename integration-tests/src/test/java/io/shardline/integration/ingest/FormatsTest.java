@@ -1,6 +1,5 @@
 package io.shardline.integration.ingest;
 
-import io.shardline.ingest.IngestWiring;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -9,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.shardline.ingest.IngestOptions;
-import io.shardline.ingest.Ingester;
+import io.shardline.ingest.IngestWiring;
 import io.shardline.integration.Rig;
 import io.shardline.support.ShardlineException;
 import io.shardline.testkit.Twin;

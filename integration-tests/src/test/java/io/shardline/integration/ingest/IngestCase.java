@@ -1,12 +1,11 @@
 package io.shardline.integration.ingest;
 
-import io.shardline.ingest.IngestWiring;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.ingest.IngestOptions;
 import io.shardline.ingest.IngestResult;
-import io.shardline.ingest.Ingester;
+import io.shardline.ingest.IngestWiring;
 import io.shardline.integration.Rig;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;

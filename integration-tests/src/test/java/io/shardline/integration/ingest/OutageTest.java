@@ -1,12 +1,12 @@
 package io.shardline.integration.ingest;
 
-import io.shardline.ingest.IngestWiring;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.shardline.ingest.IngestOptions;
+import io.shardline.ingest.IngestWiring;
 import io.shardline.ingest.Ingester;
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;

@@ -1,12 +1,10 @@
 package io.shardline.integration.ingest;
 
-import io.shardline.ingest.IngestWiring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.shardline.ingest.FileLoader;
 import io.shardline.ingest.IngestOptions;
-import io.shardline.ingest.Ingester;
+import io.shardline.ingest.IngestWiring;
 import io.shardline.ingest.format.InputTooLarge;
 import io.shardline.ingest.format.Upload;
 import io.shardline.integration.Rig;
@@ -141,7 +139,8 @@ class ParquetTest extends WideTableCase {
             try (Stream<Path> files = Files.walk(source.store)) {
                 for (Path file : files.filter(path -> path.toString().endsWith(".parquet"))
                         .toList()) {
-                    IngestWiring.loader(rig.lifecycle(), IngestCase.MAX_LINE, IngestOptions.DEFAULTS, (what, count) -> {})
+                    IngestWiring.loader(
+                                    rig.lifecycle(), IngestCase.MAX_LINE, IngestOptions.DEFAULTS, (what, count) -> {})
                             .load("t", file, null);
                 }
             }

@@ -1,6 +1,5 @@
 package io.shardline.integration.jobs;
 
-import io.shardline.lifecycle.node.NodeWiring;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,9 +10,9 @@ import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobRegistry;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.Plan;
+import io.shardline.lifecycle.node.NodeWiring;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.support.FaultPoints;
-import io.shardline.table.archive.ArchiveReader;
 import io.shardline.testkit.Twin;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -48,15 +47,15 @@ class PlanningTest {
             };
 
             try (NodeWiring wiring = NodeWiring.open(rig.settings(), rig.clock, noDurableStep, coordinator -> {})) {
-                JobRegistry registry = wiring.jobs( () -> noDurableStep.reach("the gateway check"));
+                JobRegistry registry = wiring.jobs(() -> noDurableStep.reach("the gateway check"));
                 for (Job job : Job.values()) {
                     TablePolicy policy = rig.settings().tables().get(job == Job.ADOPT ? 2 : 0);
                     assertThat(stepsOf(plan(rig, registry, job, policy)).steps())
                             .as(job.label())
                             .isNotEmpty();
                 }
-                Plan first =
-                        plan(rig, registry, Job.PRECREATE, rig.settings().tables().get(1));
+                Plan first = plan(
+                        rig, registry, Job.PRECREATE, rig.settings().tables().get(1));
                 assertThat(stepsOf(first).later())
                         .isNotEmpty()
                         .allMatch(line -> line.startsWith("create public.fresh"));

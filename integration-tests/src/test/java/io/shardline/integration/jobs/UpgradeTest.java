@@ -1,6 +1,5 @@
 package io.shardline.integration.jobs;
 
-import io.shardline.ingest.IngestWiring;
 import static io.shardline.integration.Rig.hour;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,7 +9,7 @@ import static org.awaitility.Awaitility.await;
 import io.shardline.catalog.JobRun;
 import io.shardline.catalog.Trouble;
 import io.shardline.ingest.IngestOptions;
-import io.shardline.ingest.Ingester;
+import io.shardline.ingest.IngestWiring;
 import io.shardline.integration.Policy;
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;

@@ -21,7 +21,6 @@ import io.shardline.table.ManagedTable;
 import io.shardline.table.RootGuards;
 import io.shardline.table.UnsupportedFeatures;
 import io.shardline.table.archive.ArchiveRun;
-import java.time.Clock;
 import java.util.List;
 import java.util.Optional;
 

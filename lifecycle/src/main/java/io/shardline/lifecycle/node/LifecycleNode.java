@@ -1,24 +1,18 @@
 package io.shardline.lifecycle.node;
 
-import io.shardline.catalog.Leases;
-import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.catalog.JobRun;
+import io.shardline.catalog.Leases;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.sql.Database;
-import io.shardline.lifecycle.analyze.StatisticsRefresher;
-import io.shardline.lifecycle.cluster.CachePurger;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.cluster.CrontabSync;
-import io.shardline.lifecycle.cluster.FailoverConfirmer;
 import io.shardline.lifecycle.cluster.ForeignServers;
 import io.shardline.lifecycle.cluster.NodeRegistration;
 import io.shardline.lifecycle.cluster.PrimaryFinder;
-import io.shardline.lifecycle.cluster.ReplicationLossCheck;
 import io.shardline.lifecycle.cluster.SettingsPublisher;
 import io.shardline.lifecycle.cluster.SettingsSync;
 import io.shardline.lifecycle.cluster.ShardAddresses;
-import io.shardline.lifecycle.cluster.ShardServers;
-import io.shardline.lifecycle.cluster.StoreChallenge;
+import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.job.Job;
@@ -30,9 +24,6 @@ import io.shardline.lifecycle.job.JobResult;
 import io.shardline.lifecycle.job.JobRunner;
 import io.shardline.lifecycle.leave.Uninstaller;
 import io.shardline.lifecycle.policy.TablePolicy;
-import io.shardline.lifecycle.rewrite.PartitionCreator;
-import io.shardline.lifecycle.schema.GuardRepair;
-import io.shardline.lifecycle.schema.SchemaChanger;
 import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.PeriodicTasks;
@@ -74,7 +65,8 @@ public final class LifecycleNode implements AutoCloseable {
         identity = parts.identity;
         servers = parts.servers;
         SettingsPublisher publisher = new SettingsPublisher(coordinator, parts.name);
-        settingsSync = new SettingsSync(coordinator, parts.shards, parts.live, publisher, new ShardAddresses(coordinator));
+        settingsSync =
+                new SettingsSync(coordinator, parts.shards, parts.live, publisher, new ShardAddresses(coordinator));
         settingsSync.follow();
         settingsSync.requireShardsInUse();
         crontabSync = new CrontabSync(coordinator, publisher, settings.node());
@@ -82,7 +74,14 @@ public final class LifecycleNode implements AutoCloseable {
         jobs = parts.jobRunner(registration);
 
         clusterMaintenance = new ClusterMaintenance(
-                coordinator, identity, registration, parts.failoverConfirmer(registration), servers, settingsSync, parts.caches, jobs);
+                coordinator,
+                identity,
+                registration,
+                parts.failoverConfirmer(registration),
+                servers,
+                settingsSync,
+                parts.caches,
+                jobs);
         ManagedTableLoop tables = new ManagedTableLoop(coordinator, identity, tasks);
         schemaMaintenance = new SchemaMaintenance(tables, parts.follower, parts.changer, parts.guardRepair);
         partitionMaintenance = new PartitionMaintenance(
@@ -214,8 +213,7 @@ public final class LifecycleNode implements AutoCloseable {
 
     /** Publishes new tables, policies and shards, or throws and keeps the old ones. A new table gets its partitions at once. */
     public synchronized void reload(Settings settings) {
-        List<String> known =
-                parts.live.tables().stream().map(TablePolicy::name).toList();
+        List<String> known = parts.live.tables().stream().map(TablePolicy::name).toList();
         settingsSync.reload(settings);
         // The new settings are in force now, so a failure here is no refusal. The background work and the schedule make
         // up for it.

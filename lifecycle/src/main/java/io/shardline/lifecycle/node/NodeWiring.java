@@ -1,83 +1,83 @@
 package io.shardline.lifecycle.node;
 
-import io.shardline.lifecycle.analyze.StatisticsRefresher;
-import io.shardline.lifecycle.config.Settings;
-import io.shardline.table.archive.ArchiveStore;
-import java.util.List;
-import io.shardline.lifecycle.restore.RestoreJob;
-import io.shardline.lifecycle.recover.FileRecoverer;
-import io.shardline.lifecycle.move.DrainJob;
-import io.shardline.lifecycle.schema.TableNoteWriter;
-import io.shardline.lifecycle.preparation.TablePreparer;
-import io.shardline.support.FaultPoints;
-import io.shardline.lifecycle.enrol.Enrolment;
-import io.shardline.lifecycle.analyze.AnalyzeJob;
-import io.shardline.lifecycle.rewrite.FileExport;
-import io.shardline.lifecycle.config.LiveSettings;
-import io.shardline.lifecycle.cluster.NodeRegistration;
-import io.shardline.lifecycle.rewrite.BlockSwapper;
-import io.shardline.lifecycle.alter.AlterJob;
-import io.shardline.lifecycle.archive.ArchiveJob;
-import io.shardline.lifecycle.cluster.ForeignServers;
-import java.util.function.Consumer;
-import io.shardline.lifecycle.job.JobHistory;
-import io.shardline.lifecycle.verify.VerifyJob;
-import io.shardline.table.archive.ArchiveReader;
-import io.shardline.lifecycle.adopt.AdoptJob;
-import io.shardline.lifecycle.move.MoveJob;
-import io.shardline.catalog.sql.TableLocks;
-import io.shardline.lifecycle.schema.SchemaChanger;
-import io.shardline.lifecycle.relocation.ClusterProbe;
-import io.shardline.lifecycle.retain.PartitionExpirer;
-import io.shardline.lifecycle.recover.RecoverJob;
-import io.shardline.catalog.Leases;
-import io.shardline.lifecycle.rewrite.OldSnapshots;
-import io.shardline.lifecycle.cluster.ReplicationLossCheck;
-import io.shardline.lifecycle.hold.HoldJob;
-import io.shardline.lifecycle.schema.ConstraintValidator;
-import io.shardline.lifecycle.retain.RetainJob;
-import io.shardline.lifecycle.job.JobRunner;
-import java.time.Clock;
-import io.shardline.lifecycle.rewrite.RowCopier;
-import io.shardline.lifecycle.schema.ShapeDistributor;
-import io.shardline.lifecycle.move.HotPartitionMover;
-import io.shardline.lifecycle.rewrite.RowStaging;
-import io.shardline.lifecycle.cluster.StoreChallenge;
 import io.shardline.catalog.Installation;
-import io.shardline.lifecycle.recover.SupersededFiles;
-import io.shardline.lifecycle.leave.LeaveJob;
-import io.shardline.lifecycle.rewrite.PartitionFileWriter;
-import io.shardline.lifecycle.job.JobRegistry;
-import io.shardline.lifecycle.cluster.ShardServers;
-import io.shardline.lifecycle.rewrite.SegmentRegistrar;
-import io.shardline.lifecycle.job.JobAdmission;
-import io.shardline.lifecycle.schema.SchemaFollower;
-import io.shardline.lifecycle.rewrite.ShardTableLoader;
-import io.shardline.table.shard.Shards;
-import io.shardline.lifecycle.cluster.CachePurger;
-import io.shardline.catalog.sql.DurableSteps;
-import io.shardline.lifecycle.erase.EraseJob;
-import io.shardline.lifecycle.rewrite.Throttle;
+import io.shardline.catalog.Leases;
 import io.shardline.catalog.sql.Database;
-import io.shardline.lifecycle.cluster.PrimaryFinder;
-import io.shardline.lifecycle.hold.ReleaseJob;
-import io.shardline.lifecycle.schema.GuardRepair;
-import io.shardline.lifecycle.precreate.PrecreateJob;
-import io.shardline.lifecycle.rewrite.PartitionCreator;
+import io.shardline.catalog.sql.DurableSteps;
+import io.shardline.catalog.sql.TableLocks;
+import io.shardline.lifecycle.adopt.AdoptJob;
 import io.shardline.lifecycle.adopt.Adopter;
-import io.shardline.lifecycle.recover.FileFinder;
-import io.shardline.lifecycle.rewrite.SuccessorRecorder;
-import io.shardline.lifecycle.rewrite.SegmentSweeper;
-import io.shardline.lifecycle.relocation.SweepPlanner;
-import io.shardline.lifecycle.erase.RowEraser;
-import io.shardline.lifecycle.rewrite.GatewayProbe;
-import io.shardline.lifecycle.relocation.RelocationPlanner;
+import io.shardline.lifecycle.alter.AlterJob;
+import io.shardline.lifecycle.analyze.AnalyzeJob;
+import io.shardline.lifecycle.analyze.StatisticsRefresher;
+import io.shardline.lifecycle.archive.ArchiveJob;
+import io.shardline.lifecycle.cluster.CachePurger;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
-import io.shardline.lifecycle.rewrite.BlockChanger;
-import java.util.UUID;
-import io.shardline.lifecycle.rewrite.SuccessorBuilder;
 import io.shardline.lifecycle.cluster.FailoverConfirmer;
+import io.shardline.lifecycle.cluster.ForeignServers;
+import io.shardline.lifecycle.cluster.NodeRegistration;
+import io.shardline.lifecycle.cluster.PrimaryFinder;
+import io.shardline.lifecycle.cluster.ReplicationLossCheck;
+import io.shardline.lifecycle.cluster.ShardServers;
+import io.shardline.lifecycle.cluster.StoreChallenge;
+import io.shardline.lifecycle.config.LiveSettings;
+import io.shardline.lifecycle.config.Settings;
+import io.shardline.lifecycle.enrol.Enrolment;
+import io.shardline.lifecycle.erase.EraseJob;
+import io.shardline.lifecycle.erase.RowEraser;
+import io.shardline.lifecycle.hold.HoldJob;
+import io.shardline.lifecycle.hold.ReleaseJob;
+import io.shardline.lifecycle.job.JobAdmission;
+import io.shardline.lifecycle.job.JobHistory;
+import io.shardline.lifecycle.job.JobRegistry;
+import io.shardline.lifecycle.job.JobRunner;
+import io.shardline.lifecycle.leave.LeaveJob;
+import io.shardline.lifecycle.move.DrainJob;
+import io.shardline.lifecycle.move.HotPartitionMover;
+import io.shardline.lifecycle.move.MoveJob;
+import io.shardline.lifecycle.precreate.PrecreateJob;
+import io.shardline.lifecycle.preparation.TablePreparer;
+import io.shardline.lifecycle.recover.FileFinder;
+import io.shardline.lifecycle.recover.FileRecoverer;
+import io.shardline.lifecycle.recover.RecoverJob;
+import io.shardline.lifecycle.recover.SupersededFiles;
+import io.shardline.lifecycle.relocation.ClusterProbe;
+import io.shardline.lifecycle.relocation.RelocationPlanner;
+import io.shardline.lifecycle.relocation.SweepPlanner;
+import io.shardline.lifecycle.restore.RestoreJob;
+import io.shardline.lifecycle.retain.PartitionExpirer;
+import io.shardline.lifecycle.retain.RetainJob;
+import io.shardline.lifecycle.rewrite.BlockChanger;
+import io.shardline.lifecycle.rewrite.BlockSwapper;
+import io.shardline.lifecycle.rewrite.FileExport;
+import io.shardline.lifecycle.rewrite.GatewayProbe;
+import io.shardline.lifecycle.rewrite.OldSnapshots;
+import io.shardline.lifecycle.rewrite.PartitionCreator;
+import io.shardline.lifecycle.rewrite.PartitionFileWriter;
+import io.shardline.lifecycle.rewrite.RowCopier;
+import io.shardline.lifecycle.rewrite.RowStaging;
+import io.shardline.lifecycle.rewrite.SegmentRegistrar;
+import io.shardline.lifecycle.rewrite.SegmentSweeper;
+import io.shardline.lifecycle.rewrite.ShardTableLoader;
+import io.shardline.lifecycle.rewrite.SuccessorBuilder;
+import io.shardline.lifecycle.rewrite.SuccessorRecorder;
+import io.shardline.lifecycle.rewrite.Throttle;
+import io.shardline.lifecycle.schema.ConstraintValidator;
+import io.shardline.lifecycle.schema.GuardRepair;
+import io.shardline.lifecycle.schema.SchemaChanger;
+import io.shardline.lifecycle.schema.SchemaFollower;
+import io.shardline.lifecycle.schema.ShapeDistributor;
+import io.shardline.lifecycle.schema.TableNoteWriter;
+import io.shardline.lifecycle.verify.VerifyJob;
+import io.shardline.support.FaultPoints;
+import io.shardline.table.archive.ArchiveReader;
+import io.shardline.table.archive.ArchiveStore;
+import io.shardline.table.shard.Shards;
+import java.time.Clock;
 import java.time.Duration;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.Consumer;
 
 /**
  * Builds each part of a node once, and gives it its collaborators. It starts nothing and writes nothing. Only this package
@@ -136,14 +136,16 @@ public final class NodeWiring implements AutoCloseable {
         changer = new SchemaChanger(coordinator, leases, locks, durable, follower, validator);
         guardRepair = new GuardRepair(coordinator, shards, locks);
 
-        registrar = new SegmentRegistrar(installation, shards, settings.archive().dropSourceAfter());
+        registrar =
+                new SegmentRegistrar(installation, shards, settings.archive().dropSourceAfter());
         creator = new PartitionCreator(coordinator, shards, leases, durable, registrar);
         statistics = new StatisticsRefresher(coordinator, shards, locks);
     }
 
     /** Connects, and lets {@code prepare} create, upgrade or check the catalog first. */
     public static NodeWiring open(Settings settings, Clock clock, FaultPoints faults, Consumer<Database> prepare) {
-        Database coordinator = new Database("the coordinator", settings.coordinator(), settings.node().connections());
+        Database coordinator = new Database(
+                "the coordinator", settings.coordinator(), settings.node().connections());
         try {
             prepare.accept(coordinator);
             return new NodeWiring(settings, clock, faults, coordinator);
@@ -160,17 +162,26 @@ public final class NodeWiring implements AutoCloseable {
         SegmentSweeper sweeper = new SegmentSweeper(coordinator, shards, store, archive, identity, locks, durable);
         BlockChanger blocks = new BlockChanger(coordinator, durable, settings.lockTimeout(), settings.maxLockTimeout());
         BlockSwapper swapper = new BlockSwapper(
-                coordinator, shards, blocks, new OldSnapshots(coordinator, shards), new GatewayProbe(coordinator), settings.archive());
+                coordinator,
+                shards,
+                blocks,
+                new OldSnapshots(coordinator, shards),
+                new GatewayProbe(coordinator),
+                settings.archive());
 
         TablePreparer tables = new TablePreparer(coordinator, enrolment, follower);
         ClusterProbe probe = new ClusterProbe(coordinator, shards, live, gatewayCheck);
         RelocationPlanner relocations = new RelocationPlanner(
-                coordinator, successorBuilder(rows, staging, sweeper), swapper, settings.node().near());
+                coordinator,
+                successorBuilder(rows, staging, sweeper),
+                swapper,
+                settings.node().near());
         SweepPlanner sweeps = new SweepPlanner(coordinator, sweeper);
         HotPartitionMover mover = new HotPartitionMover(coordinator, relocations, sweeps);
         RowEraser eraser = new RowEraser(coordinator, durable, relocations, swapper, staging);
         Duration fileGrace = settings.archive().deleteFilesAfter();
-        PartitionExpirer expirer = new PartitionExpirer(coordinator, leases, locks, durable, blocks, swapper, fileGrace);
+        PartitionExpirer expirer =
+                new PartitionExpirer(coordinator, leases, locks, durable, blocks, swapper, fileGrace);
         FileFinder finder = new FileFinder(coordinator, store, installation);
         FileRecoverer recoverer = new FileRecoverer(coordinator, shards, store, archive, leases, locks, blocks);
         SupersededFiles superseded = new SupersededFiles(coordinator, archive, fileGrace);
@@ -195,7 +206,8 @@ public final class NodeWiring implements AutoCloseable {
     }
 
     NodeRegistration registration() {
-        NodeRegistration.Self self = new NodeRegistration.Self(name, settings.gateway().advertisedHost(), settings.node().near());
+        NodeRegistration.Self self = new NodeRegistration.Self(
+                name, settings.gateway().advertisedHost(), settings.node().near());
         return new NodeRegistration(self, coordinator, store, leases, identity, servers);
     }
 
@@ -222,7 +234,8 @@ public final class NodeWiring implements AutoCloseable {
     }
 
     private SuccessorBuilder successorBuilder(RowCopier rows, RowStaging staging, SegmentSweeper sweeper) {
-        PartitionFileWriter writer = new PartitionFileWriter(coordinator, shards, staging, installation, settings.lockTimeout());
+        PartitionFileWriter writer =
+                new PartitionFileWriter(coordinator, shards, staging, installation, settings.lockTimeout());
         return new SuccessorBuilder(
                 leases,
                 settings.archive().workersPerShard(),

@@ -6,11 +6,8 @@ import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Staging;
-import io.shardline.catalog.sql.DurableSteps;
-import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.table.ManagedTable;
-import io.shardline.table.archive.ArchiveReader;
 import java.util.Optional;
 import java.util.function.LongConsumer;
 

@@ -5,12 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardline.catalog.Block;
+import io.shardline.catalog.DropConditions;
 import io.shardline.catalog.Hold;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.SegmentPlace;
-import io.shardline.catalog.DropConditions;
-import java.util.OptionalLong;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.table.shard.ShardSettings;
@@ -21,6 +20,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Random;
 import java.util.Set;
 import java.util.TimeZone;
@@ -54,8 +54,18 @@ class PartitionPlannerTest {
     }
 
     private static Partition partition(TimeRange range, Partition.State state) {
-        Segment segment =
-                new Segment(1, 1, range, state == Partition.State.HOT ? new SegmentPlace.OnShard("s1") : SegmentPlace.STORE, "s", 1, OptionalLong.of(0), 0, 0, true, DropConditions.NONE);
+        Segment segment = new Segment(
+                1,
+                1,
+                range,
+                state == Partition.State.HOT ? new SegmentPlace.OnShard("s1") : SegmentPlace.STORE,
+                "s",
+                1,
+                OptionalLong.of(0),
+                0,
+                0,
+                true,
+                DropConditions.NONE);
         return new Partition(1, 1, range, state, segment, null, null, false, null);
     }
 

@@ -7,7 +7,6 @@ import io.shardline.scheduler.config.Units;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.ShardlineException.Kind;
 import java.nio.file.Path;
-import java.time.Clock;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;

@@ -1,9 +1,8 @@
 package io.shardline.scheduler.cli;
 
-import io.shardline.ingest.IngestWiring;
-import io.shardline.ingest.FileLoader;
 import io.shardline.ingest.IngestOptions;
 import io.shardline.ingest.IngestResult;
+import io.shardline.ingest.IngestWiring;
 import io.shardline.ingest.format.InputSpool;
 import io.shardline.scheduler.config.Config;
 import io.shardline.support.ShardlineException.Kind;
@@ -136,7 +135,8 @@ final class LoadCommand extends ConfiguredCommand {
         return withNode(config, node -> {
             long start = System.nanoTime();
             lastReport = start;
-            IngestResult result = IngestWiring.loader(node, config.http().ingest().maxLineBytes(), parsed, this::report)
+            IngestResult result = IngestWiring.loader(
+                            node, config.http().ingest().maxLineBytes(), parsed, this::report)
                     .load(table, file, key);
             long stored = result.direct() + result.throughRoot();
             if (stored > 0 || result.alreadyStored() == 0) {

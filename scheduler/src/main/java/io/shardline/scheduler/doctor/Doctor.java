@@ -1,6 +1,5 @@
 package io.shardline.scheduler.doctor;
 
-import io.shardline.table.archive.ArchiveStore;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.NodeRow;
@@ -17,9 +16,9 @@ import io.shardline.scheduler.cron.CronLine;
 import io.shardline.scheduler.cron.Crontab;
 import io.shardline.scheduler.monitor.ColdFiles;
 import io.shardline.scheduler.monitor.SettingsInForce;
-import io.shardline.support.FaultPoints;
 import io.shardline.support.Resources;
 import io.shardline.support.ShardlineException;
+import io.shardline.table.archive.ArchiveStore;
 import io.shardline.table.shard.Shards;
 import java.time.Clock;
 import java.util.ArrayList;
