@@ -66,7 +66,7 @@ public final class Partitions {
     }
 
     /** Starts a rewrite of the partition, and drops any earlier successor. */
-    public static void setSuccessor(Sql sql, long id, @Nullable Segment successor) {
+    public static void setSuccessor(Sql sql, long id, Segment successor) {
         sql.execute(
                 "UPDATE shardline.partition SET successor_id = ?, successor_late = NULL WHERE id = ?",
                 successor.id(),
