@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardline.ingest.format.InputField;
-import io.shardline.ingest.format.InputField.Type;
 import io.shardline.ingest.format.InputRow;
 import io.shardline.ingest.format.Upload;
 import io.shardline.support.ShardlineException;
@@ -24,16 +23,16 @@ final class WideInput {
     static final int MAX_LINE = 100_000;
 
     private static final List<IngestTarget.Input> INPUTS = List.of(
-            input("ts", "timestamp with time zone", Type.TIMESTAMP),
-            input("the_id", "bigint", Type.INTEGER),
-            input("count", "bigint", Type.INTEGER),
-            input("amount", "numeric", Type.FRACTIONAL),
-            input("ratio", "double precision", Type.FRACTIONAL),
-            input("note", "text", Type.OTHER),
-            input("day", "date", Type.DATE),
-            input("local", "timestamp without time zone", Type.TIMESTAMP),
-            input("span", "interval", Type.INTERVAL),
-            input("doc", "jsonb", Type.JSON));
+            input("ts", "timestamp with time zone", InputField.Type.TIMESTAMP),
+            input("the_id", "bigint", InputField.Type.INTEGER),
+            input("count", "bigint", InputField.Type.INTEGER),
+            input("amount", "numeric", InputField.Type.FRACTIONAL),
+            input("ratio", "double precision", InputField.Type.FRACTIONAL),
+            input("note", "text", InputField.Type.OTHER),
+            input("day", "date", InputField.Type.DATE),
+            input("local", "timestamp without time zone", InputField.Type.TIMESTAMP),
+            input("span", "interval", InputField.Type.INTERVAL),
+            input("doc", "jsonb", InputField.Type.JSON));
 
     private WideInput() {}
 
@@ -79,9 +78,12 @@ final class WideInput {
         return IngestOptions.parse(parsed);
     }
 
-    private static IngestTarget.Input input(String name, String sqlType, Type type) {
+    private static IngestTarget.Input input(String name, String sqlType, InputField.Type type) {
         Column column = new Column(0, name, 0, name, sqlType, true, null, Column.Generation.NONE, null);
         return new IngestTarget.Input(
-                column, new InputField(name, type, false), null, type == Type.TIMESTAMP || type == Type.DATE);
+                column,
+                new InputField(name, type, false),
+                null,
+                type == InputField.Type.TIMESTAMP || type == InputField.Type.DATE);
     }
 }

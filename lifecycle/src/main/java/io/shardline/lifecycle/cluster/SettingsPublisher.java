@@ -72,7 +72,7 @@ public record SettingsPublisher(Database coordinator, String node) {
             return List.of();
         }
         return List.of(
-                ("This configuration differs from version %d in the catalog, which %s published at %s and which is followed instead, in: %s. Bring this file up to date; after that, an edit of a serving node's file is published")
+                "This configuration differs from version %d in the catalog, which %s published at %s and which is followed instead, in: %s. Bring this file up to date; after that, an edit of a serving node's file is published"
                         .formatted(
                                 inForce.version(),
                                 inForce.source(),
