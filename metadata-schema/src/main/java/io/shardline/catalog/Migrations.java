@@ -31,14 +31,22 @@ public final class Migrations {
             apply(coordinator);
             return;
         }
-        long version = coordinator.get(Migrations::version);
-        if (version < VERSION) {
+        coordinator.run(Migrations::refuseOlder);
+        if (coordinator.get(Migrations::version) > VERSION) {
+            throw Kind.REFUSED.error("The catalog is of a later release", "Run the command with that release");
+        }
+    }
+
+    /** Whether there is a catalog that this release cannot read before it has migrated it. */
+    public static boolean isOlder(Sql sql) {
+        return installed(sql) && version(sql) < VERSION;
+    }
+
+    public static void refuseOlder(Sql sql) {
+        if (isOlder(sql)) {
             throw Kind.REFUSED.error(
                     "The catalog is of an earlier release, and this command does not upgrade it",
                     "Run it with the release that the nodes run, or start a node of this release first");
-        }
-        if (version > VERSION) {
-            throw Kind.REFUSED.error("The catalog is of a later release", "Run the command with that release");
         }
     }
 

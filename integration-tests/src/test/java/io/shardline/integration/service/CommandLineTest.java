@@ -93,13 +93,15 @@ class CommandLineTest {
     }
 
     @Test
-    void aDryRunLeavesAnOlderCatalogAlone() {
+    void commandsThatOnlyReadLeaveAnOlderCatalogAlone() {
         line.succeed("run", "precreate");
         String history = "SELECT count(*) FROM shardline.schema_history";
         line.coordinator.execute(
                 "DELETE FROM shardline.schema_history WHERE installed_rank = (SELECT max(installed_rank) FROM shardline.schema_history)");
         String before = line.coordinator.value(history);
         assertFails(line.command("run", "archive", "--dry-run"), 3, "earlier release");
+        assertFails(line.command("status"), 3, "earlier release");
+        assertThat(line.command("doctor").out()).contains("WARN  catalog", "earlier release");
         assertThat(line.coordinator.value(history)).isEqualTo(before);
     }
 

@@ -1,5 +1,6 @@
 package io.shardline.scheduler.cli;
 
+import io.shardline.catalog.Migrations;
 import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.PartitionReports;
 import io.shardline.catalog.sql.Database;
@@ -25,6 +26,7 @@ final class StatusCommand extends ConfiguredCommand {
         try (Database coordinator =
                         new Database("the coordinator", config.settings().coordinator(), 2);
                 Sql sql = coordinator.connect()) {
+            Migrations.refuseOlder(sql);
             SettingsInForce settings = SettingsInForce.read(coordinator, config.settings());
             settings.differences().forEach(difference -> err().println("shardline: " + difference));
             ClusterStatus status = ClusterStatus.read(sql, settings.live(), Instant.now());

@@ -83,6 +83,13 @@ public final class Doctor {
                 .skip(1)
                 .filter(shard -> report.check("connect", () -> shard(shards, sql, shard)))
                 .forEach(up::add);
+        if (Migrations.isOlder(sql)) {
+            report.warn(
+                    "catalog",
+                    "The catalog is of an earlier release, so only the servers were checked",
+                    "Start a node of this release, which upgrades the catalog, and run doctor again");
+            return "";
+        }
         long nodes = installed
                 ? NodeRow.live(sql).stream()
                         .filter(node -> node.gatewayHost() != null)
