@@ -12,6 +12,7 @@ import io.shardline.ingest.IngestOptions;
 import io.shardline.ingest.IngestWiring;
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.scheduler.GatewayNode;
 import io.shardline.testkit.EmbeddedServer;
@@ -58,6 +59,23 @@ class CopiesTest {
 
         production.twin.assertSameRows();
         rig.run(Job.ARCHIVE);
+    }
+
+    /** Even a row that is rolled back trips the table's write detector, which would keep it from ever being dropped. */
+    @Test
+    void aCopysInsertDoesNotReachATableThatHasBeenReplacedSince() {
+        TestDatabase copy = rig.db.on(production.promotedCopy());
+        rig.run(Job.ARCHIVE, JobOption.TO, Rig.hour(3));
+
+        assertRefusesWrites(copy);
+
+        rig.db.execute("UPDATE shardline.segment SET due_at = now() WHERE due_at IS NOT NULL");
+        rig.run(Job.ARCHIVE);
+        assertThat(
+                        rig.db.number(
+                                "SELECT count(*) FROM shardline.segment WHERE shard IS NOT NULL AND range_end <= '2026-01-01 03:00Z'"))
+                .isZero();
+        production.twin.assertSameRows();
     }
 
     @Test

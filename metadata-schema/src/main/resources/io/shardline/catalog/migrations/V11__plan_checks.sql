@@ -86,9 +86,13 @@ DECLARE
     waited   boolean := false;
     unknown  boolean;
 BEGIN
-    -- An INSERT locks its partitions as it goes, so only afterwards does this tell whether it has left the database.
+    -- An INSERT locks its partitions as it goes, so only afterwards do the locks tell whether it has left the database.
+    -- That is too late where it can reach a shard, because even a row that is rolled back trips a write detector there.
     IF shardline.doubt() IS NOT NULL THEN
-        IF EXISTS (SELECT FROM shardline.locked_partitions('{RowExclusiveLock,AccessExclusiveLock}')) THEN
+        IF EXISTS (SELECT FROM shardline.locked_partitions('{RowExclusiveLock,AccessExclusiveLock}'))
+           OR EXISTS (SELECT FROM shardline.segment s JOIN shardline.partition p ON p.segment_id = s.id, shardline.installation i
+                      WHERE s.table_id = admit_write.table_id AND s.shard <> 'local' AND NOT i.cut_off)
+        THEN
             PERFORM shardline.require_original();
         END IF;
         RETURN;
