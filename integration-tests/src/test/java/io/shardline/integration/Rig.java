@@ -67,6 +67,7 @@ public final class Rig implements AutoCloseable {
     public int workers = 2;
     public int workersPerShard = 4;
     public long bytesPerSecond;
+    public long fileBytes;
     public String name = "test";
     public List<String> near = List.of();
     public UnaryOperator<GatewaySettings> gateway = UnaryOperator.identity();
@@ -141,7 +142,8 @@ public final class Rig implements AutoCloseable {
                         deleteFilesAfter,
                         workers,
                         workersPerShard,
-                        bytesPerSecond),
+                        bytesPerSecond,
+                        fileBytes),
                 gateway.apply(new GatewaySettings(
                         "127.0.0.1",
                         0,
@@ -267,12 +269,12 @@ public final class Rig implements AutoCloseable {
     /** Shards, store and coordinator hold exactly what the partitions use. */
     public void assertNothingIsLeftOver() {
         String inUse =
-                "SELECT DISTINCT name FROM shardline.segment s JOIN shardline.partition p ON p.segment_id = s.id WHERE ";
+                "SELECT DISTINCT name FROM shardline.segment s JOIN shardline.range_partition p ON p.segment_id = s.id WHERE ";
         assertThat(files()).containsExactlyInAnyOrderElementsOf(db.rows(inUse + "shard IS NULL"));
         assertThat(shardTables()).containsExactlyInAnyOrderElementsOf(db.rows(inUse + "name LIKE 'shardline\\_%'"));
         assertThat(
                         db.rows(
-                                "SELECT name FROM shardline.segment WHERE id NOT IN (SELECT segment_id FROM shardline.partition)"))
+                                "SELECT name FROM shardline.segment WHERE id NOT IN (SELECT segment_id FROM shardline.range_partition)"))
                 .isEmpty();
         Stream.concat(Stream.of(db), shards.values().stream())
                 .forEach(shard -> assertThat(shard.rows("SELECT relname FROM pg_class WHERE relname LIKE 'watch\\_%'"))

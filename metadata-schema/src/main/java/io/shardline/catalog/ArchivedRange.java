@@ -30,7 +30,7 @@ public record ArchivedRange(
                        array_agg(segment_id ORDER BY range_start) AS ids,
                        bool_and(state <> 'hot') AND sum(range_end - range_start) = ?::timestamptz - ? AS whole,
                        EXISTS (SELECT FROM %1$s WHERE %2$s >= ?::%3$s AND %2$s < ?::%3$s) AS late, pg_current_snapshot()::text AS snapshot
-                FROM shardline.partition WHERE table_id = ? AND range_start >= ? AND range_start < ?
+                FROM shardline.range_partition WHERE table_id = ? AND range_start >= ? AND range_start < ?
                 """.formatted(late.table(), late.key(), late.keyType());
         return sql.one(
                 query,

@@ -156,7 +156,7 @@ public record CoordinatorStatus(
     /** The names of what partitions point at on a shard or, with none, in the store. */
     public static List<String> segmentsInUse(Sql sql, @Nullable String shard, boolean onlyMoving) {
         return sql.texts("""
-                SELECT DISTINCT s.name FROM shardline.segment s JOIN shardline.partition p ON p.segment_id = s.id
+                SELECT DISTINCT s.name FROM shardline.segment s JOIN shardline.range_partition p ON p.segment_id = s.id
                 WHERE s.shard IS NOT DISTINCT FROM ?::text AND (p.successor_id IS NOT NULL OR NOT ?) ORDER BY 1
                 """, shard, onlyMoving);
     }

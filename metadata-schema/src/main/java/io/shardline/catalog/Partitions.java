@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class Partitions {
     private static final String SELECT =
             "SELECT p.*, n.proof, " + Segment.columns("s") + ", " + Segment.columns("n") + """
-             FROM shardline.partition p
+             FROM shardline.range_partition p
             JOIN shardline.segment s ON s.id = p.segment_id
             LEFT JOIN shardline.segment n ON n.id = p.successor_id
             WHERE
@@ -38,12 +38,12 @@ public final class Partitions {
 
     /** Locks the row until the transaction ends, then reads it. */
     public static Optional<Partition> lock(Sql sql, long id) {
-        sql.execute("SELECT FROM shardline.partition WHERE id = ? FOR NO KEY UPDATE", id);
+        sql.execute("SELECT FROM shardline.range_partition WHERE id = ? FOR NO KEY UPDATE", id);
         return select(sql, "p.id = ?", id).stream().findFirst();
     }
 
     public static List<Partition> lockBlock(Sql sql, long blockId) {
-        sql.execute("SELECT FROM shardline.partition WHERE block_id = ? ORDER BY id FOR NO KEY UPDATE", blockId);
+        sql.execute("SELECT FROM shardline.range_partition WHERE block_id = ? ORDER BY id FOR NO KEY UPDATE", blockId);
         return inBlock(sql, blockId);
     }
 
@@ -51,7 +51,7 @@ public final class Partitions {
             Sql sql, Block block, TimeRange range, Segment segment, boolean guarded, @Nullable Instant hotUntil) {
         sql.execute(
                 """
-                INSERT INTO shardline.partition (table_id, block_id, range_start, range_end, state, segment_id, guarded, hot_until)
+                INSERT INTO shardline.range_partition (table_id, block_id, range_start, range_end, state, segment_id, guarded, hot_until)
                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)
                 """,
                 segment.tableId(),
@@ -68,20 +68,20 @@ public final class Partitions {
     /** Starts a rewrite of the partition, and drops any earlier successor. */
     public static void setSuccessor(Sql sql, long id, Segment successor) {
         sql.execute(
-                "UPDATE shardline.partition SET successor_id = ?, successor_late = NULL WHERE id = ?",
+                "UPDATE shardline.range_partition SET successor_id = ?, successor_late = NULL WHERE id = ?",
                 successor.id(),
                 id);
     }
 
     /** Drops whatever successor the partition has. */
     public static void dropSuccessor(Sql sql, long id) {
-        sql.execute("UPDATE shardline.partition SET successor_id = NULL, successor_late = NULL WHERE id = ?", id);
+        sql.execute("UPDATE shardline.range_partition SET successor_id = NULL, successor_late = NULL WHERE id = ?", id);
     }
 
     /** Drops this successor unless a swap has taken it. Afterwards no swap can take it. */
     public static void withdraw(Sql sql, long id, Segment successor) {
         sql.execute(
-                "UPDATE shardline.partition SET successor_id = NULL, successor_late = NULL WHERE id = ? AND successor_id = ?",
+                "UPDATE shardline.range_partition SET successor_id = NULL, successor_late = NULL WHERE id = ? AND successor_id = ?",
                 id,
                 successor.id());
     }
@@ -97,7 +97,7 @@ public final class Partitions {
         long changed = sql.execute(
                 """
                 WITH staged AS (
-                    UPDATE shardline.partition SET successor_late = ?, hot_until = coalesce(?::timestamptz, hot_until)
+                    UPDATE shardline.range_partition SET successor_late = ?, hot_until = coalesce(?::timestamptz, hot_until)
                     WHERE id = ? AND successor_id = ? RETURNING successor_id)
                 UPDATE shardline.segment SET proof = ? FROM staged WHERE id = successor_id
                 """,
@@ -112,7 +112,7 @@ public final class Partitions {
     /** Drops the successors that are not staged, and that nobody is building any more. */
     public static void dropAbandonedSuccessors(Sql sql, int tableId) {
         sql.execute("""
-                UPDATE shardline.partition p SET successor_id = NULL, successor_late = NULL FROM shardline.segment s
+                UPDATE shardline.range_partition p SET successor_id = NULL, successor_late = NULL FROM shardline.segment s
                 WHERE p.table_id = ? AND s.id = p.successor_id AND s.proof IS NULL
                   AND NOT EXISTS (SELECT FROM shardline.lease WHERE token = s.builder AND expires_at > now())
                 """, tableId);
@@ -121,7 +121,7 @@ public final class Partitions {
     /** Makes the successor the partition's segment. An expired partition stays expired. */
     public static void promote(Sql sql, long id, Segment successor) {
         sql.execute("""
-                UPDATE shardline.partition
+                UPDATE shardline.range_partition
                 SET segment_id = ?, state = CASE state WHEN 'expired' THEN state ELSE ? END,
                     successor_id = NULL, successor_late = NULL, guarded = false
                 WHERE id = ?
@@ -132,18 +132,18 @@ public final class Partitions {
     /** Keeps the hot partitions of a range from being archived before the time, and drops their successors. */
     public static void keepHot(Sql sql, int tableId, TimeRange range, Instant until) {
         sql.execute("""
-                UPDATE shardline.partition SET hot_until = ?, successor_id = NULL, successor_late = NULL
+                UPDATE shardline.range_partition SET hot_until = ?, successor_id = NULL, successor_late = NULL
                 WHERE table_id = ? AND range_end > ? AND range_start < ? AND state = 'hot' AND hot_until < ? IS NOT FALSE
                 """, until, tableId, range.start(), range.end(), until);
     }
 
     public static void unguard(Sql sql, long id) {
-        sql.execute("UPDATE shardline.partition SET guarded = false WHERE id = ?", id);
+        sql.execute("UPDATE shardline.range_partition SET guarded = false WHERE id = ?", id);
     }
 
     public static void expire(Sql sql, long id) {
         sql.execute("""
-                UPDATE shardline.partition
+                UPDATE shardline.range_partition
                 SET state = 'expired', expired_at = now(), block_id = NULL, successor_id = NULL, successor_late = NULL
                 WHERE id = ?
                 """, id);
@@ -151,7 +151,7 @@ public final class Partitions {
 
     public static void revive(Sql sql, long id, Block block) {
         sql.execute(
-                "UPDATE shardline.partition SET state = 'archived', expired_at = NULL, block_id = ? WHERE id = ? AND state = 'expired'",
+                "UPDATE shardline.range_partition SET state = 'archived', expired_at = NULL, block_id = ? WHERE id = ? AND state = 'expired'",
                 block.id(),
                 id);
     }
@@ -165,7 +165,7 @@ public final class Partitions {
     }
 
     public static void forget(Sql sql, long id) {
-        sql.execute("DELETE FROM shardline.partition WHERE id = ?", id);
+        sql.execute("DELETE FROM shardline.range_partition WHERE id = ?", id);
     }
 
     private static String stateOf(Segment segment) {

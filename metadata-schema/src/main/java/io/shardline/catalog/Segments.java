@@ -13,8 +13,8 @@ import java.util.OptionalLong;
 public final class Segments {
     private static final String SELECT = "SELECT " + Segment.columns("s") + " FROM shardline.segment s ";
     private static final String UNUSED = """
-            NOT EXISTS (SELECT FROM shardline.partition WHERE segment_id = s.id)
-            AND NOT EXISTS (SELECT FROM shardline.partition WHERE successor_id = s.id)
+            NOT EXISTS (SELECT FROM shardline.range_partition WHERE segment_id = s.id)
+            AND NOT EXISTS (SELECT FROM shardline.range_partition WHERE successor_id = s.id)
             """;
 
     private Segments() {}
@@ -70,7 +70,7 @@ public final class Segments {
     public static List<Segment> liveTables(Sql sql, int tableId) {
         return select(
                 sql,
-                "WHERE table_id = ? AND shard IS NOT NULL AND EXISTS (SELECT FROM shardline.partition WHERE segment_id = s.id) ORDER BY range_start",
+                "WHERE table_id = ? AND shard IS NOT NULL AND EXISTS (SELECT FROM shardline.range_partition WHERE segment_id = s.id) ORDER BY range_start",
                 tableId);
     }
 

@@ -38,11 +38,11 @@ public record TableFigures(
                        CASE WHEN p.state = 'hot' AND archive_after IS NOT NULL THEN greatest(
                            s.range_end + archive_after, p.hot_until,
                            (SELECT range_end FROM shardline.block WHERE id = p.block_id)) END AS due
-                FROM given, shardline.partition p JOIN shardline.segment s ON s.id = p.segment_id
+                FROM given, shardline.range_partition p JOIN shardline.segment s ON s.id = p.segment_id
                 WHERE p.table_id = given.id)
             SELECT min(range_start) AS first, max(range_end) AS last,
                    (SELECT upper(covered) FROM given, unnest((
-                        SELECT range_agg(tstzrange(range_start, range_end)) FROM shardline.partition
+                        SELECT range_agg(tstzrange(range_start, range_end)) FROM shardline.range_partition
                         WHERE table_id = given.id AND range_end > given.now AND state <> 'expired')) covered
                     WHERE covered @> given.now) AS ready_until,
                    count(*) FILTER (WHERE state = 'hot') AS hot,

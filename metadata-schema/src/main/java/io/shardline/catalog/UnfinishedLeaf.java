@@ -13,7 +13,7 @@ public record UnfinishedLeaf(long segmentId, String name, boolean sliced) {
         return sql.list(
                 """
                 SELECT s.id, s.name, count(*) > 1 AS sliced
-                FROM shardline.segment s JOIN shardline.partition p ON p.segment_id = s.id
+                FROM shardline.segment s JOIN shardline.range_partition p ON p.segment_id = s.id
                 WHERE s.table_id = ? AND s.shard = ? AND EXISTS (
                     SELECT FROM pg_constraint WHERE conrelid = to_regclass(s.name) AND conname = ? AND NOT convalidated)
                 GROUP BY s.id ORDER BY s.range_start

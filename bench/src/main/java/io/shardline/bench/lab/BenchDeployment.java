@@ -130,7 +130,7 @@ public final class BenchDeployment implements AutoCloseable {
     /** The name of a hot hour's table on its shard. */
     public String tableOf(int hour) {
         return coordinator.value("""
-                SELECT s.name FROM shardline.partition p JOIN shardline.segment s ON s.id = p.segment_id
+                SELECT s.name FROM shardline.range_partition p JOIN shardline.segment s ON s.id = p.segment_id
                 WHERE p.range_start = '%s'
                 """.formatted(Data.hour(hour)));
     }

@@ -111,10 +111,10 @@ public final class Years implements AutoCloseable {
                     SELECT table_id, hour, hour + '1 hour', name, shape_version, row_count, bytes, crc, file_info
                     FROM shardline.segment, generate_series(?, ?::timestamptz - interval '1 hour', '1 hour') hour WHERE shard IS NULL
                     RETURNING *)
-                INSERT INTO shardline.partition (table_id, block_id, range_start, range_end, state, segment_id)
+                INSERT INTO shardline.range_partition (table_id, block_id, range_start, range_end, state, segment_id)
                 SELECT f.table_id, b.id, f.range_start, f.range_end, 'archived', f.id
                 FROM files f JOIN shardline.block b ON (b.table_id, b.range_start) = (f.table_id, date_trunc('day', f.range_start));
-                ANALYZE shardline.segment, shardline.partition, shardline.block
+                ANALYZE shardline.segment, shardline.range_partition, shardline.block
                 """, end, start, end);
         for (Block block : Block.overlapping(session, first.id(), new TimeRange(start, end))) {
             new BlockLayout(session, first, block).apply();

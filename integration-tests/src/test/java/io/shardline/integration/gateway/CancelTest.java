@@ -86,7 +86,7 @@ class CancelTest {
     @Test
     void aTimeoutEndsAStatementWhoseLookUpInTheCatalogWaits() throws SQLException {
         try (Connection locker = table.rig.db.connect()) {
-            Answer.rows(locker, "BEGIN; LOCK shardline.partition");
+            Answer.rows(locker, "BEGIN; LOCK shardline.range_partition");
             assertEndsSoon(table, "SELECT count(*) FROM t");
         }
         table.same("SELECT count(*) FROM {t}");

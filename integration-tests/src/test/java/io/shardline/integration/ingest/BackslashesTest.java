@@ -64,7 +64,7 @@ class BackslashesTest extends WideTableCase {
                         .digest(("null UTC UTF-8 false false" + body).getBytes(UTF_8)));
         rig.db.execute("""
                 INSERT INTO shardline.ingest_request (table_id, key, id, digest, shards, row_count, done)
-                SELECT table_id, 'old', gen_random_uuid(), '%s', '{}', 1, true FROM shardline.partition LIMIT 1""".formatted(digest));
+                SELECT table_id, 'old', gen_random_uuid(), '%s', '{}', 1, true FROM shardline.range_partition LIMIT 1""".formatted(digest));
 
         assertThat(IngestCase.send(rig, "t", body, "old").alreadyStored()).isOne();
         IngestOptions other = IngestOptions.parse(Map.of("null", "\\N"));

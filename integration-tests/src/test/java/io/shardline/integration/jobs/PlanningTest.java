@@ -76,7 +76,7 @@ class PlanningTest {
                 CREATE TABLE fresh (ts timestamptz NOT NULL) PARTITION BY RANGE (ts);
                 CREATE TABLE plain (ts timestamptz NOT NULL);
                 ALTER TABLE events ADD unseen integer;
-                DELETE FROM shardline.partition WHERE range_start = '2026-01-01T00:00:00Z';
+                DELETE FROM shardline.range_partition WHERE range_start = '2026-01-01T00:00:00Z';
                 DELETE FROM shardline.segment WHERE range_start = '2026-01-01T00:00:00Z'
                 """);
         rig.policies.get(0).retain = Duration.ofDays(8);
@@ -90,7 +90,7 @@ class PlanningTest {
             request = job.requires(option) ? request.with(option, VALUES.get(option)) : request;
         }
         return registry.get(job)
-                .planner(JobContext.of(request, rig.clock.instant()))
+                .planner(JobContext.of(request, rig.clock.instant(), 0))
                 .plan(policy);
     }
 

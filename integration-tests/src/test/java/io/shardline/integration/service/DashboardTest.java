@@ -150,9 +150,9 @@ class DashboardTest {
                     INSERT INTO shardline.segment (table_id, range_start, range_end, name, shape_version, row_count, bytes)
                     SELECT 1, hour, hour + '1h', 'old', 1, 1, 1
                     FROM generate_series(timestamptz '2020-01-01Z', '2022-12-31 23:00Z', '1h') hour RETURNING *)
-                INSERT INTO shardline.partition (table_id, range_start, range_end, state, segment_id, expired_at)
+                INSERT INTO shardline.range_partition (table_id, range_start, range_end, state, segment_id, expired_at)
                 SELECT 1, range_start, range_end, 'expired', id, now() FROM files;
-                ANALYZE shardline.segment, shardline.partition
+                ANALYZE shardline.segment, shardline.range_partition
                 """);
         try {
             signIn(Deployment.TOKEN);
@@ -165,7 +165,7 @@ class DashboardTest {
             screenshot("years");
         } finally {
             line.coordinator.execute(
-                    "DELETE FROM shardline.partition WHERE state = 'expired'; DELETE FROM shardline.segment WHERE name = 'old'");
+                    "DELETE FROM shardline.range_partition WHERE state = 'expired'; DELETE FROM shardline.segment WHERE name = 'old'");
         }
     }
 

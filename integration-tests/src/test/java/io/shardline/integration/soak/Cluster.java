@@ -110,7 +110,7 @@ final class Cluster implements AutoCloseable {
                 .isEqualTo(db.value("SELECT count(*) FROM events WHERE ts < '" + hour(HOURS) + "'"));
         assertThat(
                         db.rows(
-                                "SELECT name FROM shardline.segment WHERE id NOT IN (SELECT segment_id FROM shardline.partition)"))
+                                "SELECT name FROM shardline.segment WHERE id NOT IN (SELECT segment_id FROM shardline.range_partition)"))
                 .as("unused segments")
                 .isEmpty();
         assertThat(files())

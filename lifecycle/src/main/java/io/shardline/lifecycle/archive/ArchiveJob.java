@@ -18,6 +18,7 @@ import io.shardline.lifecycle.job.JobPlanner;
 import io.shardline.lifecycle.job.JobStep;
 import io.shardline.lifecycle.job.Plan;
 import io.shardline.lifecycle.job.StepKey;
+import io.shardline.lifecycle.month.MonthPlanner;
 import io.shardline.lifecycle.policy.PartitionPlanner;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.lifecycle.preparation.TablePreparer;
@@ -52,6 +53,7 @@ public record ArchiveJob(
         ClusterProbe probe,
         RelocationPlanner relocations,
         SweepPlanner sweeps,
+        MonthPlanner months,
         SchemaFollower follower)
         implements JobDefinition {
 
@@ -101,6 +103,7 @@ public record ArchiveJob(
         private Plan plan(RelocationScope scope, UnsupportedFeatures refusals) {
             ManagedTable table = scope.table();
             List<JobStep> work = new ArrayList<>(rewrites(scope, refusals));
+            work.addAll(months.steps(scope));
             if (refusals.any()) {
                 work.add(JobStep.check(
                         new ReportRefusal(table.id()), "check " + scope.policy().name(), refusals::requireNone));

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param workers partitions that this node copies at once
  * @param workersPerShard partitions that all nodes together read from one shard at once
  * @param bytesPerSecond what this node may read from the databases; 0 is no limit
+ * @param fileBytes the size below which partitions share a file; 0 gives each its own
  */
 public record ArchiveSettings(
         @Nullable Path folder,
@@ -23,7 +24,8 @@ public record ArchiveSettings(
         Duration deleteFilesAfter,
         int workers,
         int workersPerShard,
-        long bytesPerSecond) {
+        long bytesPerSecond,
+        long fileBytes) {
 
     public ArchiveStore openStore() {
         return new ArchiveStore(s3 != null ? new S3Store(s3) : new FolderStore(Objects.requireNonNull(folder)));

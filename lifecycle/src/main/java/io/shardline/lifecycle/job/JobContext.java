@@ -8,12 +8,18 @@ import java.time.Instant;
  * The values of one run on one node. It holds no service: planners get those as constructor arguments.
  *
  * @param now when the run began; all its plans use this time, so that it comes to an end
+ * @param id the id of its record, or {@link JobResult#NOT_RECORDED} for a dry run
  */
 public record JobContext(
-        JobRequest request, Instant now, JobCancellation cancellation, RunSummary summary, SettledSteps settled) {
+        JobRequest request,
+        Instant now,
+        long id,
+        JobCancellation cancellation,
+        RunSummary summary,
+        SettledSteps settled) {
 
-    public static JobContext of(JobRequest request, Instant now) {
-        return new JobContext(request, now, new JobCancellation(), new RunSummary(), new SettledSteps());
+    public static JobContext of(JobRequest request, Instant now, long id) {
+        return new JobContext(request, now, id, new JobCancellation(), new RunSummary(), new SettledSteps());
     }
 
     /** What the policy asks for at this run's time. */

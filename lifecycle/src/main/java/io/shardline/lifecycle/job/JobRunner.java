@@ -95,7 +95,7 @@ public final class JobRunner implements AutoCloseable {
         for (JobRun theirs : history.wantedOfOtherNodes()) {
             JobRequest request = Json.read(theirs.request(), JobRequest.class);
             if (registry.get(request.job()).isShared()) {
-                JobContext run = JobContext.of(request, clock.instant());
+                JobContext run = JobContext.of(request, clock.instant(), theirs.id());
                 ReconcileLoop loop = loop(run, admit(request), step -> history.stepDone(theirs.id()));
                 cancellably(theirs.id(), run.cancellation(), loop::help);
             }
@@ -117,7 +117,7 @@ public final class JobRunner implements AutoCloseable {
     }
 
     private JobResult preview(JobRequest request, List<TablePolicy> policies) {
-        JobContext run = JobContext.of(request, clock.instant());
+        JobContext run = JobContext.of(request, clock.instant(), JobResult.NOT_RECORDED);
         ReconcileLoop loop =
                 new ReconcileLoop(run, plannerFor(run), policies, workers, ReconcileLoop.WHILE_BUSY, step -> {});
         List<String> lines = loop.preview();
@@ -127,7 +127,7 @@ public final class JobRunner implements AutoCloseable {
 
     private JobResult drive(long id, JobRequest request, List<TablePolicy> policies, JobProgress progress) {
         long began = System.nanoTime();
-        JobContext run = JobContext.of(request, clock.instant());
+        JobContext run = JobContext.of(request, clock.instant(), id);
         ReconcileLoop loop = loop(run, policies, step -> {
             JobRun recorded = history.stepDone(id);
             progress.stepDone(recorded.stepsDone(), recorded.stepsTotal(), step);

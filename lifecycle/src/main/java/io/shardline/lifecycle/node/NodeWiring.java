@@ -32,6 +32,7 @@ import io.shardline.lifecycle.job.JobHistory;
 import io.shardline.lifecycle.job.JobRegistry;
 import io.shardline.lifecycle.job.JobRunner;
 import io.shardline.lifecycle.leave.LeaveJob;
+import io.shardline.lifecycle.month.MonthPlanner;
 import io.shardline.lifecycle.move.DrainJob;
 import io.shardline.lifecycle.move.HotPartitionMover;
 import io.shardline.lifecycle.move.MoveJob;
@@ -45,6 +46,7 @@ import io.shardline.lifecycle.relocation.ClusterProbe;
 import io.shardline.lifecycle.relocation.RelocationPlanner;
 import io.shardline.lifecycle.relocation.SweepPlanner;
 import io.shardline.lifecycle.restore.RestoreJob;
+import io.shardline.lifecycle.retain.BlockRemover;
 import io.shardline.lifecycle.retain.PartitionExpirer;
 import io.shardline.lifecycle.retain.RetainJob;
 import io.shardline.lifecycle.rewrite.BlockChanger;
@@ -180,8 +182,7 @@ public final class NodeWiring implements AutoCloseable {
         HotPartitionMover mover = new HotPartitionMover(coordinator, relocations, sweeps);
         RowEraser eraser = new RowEraser(coordinator, durable, relocations, swapper, staging);
         Duration fileGrace = settings.archive().deleteFilesAfter();
-        PartitionExpirer expirer =
-                new PartitionExpirer(coordinator, leases, locks, durable, blocks, swapper, fileGrace);
+        PartitionExpirer expirer = new PartitionExpirer(coordinator, locks, durable, blocks, swapper, fileGrace);
         FileFinder finder = new FileFinder(coordinator, store, installation);
         FileRecoverer recoverer = new FileRecoverer(coordinator, shards, store, archive, leases, locks, blocks);
         SupersededFiles superseded = new SupersededFiles(coordinator, archive, fileGrace);
@@ -189,8 +190,24 @@ public final class NodeWiring implements AutoCloseable {
 
         return new JobRegistry(List.of(
                 precreate,
-                new ArchiveJob(coordinator, shards, tables, probe, relocations, sweeps, follower),
-                new RetainJob(coordinator, tables, probe, relocations, sweeps, expirer, fileGrace),
+                new ArchiveJob(
+                        coordinator,
+                        shards,
+                        tables,
+                        probe,
+                        relocations,
+                        sweeps,
+                        new MonthPlanner(coordinator, leases, durable, blocks),
+                        follower),
+                new RetainJob(
+                        coordinator,
+                        tables,
+                        probe,
+                        relocations,
+                        sweeps,
+                        expirer,
+                        new BlockRemover(coordinator, leases, durable),
+                        fileGrace),
                 new RestoreJob(coordinator, tables, probe, relocations),
                 new MoveJob(coordinator, tables, probe, mover),
                 new DrainJob(coordinator, live, tables, probe, mover),

@@ -47,6 +47,7 @@ public record RetainJob(
         RelocationPlanner relocations,
         SweepPlanner sweeps,
         PartitionExpirer expirer,
+        BlockRemover remover,
         Duration deleteFilesAfter)
         implements JobDefinition {
     private static final Logger LOG = LoggerFactory.getLogger(RetainJob.class);
@@ -106,7 +107,7 @@ public record RetainJob(
                 steps.add(JobStep.once(
                         new Detach(block.id()),
                         "detach " + table.relationOf(block),
-                        () -> expirer.detach(table, block)));
+                        () -> remover.detach(table, block)));
             } else {
                 planner.expire(block, Partitions.inBlock(sql, block.id()), holds)
                         .ifPresent(expiry -> steps.add(expire(scope, expiry)));

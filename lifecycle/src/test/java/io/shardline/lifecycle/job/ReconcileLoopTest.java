@@ -25,7 +25,7 @@ class ReconcileLoopTest {
 
     private record Key(Object id) implements StepKey {}
 
-    private final JobContext run = JobContext.of(JobRequest.of(Job.ARCHIVE, "test"), Instant.EPOCH);
+    private final JobContext run = JobContext.of(JobRequest.of(Job.ARCHIVE, "test"), Instant.EPOCH, 0);
     private final List<String> events = new ArrayList<>();
 
     private static TablePolicy table(String name) {

@@ -176,7 +176,8 @@ final class ConfigAssembler {
                 archive.deleteFilesAfter(),
                 archive.workers(),
                 archive.workersPerShard(),
-                archive.rateLimit().toBytes());
+                archive.rateLimit().toBytes(),
+                archive.fileSize().toBytes());
     }
 
     private S3Settings s3(String key, ConfigProperties.S3 s3, String bucket, String prefix) {

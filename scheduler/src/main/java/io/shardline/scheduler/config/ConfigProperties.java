@@ -68,7 +68,8 @@ record ConfigProperties(
             @DefaultValue("7d") Duration deleteFilesAfter,
             @DefaultValue("2") @Range(min = "1", max = 64) int workers,
             @DefaultValue("2") @Range(min = "1", max = 64) int workersPerShard,
-            @DefaultValue("0B") DataSize rateLimit) {}
+            @DefaultValue("0B") DataSize rateLimit,
+            @DefaultValue("64MB") DataSize fileSize) {}
 
     record S3(
             @Nullable URI endpoint,
