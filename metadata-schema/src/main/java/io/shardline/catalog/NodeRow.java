@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * A live process that works on this catalog. One that serves no gateway has no host.
  *
  * @param storeEpoch null if it has a file of its own in the store; else the epoch that it reads there, or {@link #NO_STORE}
+ * @param format the newest format that its release knows
  */
 public record NodeRow(
         String name,
@@ -18,12 +19,18 @@ public record NodeRow(
         List<String> near,
         long purgeEpoch,
         long stepsDone,
-        @Nullable Long storeEpoch) {
+        @Nullable Long storeEpoch,
+        int format) {
     public static final long NO_STORE = -1;
 
     /** Whether it is a gateway whose store is, for all that is known, the installation's. */
     public boolean servesArchive() {
         return gatewayHost != null && (storeEpoch == null || storeEpoch != NO_STORE);
+    }
+
+    /** Whether its release is too old for the {@link FormatGate} to open. */
+    public boolean holdsGateShut() {
+        return format < FormatGate.KNOWN;
     }
 
     public static String leaseOf(String name) {
@@ -44,7 +51,8 @@ public record NodeRow(
                         row.list("near", String.class),
                         row.number("purge_epoch"),
                         row.number("steps_done"),
-                        row.numberOrNull("store_epoch")));
+                        row.numberOrNull("store_epoch"),
+                        row.integer("format")));
     }
 
     public static void save(
@@ -55,10 +63,11 @@ public record NodeRow(
             List<String> near,
             @Nullable Long storeEpoch) {
         sql.execute("""
-                INSERT INTO shardline.node (name, gateway_host, gateway_port, near, store_epoch) VALUES (?, ?, ?, ?, ?::bigint)
+                INSERT INTO shardline.node (name, gateway_host, gateway_port, near, store_epoch, format)
+                VALUES (?, ?, ?, ?, ?::bigint, ?)
                 ON CONFLICT (name) DO UPDATE
                 SET gateway_host = excluded.gateway_host, gateway_port = excluded.gateway_port, store_epoch = excluded.store_epoch
-                """, name, gatewayHost, gatewayPort, near.toArray(String[]::new), storeEpoch);
+                """, name, gatewayHost, gatewayPort, near.toArray(String[]::new), storeEpoch, FormatGate.KNOWN);
     }
 
     /** Removes the node with all its leases. */

@@ -1,6 +1,7 @@
 package io.shardline.lifecycle.cluster;
 
 import io.shardline.catalog.CoordinatorStatus;
+import io.shardline.catalog.FormatGate;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Database;
@@ -69,6 +70,7 @@ public record CoordinatorIdentity(Database coordinator, ArchiveStore store, Stri
     /** The half of {@link #require} that needs no store. */
     public static Installation requireSameDatabase(Sql sql) {
         Installation installation = Installation.read(sql);
+        FormatGate.requireKnown(sql);
         Optional<String> doubt = CoordinatorStatus.doubt(sql);
         if (doubt.isPresent()) {
             throw Kind.WRONG_IDENTITY.error(

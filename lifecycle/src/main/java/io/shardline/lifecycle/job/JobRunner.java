@@ -170,11 +170,16 @@ public final class JobRunner implements AutoCloseable {
         }
     }
 
+    /** Cancels this node's work on all runs, and on any that start later. */
+    public void cancelAll() {
+        closing = true;
+        running.values().forEach(JobCancellation::request);
+    }
+
     /** Cancels what runs, and waits a little for it to hand its leases back. */
     @Override
     public void close() {
-        closing = true;
-        running.values().forEach(JobCancellation::request);
+        cancelAll();
         CLOSING.await(running::isEmpty);
         drivers.shutdown();
         workers.shutdown();

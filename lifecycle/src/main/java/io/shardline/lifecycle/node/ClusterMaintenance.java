@@ -6,6 +6,7 @@ import io.shardline.lifecycle.cluster.CachePurger;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.cluster.FailoverConfirmer;
 import io.shardline.lifecycle.cluster.ForeignServers;
+import io.shardline.lifecycle.cluster.FormatKeeper;
 import io.shardline.lifecycle.cluster.NodeRegistration;
 import io.shardline.lifecycle.cluster.SettingsSync;
 import io.shardline.lifecycle.cluster.StoreChallenge;
@@ -18,6 +19,7 @@ record ClusterMaintenance(
         Database coordinator,
         CoordinatorIdentity identity,
         NodeRegistration registration,
+        FormatKeeper format,
         FailoverConfirmer failover,
         ForeignServers servers,
         SettingsSync settings,
@@ -30,6 +32,7 @@ record ClusterMaintenance(
         tasks.every(Duration.ofSeconds(1), "store", registration::showInStore);
         tasks.every(Duration.ofMillis(500), "help", this::helpWithJobs);
         tasks.every(Duration.ofSeconds(1), "servers", this::updateServers);
+        tasks.every(Duration.ofSeconds(1), "format gate", format::openIfPossible);
         tasks.every(Duration.ofSeconds(5), "nodes", this::checkNodes);
     }
 

@@ -1,5 +1,6 @@
 package io.shardline.lifecycle.node;
 
+import io.shardline.catalog.FormatGate;
 import io.shardline.catalog.JobRun;
 import io.shardline.catalog.Leases;
 import io.shardline.catalog.Migrations;
@@ -7,6 +8,7 @@ import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.cluster.CrontabSync;
 import io.shardline.lifecycle.cluster.ForeignServers;
+import io.shardline.lifecycle.cluster.FormatKeeper;
 import io.shardline.lifecycle.cluster.NodeRegistration;
 import io.shardline.lifecycle.cluster.PrimaryFinder;
 import io.shardline.lifecycle.cluster.SettingsPublisher;
@@ -48,6 +50,7 @@ public final class LifecycleNode implements AutoCloseable {
 
     private final NodeWiring parts;
     private final NodeRegistration registration;
+    private final FormatKeeper format;
     private final JobRunner jobs;
     private final CoordinatorIdentity identity;
     private final ForeignServers servers;
@@ -62,6 +65,8 @@ public final class LifecycleNode implements AutoCloseable {
         this.parts = parts;
         Settings settings = parts.settings;
         Database coordinator = parts.coordinator;
+        coordinator.run(FormatGate::requireKnown);
+        format = new FormatKeeper(coordinator, parts.durable);
         identity = parts.identity;
         servers = parts.servers;
         SettingsPublisher publisher = new SettingsPublisher(coordinator, parts.name);
@@ -77,6 +82,7 @@ public final class LifecycleNode implements AutoCloseable {
                 coordinator,
                 identity,
                 registration,
+                format,
                 parts.failoverConfirmer(registration),
                 servers,
                 settingsSync,
@@ -91,11 +97,20 @@ public final class LifecycleNode implements AutoCloseable {
         tasks.every(settings.node().lease().dividedBy(5), "leases", registration::renew);
         tasks.every(Duration.ofMillis(500), "settings", settingsSync::follow);
         tasks.every(Duration.ofMillis(500), "cancellations", jobs::heedCancellations);
+        format.whenOutdated(jobs::cancelAll);
+        tasks.every(Duration.ofMillis(500), "format", format::check);
     }
 
-    /** Connects, and creates or upgrades the catalog. */
+    /** Connects, and creates or upgrades the catalog. Opens the format gate if no earlier release's node lives. */
     public static LifecycleNode open(Settings settings, Clock clock, FaultPoints faults) {
-        return open(NodeWiring.open(settings, clock, faults, Migrations::apply));
+        LifecycleNode node = open(NodeWiring.open(settings, clock, faults, Migrations::apply));
+        try {
+            node.format.openIfPossible();
+            return node;
+        } catch (RuntimeException | Error e) {
+            node.close();
+            throw e;
+        }
     }
 
     /** For a dry run or a report, which must not upgrade the catalog under the nodes of an earlier release. */
@@ -247,6 +262,11 @@ public final class LifecycleNode implements AutoCloseable {
         } else {
             settingsSync.followBeforeChanges();
         }
+    }
+
+    /** The action runs once, if the installation goes on to a format that this release would misread. */
+    public void whenOutdated(Runnable action) {
+        format.whenOutdated(action);
     }
 
     /** Takes this node's gateway off the coordinator's list, before it drains. */

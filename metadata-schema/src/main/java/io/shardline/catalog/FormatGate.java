@@ -1,0 +1,67 @@
+package io.shardline.catalog;
+
+import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.TableLocks;
+import io.shardline.support.ShardlineException.Kind;
+import java.util.List;
+
+/**
+ * Holds back what nodes of an earlier release would misread, until none of them lives. Each node records the format that
+ * it knows, and the installation's format only rises. Format 2 brings files that several partitions share, and months.
+ */
+public final class FormatGate {
+    /**
+     * For each format from 2 on, the statements that take away what only earlier releases use. A node that stalled past
+     * its lease may go on at any line, so it must fail at its next look at the catalog.
+     */
+    private static final List<String> FENCES = List.of("""
+            DROP VIEW IF EXISTS shardline.partition;
+            DROP FUNCTION IF EXISTS shardline.mirror_drop_conditions() CASCADE
+            """);
+
+    /** The newest format that this release knows. */
+    public static final int KNOWN = FENCES.size() + 1;
+
+    private FormatGate() {}
+
+    /** Whether this release may use all that it knows. Once true, it stays true. */
+    public static boolean isOpen(Sql sql) {
+        return inUse(sql) >= KNOWN;
+    }
+
+    /** The names of the live nodes that keep the gate shut. */
+    public static List<String> heldShutBy(Sql sql) {
+        return NodeRow.live(sql).stream()
+                .filter(NodeRow::holdsGateShut)
+                .map(NodeRow::name)
+                .toList();
+    }
+
+    /** Throws if the installation has gone on to a format that this release would misread. */
+    public static void requireKnown(Sql sql) {
+        int format = inUse(sql);
+        if (format > KNOWN) {
+            throw Kind.REFUSED.error(
+                    "This installation uses format %d, and this node's release knows only format %d"
+                            .formatted(format, KNOWN),
+                    "Upgrade this node");
+        }
+    }
+
+    /** Opens the gate unless a live node holds it shut. The caller bounds the wait for the first lock. */
+    public static void open(Sql transaction) {
+        // No node can register or renew its lease between the check and the commit.
+        transaction.execute("LOCK TABLE shardline.lease, shardline.node IN EXCLUSIVE MODE");
+        int format = inUse(transaction);
+        if (format >= KNOWN || !heldShutBy(transaction).isEmpty()) {
+            return;
+        }
+        TableLocks.stopWaiting(transaction);
+        FENCES.subList(format - 1, FENCES.size()).forEach(transaction::execute);
+        transaction.execute("UPDATE shardline.installation SET format = ?", KNOWN);
+    }
+
+    private static int inUse(Sql sql) {
+        return Math.toIntExact(sql.number("SELECT format FROM shardline.installation"));
+    }
+}
