@@ -2,12 +2,12 @@ package io.shardline.gateway.fdw;
 
 import static io.shardline.catalog.sql.Quote.ident;
 import static io.shardline.catalog.sql.Quote.literal;
+import static java.util.Objects.requireNonNull;
 
 import io.shardline.archiver.ExportRequest;
 import io.shardline.archiver.Exporter;
 import io.shardline.archiver.WrittenFile;
 import io.shardline.archiver.store.LocalFile;
-import io.shardline.catalog.CoordinatorStatus;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.query.duckdb.FileSource;
@@ -16,10 +16,12 @@ import io.shardline.query.postgres.ClientTransaction;
 import io.shardline.query.rows.Cancellation;
 import io.shardline.query.sql.QueryException;
 import io.shardline.support.DatabaseException;
+import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
-import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.ArchiveRun;
+import io.shardline.table.archive.LateTable;
+import io.shardline.table.archive.TableSnapshot;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -69,16 +71,16 @@ final class FdwTransaction implements AutoCloseable {
             return readSerializably(archived);
         }
         return onCatalog(sql -> {
-            ArchiveReader.Contents contents = services.reader().resolve(sql, run);
+            TableSnapshot contents = resolve(sql, run);
             if (snapshot == null) {
-                snapshot = contents.snapshot();
+                snapshot = contents.version();
             }
-            return sourceOf(sql, run, contents, contents.hasLateRows());
+            return sourceOf(sql, run, contents, !contents.late().isEmpty());
         });
     }
 
     ManagedTable table(ArchiveRun run) {
-        return onCatalog(sql -> services.reader().resolve(sql, run)).table();
+        return onCatalog(sql -> resolve(sql, run)).table();
     }
 
     /** The mirroring transaction on the coordinator, in which late rows are written. */
@@ -169,10 +171,10 @@ final class FdwTransaction implements AutoCloseable {
     /** The mirror still sees the late rows that a fold has put into a file since, and they must not count twice. */
     private FileSource readSerializably(ArchiveRun.Archived run) {
         Sql sql = mirror();
-        ArchiveReader.Contents contents = onCatalog(now -> services.reader().resolve(now, run));
-        String inRange = "FROM %s WHERE %s"
-                .formatted(contents.table().lateTable(), contents.table().withinRemote(run.range()));
-        String committed = "SELECT count(*) " + inRange + " AND " + isInSnapshot();
+        TableSnapshot contents = onCatalog(now -> resolve(now, run));
+        String inRange = "FROM " + LateTable.within(contents.table(), run.range());
+        String committed =
+                "SELECT count(*) FROM " + LateTable.shownBy(contents.table(), run.range(), requireNonNull(snapshot));
         if (sql.number(committed) != onCatalog(now -> now.number(committed))) {
             throw new QueryException(
                             QueryException.SERIALIZATION_FAILURE,
@@ -182,14 +184,23 @@ final class FdwTransaction implements AutoCloseable {
         return sourceOf(sql, run, contents, sql.test("SELECT EXISTS (SELECT " + inRange + ")"));
     }
 
-    private String isInSnapshot() {
-        return "(pg_visible_in_snapshot(%s, %s) OR %s)"
-                .formatted(ManagedTable.LATE_XID, literal(snapshot), CoordinatorStatus.restoredCondition());
+    private TableSnapshot resolve(Sql sql, ArchiveRun run) {
+        if (run instanceof ArchiveRun.Staged staged) {
+            return services.reader().staged(sql, staged);
+        }
+        TimeRange range = ((ArchiveRun.Archived) run).range();
+        TableSnapshot found = services.reader().snapshotWithExpired(sql, run.tableId(), range);
+        if (!found.isInFiles(range)) {
+            throw Kind.UNAVAILABLE.error(
+                    "The range " + range + " of " + found.table().name() + " is not archived any more",
+                    "On a standby, try again once it has caught up; elsewhere, run shardline doctor");
+        }
+        return found;
     }
 
-    private FileSource sourceOf(Sql sql, ArchiveRun run, ArchiveReader.Contents contents, boolean hasLateRows) {
+    private FileSource sourceOf(Sql sql, ArchiveRun run, TableSnapshot contents, boolean hasLateRows) {
         List<ParquetFile> files = new ArrayList<>();
-        contents.files().forEach(file -> files.add(ParquetFile.of(file, services.reader())));
+        contents.files().forEach(file -> files.add(ParquetFile.of(file.file(), services.reader())));
         if (hasLateRows && run instanceof ArchiveRun.Archived archived) {
             files.add(lateRows.computeIfAbsent(
                     List.of(run, contents.table().row().shapeVersion()),
@@ -201,8 +212,7 @@ final class FdwTransaction implements AutoCloseable {
     /** Late rows are exported to one more file, so that neither the fast nor the exact path treats them specially. */
     private ParquetFile export(Sql sql, ManagedTable table, TimeRange range) {
         List<Column> columns = table.shape().stored();
-        String source = "%s WHERE %s AND (%s OR %s = pg_current_xact_id_if_assigned())"
-                .formatted(table.lateTable(), table.withinRemote(range), isInSnapshot(), ManagedTable.LATE_XID);
+        String source = LateTable.shownByOrOwn(table, range, requireNonNull(snapshot));
         ExportRequest request = new ExportRequest(
                 table.name(),
                 0,

@@ -1,12 +1,8 @@
 package io.shardline.query.split;
 
 import static io.shardline.catalog.sql.Quote.ident;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toList;
 
-import io.shardline.catalog.Partition;
-import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
@@ -19,11 +15,12 @@ import io.shardline.query.sql.Select;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveReader;
+import io.shardline.table.archive.Split;
+import io.shardline.table.archive.TableSnapshot;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -40,37 +37,26 @@ record RowLocations(FileSource archive, Map<String, List<String>> scans) {
     static RowLocations read(Sql sql, FileSource source, Select stage, ArchiveReader reader) {
         ManagedTable table = source.table();
         List<Column> columns = source.columnsIn(stage.node());
-        List<Partition> partitions = Partitions.overlapping(sql, table.id(), wanted(table, stage.where()));
+        TableSnapshot snapshot = reader.snapshot(sql, table.id(), wanted(table, stage.where()));
         Map<String, List<String>> scans = new TreeMap<>();
-        partitions.stream()
-                .filter(Partition::isHot)
-                .collect(groupingBy(Partition::segment, LinkedHashMap::new, toList()))
-                .forEach((segment, slices) -> {
-                    // An adopted table holds many partitions, of which some may be archived by now.
-                    String where = slices.get(0).range().equals(segment.range())
-                            ? ""
-                            : within(slices, segment.isLocal() ? table::within : table::withinRemote);
-                    scans.computeIfAbsent(segment.onShard(), shard -> new ArrayList<>())
-                            .add(scan(columns, column -> column.quotedIn(segment), segment.name()) + where);
-                });
-        List<Partition> archived = partitions.stream()
-                .filter(partition -> partition.state() == Partition.State.ARCHIVED)
-                .toList();
-        String late = table.lateTable() + within(archived, table::withinRemote);
-        if (!archived.isEmpty() && sql.test("SELECT EXISTS (SELECT FROM " + late + ")")) {
-            scans.computeIfAbsent(Segment.LOCAL, shard -> new ArrayList<>())
-                    .add(scan(columns, column -> ident(column.remoteName()), late));
+        for (Split.OnShard split : snapshot.shardTables()) {
+            Segment segment = split.segment();
+            String where = split.isWhole()
+                    ? ""
+                    : within(split.ranges(), segment.isLocal() ? table::within : table::withinRemote);
+            scans.computeIfAbsent(segment.onShard(), shard -> new ArrayList<>())
+                    .add(scan(columns, column -> column.quotedIn(segment), segment.name()) + where);
         }
-        List<ParquetFile> files =
-                reader
-                        .describe(
-                                sql,
-                                archived.stream()
-                                        .map(partition -> partition.segment().id())
-                                        .toList())
-                        .stream()
-                        .map(file -> ParquetFile.of(file, reader))
-                        .toList();
+        if (!snapshot.late().isEmpty()) {
+            List<TimeRange> archived =
+                    snapshot.files().stream().map(Split::range).toList();
+            scans.computeIfAbsent(Segment.LOCAL, shard -> new ArrayList<>())
+                    .add(scan(columns, column -> ident(column.remoteName()), table.lateTable())
+                            + within(TimeRange.joined(archived), table::withinRemote));
+        }
+        List<ParquetFile> files = snapshot.files().stream()
+                .map(split -> ParquetFile.of(split.file(), reader))
+                .toList();
         return new RowLocations(source.with(files).prune(stage.where()), scans);
     }
 
@@ -101,10 +87,8 @@ record RowLocations(FileSource archive, Map<String, List<String>> scans) {
                 .collect(joining(", ", "SELECT ", " FROM " + relation));
     }
 
-    private static String within(List<Partition> partitions, Function<TimeRange, String> test) {
-        return TimeRange.joined(partitions.stream().map(Partition::range).toList()).stream()
-                .map(test)
-                .collect(joining(" OR ", " WHERE ", ""));
+    private static String within(List<TimeRange> ranges, Function<TimeRange, String> test) {
+        return ranges.stream().map(test).collect(joining(" OR ", " WHERE ", ""));
     }
 
     private static TimeRange wanted(ManagedTable table, Expr condition) {

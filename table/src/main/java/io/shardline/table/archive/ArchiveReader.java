@@ -1,42 +1,41 @@
 package io.shardline.table.archive;
 
-import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.shardline.archiver.Verifier;
 import io.shardline.archiver.store.LocalFile;
-import io.shardline.catalog.ArchivedRange;
 import io.shardline.catalog.FileRow;
+import io.shardline.catalog.RangeContents;
+import io.shardline.catalog.RangeContents.FileInUse;
+import io.shardline.catalog.RangeContents.HotSlice;
+import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
-import io.shardline.table.Shape;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Resolves runs to files, and opens files so that a damaged one gives an error and never fewer rows. */
+/** Finds where a range's rows are, and opens files so that a damaged one gives an error and never fewer rows. */
 public final class ArchiveReader {
     private static final int CACHED_FILES = 20_000;
-
-    /**
-     * A run as of one catalog snapshot.
-     *
-     * @param files in time order
-     * @param snapshot that snapshot, as pg_snapshot text
-     */
-    public record Contents(ManagedTable table, List<ArchivedFile> files, boolean hasLateRows, String snapshot) {}
 
     private final ArchiveStore store;
     private final Map<Integer, ManagedTable> tables = new ConcurrentHashMap<>();
@@ -51,47 +50,67 @@ public final class ArchiveReader {
         this.store = store;
     }
 
-    /** For an archived run this takes one query, once the shape and the files' descriptions are cached. */
-    public Contents resolve(Sql sql, ArchiveRun run) {
-        ManagedTable cached = tables.get(run.tableId());
-        ManagedTable table = cached != null ? cached : reload(sql, run.tableId());
-        return run instanceof ArchiveRun.Staged staged
-                ? resolveStaged(sql, staged)
-                : resolveArchived(sql, table, ((ArchiveRun.Archived) run).range());
+    /**
+     * Where the table's rows of this range are. It needs no lock and no transaction, and takes one statement once the
+     * shape and the files' descriptions are cached.
+     */
+    public TableSnapshot snapshot(Sql sql, int tableId, TimeRange range) {
+        return read(sql, tableId, range, false);
     }
 
-    private Contents resolveStaged(Sql sql, ArchiveRun.Staged run) {
-        if (Segments.byId(sql, run.segmentId())
-                .filter(segment -> segment.isFile() && segment.tableId() == run.tableId())
-                .isEmpty()) {
-            throw Kind.REFUSED.error("No file has id " + run.segmentId(), "");
-        }
-        return new Contents(
+    /** As {@link #snapshot}, and with the rows that have expired but are still kept. */
+    public TableSnapshot snapshotWithExpired(Sql sql, int tableId, TimeRange range) {
+        return read(sql, tableId, range, true);
+    }
+
+    /** A table that consists of one file, which need not be in use yet. */
+    public TableSnapshot staged(Sql sql, ArchiveRun.Staged run) {
+        Segment segment = Segments.byId(sql, run.segmentId())
+                .filter(found -> found.isFile() && found.tableId() == run.tableId())
+                .orElseThrow(() -> Kind.REFUSED.error("No file has id " + run.segmentId(), ""));
+        return new TableSnapshot(
                 reload(sql, run.tableId()),
-                describe(sql, List.of(run.segmentId())),
-                false,
-                sql.text("SELECT pg_current_snapshot()"));
+                sql.text("SELECT pg_current_snapshot()"),
+                List.of(new Split.InFile(describe(sql, List.of(segment.id())).get(0), segment.range(), false)));
     }
 
-    private Contents resolveArchived(Sql sql, ManagedTable table, TimeRange range) {
-        Shape shape = table.shape();
-        ArchivedRange.LateRange late = new ArchivedRange.LateRange(
-                table.lateTable(),
-                ident(shape.key().remoteName()),
-                shape.key().type(),
-                shape.keyType().text(range.start()),
-                shape.keyType().text(range.end()));
-        ArchivedRange found = ArchivedRange.read(sql, table.id(), range, late);
-        if (!found.whole()) {
-            throw Kind.UNAVAILABLE.error(
-                    "The range " + range + " of " + table.name() + " is not archived any more",
-                    "On a standby, try again once it has caught up; elsewhere, run shardline doctor");
+    private TableSnapshot read(Sql sql, int tableId, TimeRange range, boolean withExpired) {
+        ManagedTable cached = tables.get(tableId);
+        ManagedTable table = cached != null ? cached : reload(sql, tableId);
+        RangeContents found = RangeContents.read(sql, tableId, range, (from, to) -> LateTable.hasRows(table, from, to))
+                .orElseThrow(() -> Kind.REFUSED.error("No managed table has id " + tableId, ""));
+        List<FileInUse> wanted = found.files().stream()
+                .filter(file -> withExpired || !file.expired())
+                .toList();
+        List<Split> splits = new ArrayList<>(archivedSplits(sql, wanted, range));
+        splits.addAll(shardSplits(found.slices()));
+        splits.sort(Comparator.comparing(split -> split.range().start()));
+        return new TableSnapshot(
+                found.shapeVersion() == table.row().shapeVersion() ? table : reload(sql, tableId),
+                found.version(),
+                List.copyOf(splits));
+    }
+
+    private List<Split> archivedSplits(Sql sql, List<FileInUse> inUse, TimeRange asked) {
+        Iterator<ArchivedFile> described =
+                describe(sql, inUse.stream().map(FileInUse::id).toList()).iterator();
+        List<Split> splits = new ArrayList<>();
+        for (FileInUse file : inUse) {
+            splits.add(new Split.InFile(described.next(), file.range(), file.expired()));
+            if (file.hasLateRows()) {
+                splits.add(new Split.Late(file.range().intersect(asked)));
+            }
         }
-        return new Contents(
-                found.shapeVersion() == table.row().shapeVersion() ? table : reload(sql, table.id()),
-                describe(sql, found.segmentIds()),
-                found.hasLateRows(),
-                found.snapshot());
+        return splits;
+    }
+
+    private static List<Split.OnShard> shardSplits(List<HotSlice> slices) {
+        return slices.stream()
+                .collect(groupingBy(HotSlice::segment, mapping(HotSlice::range, toList())))
+                .entrySet()
+                .stream()
+                .map(table -> new Split.OnShard(table.getKey(), TimeRange.joined(table.getValue())))
+                .toList();
     }
 
     /** The files with these segment ids, in the same order. */
