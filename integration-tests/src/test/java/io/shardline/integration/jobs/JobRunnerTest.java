@@ -1,6 +1,7 @@
 package io.shardline.integration.jobs;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
@@ -57,6 +58,28 @@ class JobRunnerTest {
                 assertThat(foretold.failures()).isEqualTo(rig.attempt(job).failures());
             }
             assertThat(heard).containsExactly("precreate done", "precreate failed", "archive failed");
+        }
+    }
+
+    @Test
+    void aRunWhoseClosingWriteMeetsAnOutageIsRecordedAfterIt() {
+        try (Rig rig = Rig.withShards(0)) {
+            rig.events();
+            rig.start();
+            rig.db.execute("""
+                    CREATE SEQUENCE tries;
+                    CREATE FUNCTION outage() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                        PERFORM nextval('public.tries'), pg_terminate_backend(pg_backend_pid()), pg_sleep(10);
+                    END $$;
+                    CREATE TRIGGER outage BEFORE UPDATE OF state ON shardline.job_run FOR EACH ROW EXECUTE FUNCTION outage()
+                    """);
+
+            assertThat(rig.run(Job.PRECREATE).steps()).isNotEmpty();
+
+            await().until(() -> rig.db.number("SELECT last_value FROM tries") > 3);
+            rig.db.execute("DROP TRIGGER outage ON shardline.job_run");
+            await().untilAsserted(() -> assertThat(rig.db.rows("SELECT state FROM shardline.job_run"))
+                    .containsExactly("done"));
         }
     }
 

@@ -13,7 +13,10 @@ public interface JobDefinition {
     /** The planner for one node's part in one run. Whatever it remembers lasts for that run. */
     JobPlanner planner(JobContext run);
 
-    /** Called on the node that led a run, before its end is recorded. A failure here fails the run. */
+    /**
+     * Called on the node that led a run, before its end is recorded. It is called again if either meets an outage or a
+     * lock. Any other failure here fails the run.
+     */
     default void ended(JobContext run, JobOutcome outcome) {}
 
     /** Whether other nodes take some of its {@link JobStep.Mode#SHARED} steps. */

@@ -5,6 +5,7 @@ import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.job.JobResult.Failure;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.support.Json;
+import io.shardline.support.Redaction;
 import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
@@ -20,9 +21,17 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Runs the jobs of a {@link JobRegistry}, and helps with the runs of other nodes. */
 public final class JobRunner implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(JobRunner.class);
+
+    /** Gets past a broken connection. After a longer outage the end is recorded in the background. */
+    private static final RetryPolicy BRIEF_OUTAGE = RetryPolicy.upTo(3);
+
     /** How long closing waits for cancelled runs to hand their leases back. */
     private static final RetryPolicy CLOSING =
             RetryPolicy.within(Duration.ofSeconds(8)).every(Duration.ofMillis(80));
@@ -36,6 +45,7 @@ public final class JobRunner implements AutoCloseable {
     private final ExecutorService drivers = Executors.newCachedThreadPool(Threads.named("job"));
     private final Map<Long, JobCancellation> running = new ConcurrentHashMap<>();
     private final List<JobListener> listeners = new CopyOnWriteArrayList<>();
+    private final List<Supplier<JobResult>> unrecorded = new CopyOnWriteArrayList<>();
     private volatile boolean closing;
 
     public JobRunner(
@@ -145,17 +155,63 @@ public final class JobRunner implements AutoCloseable {
 
     private JobResult finish(long id, JobContext run, ReconcileLoop loop, Duration took) {
         Job job = run.request().job();
-        List<Failure> failures = new ArrayList<>(loop.failures());
+        Supplier<JobResult> ending = () -> end(id, run, loop);
+        try {
+            return BRIEF_OUTAGE.retrying(JobRunner::mayPass, ending);
+        } catch (ShardlineException e) {
+            LOG.warn("The end of run {} cannot be recorded yet: {}", id, Redaction.messageOf(e));
+            unrecorded.add(ending);
+            String summary = "steps done by this node: " + loop.done().size()
+                    + run.summary().ending();
+            return new JobResult(id, loop.done(), summary, failuresOf(run, loop));
+        } finally {
+            listeners.forEach(listener -> listener.finished(job, outcomeOf(run, loop), took));
+        }
+    }
+
+    private JobResult end(long id, JobContext run, ReconcileLoop loop) {
+        Job job = run.request().job();
+        try {
+            registry.get(job).ended(run, outcomeOf(run, loop));
+        } catch (RuntimeException e) {
+            if (mayPass(ShardlineException.of(e))) {
+                throw ShardlineException.of(e);
+            }
+            loop.fail(job.label(), ShardlineException.of(e));
+        }
         List<String> redacted = new ArrayList<>(loop.redactedFailures());
-        boolean cancelled = run.cancellation().isRequested();
-        if (cancelled) {
-            failures.add(0, new Failure(job.label(), Kind.FAILED, JobCancellation.MESSAGE));
+        if (run.cancellation().isRequested()) {
             redacted.add(0, job.label() + ": " + JobCancellation.MESSAGE);
         }
-        JobOutcome outcome =
-                cancelled ? JobOutcome.CANCELLED : failures.isEmpty() ? JobOutcome.DONE : JobOutcome.FAILED;
-        listeners.forEach(listener -> listener.finished(job, outcome, took));
-        return new JobResult(id, loop.done(), history.finish(id, run, outcome, redacted), List.copyOf(failures));
+        String summary = history.finish(id, run, outcomeOf(run, loop), redacted);
+        return new JobResult(id, loop.done(), summary, failuresOf(run, loop));
+    }
+
+    private static boolean mayPass(ShardlineException failure) {
+        return failure.kind() == Kind.UNAVAILABLE || failure.kind() == Kind.BUSY;
+    }
+
+    private static JobOutcome outcomeOf(JobContext run, ReconcileLoop loop) {
+        if (run.cancellation().isRequested()) {
+            return JobOutcome.CANCELLED;
+        }
+        return loop.failures().isEmpty() ? JobOutcome.DONE : JobOutcome.FAILED;
+    }
+
+    private static List<Failure> failuresOf(JobContext run, ReconcileLoop loop) {
+        List<Failure> failures = new ArrayList<>(loop.failures());
+        if (run.cancellation().isRequested()) {
+            failures.add(0, new Failure(run.request().job().label(), Kind.FAILED, JobCancellation.MESSAGE));
+        }
+        return List.copyOf(failures);
+    }
+
+    /** Records the ends that met an outage. Nobody else would, as long as this node lives. */
+    public void recordEndings() {
+        for (Supplier<JobResult> ending : unrecorded) {
+            var unused = ending.get();
+            unrecorded.remove(ending);
+        }
     }
 
     private void cancellably(long id, JobCancellation cancellation, Runnable work) {

@@ -97,6 +97,7 @@ public final class LifecycleNode implements AutoCloseable {
         tasks.every(settings.node().lease().dividedBy(5), "leases", registration::renew);
         tasks.every(Duration.ofMillis(500), "settings", settingsSync::follow);
         tasks.every(Duration.ofMillis(500), "cancellations", jobs::heedCancellations);
+        tasks.every(Duration.ofSeconds(1), "endings", jobs::recordEndings);
         format.whenOutdated(jobs::cancelAll);
         tasks.every(Duration.ofMillis(500), "format", format::check);
     }
