@@ -16,6 +16,11 @@ public record Installation(String id, String identity, boolean cutOff, long epoc
                         row.number("purge_epoch")));
     }
 
+    /** The gateway's password as nodes of earlier releases had it, which any reader of the catalog can see. */
+    public static String exposedPassword(Sql sql) {
+        return sql.text("SELECT coalesce(gateway_password, exposed_password, '') FROM shardline.installation");
+    }
+
     public static void advanceEpoch(Sql sql) {
         sql.execute("UPDATE shardline.installation SET epoch = epoch + 1");
     }

@@ -65,6 +65,10 @@ class FormatGateTest {
         }
         await().until(() -> rig.lifecycle().coordinator().get(FormatGate::isOpen));
 
+        assertThat(rig.db.number("SELECT count(gateway_password) FROM shardline.installation"))
+                .as("a released node needs this for all that it does")
+                .isZero();
+
         // These are the statements by which a released node comes back from a stall, or starts.
         for (String statement : new String[] {
             "UPDATE shardline.lease SET expires_at = 'infinity' WHERE holder = 'released'",

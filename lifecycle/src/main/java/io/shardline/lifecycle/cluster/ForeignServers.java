@@ -123,7 +123,7 @@ public record ForeignServers(
 
     private static boolean needsPassword(Sql sql) {
         return GatewayAccess.password(sql)
-                .map(GatewayAccess.exposedPassword(sql)::equals)
+                .map(Installation.exposedPassword(sql)::equals)
                 .orElse(true);
     }
 

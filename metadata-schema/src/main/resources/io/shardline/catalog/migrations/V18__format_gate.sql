@@ -18,6 +18,10 @@ $$;
 -- The newest format that may be in use; see FormatGate.
 ALTER TABLE shardline.installation ADD format integer NOT NULL DEFAULT 1;
 
+-- Releases from before the gate cannot read this row without a gateway_password, so the gate moves it aside. Otherwise one
+-- that stalled would come back and put its own password and TLS options on the gateway's foreign server.
+ALTER TABLE shardline.installation ALTER gateway_password DROP NOT NULL, ADD exposed_password text;
+
 -- The newest format that the node knows. Releases from before the gate do not set it.
 ALTER TABLE shardline.node ADD format integer NOT NULL DEFAULT 1;
 

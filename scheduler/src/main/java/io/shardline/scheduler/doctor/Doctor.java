@@ -1,5 +1,6 @@
 package io.shardline.scheduler.doctor;
 
+import io.shardline.catalog.FormatGate;
 import io.shardline.catalog.Installation;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.NodeRow;
@@ -100,6 +101,7 @@ public final class Doctor {
         new StoreChecks(report, store, settings.archive()).run();
         settings.tables().forEach(table -> report.check("table", () -> table(sql, table)));
         if (installed) {
+            report.check("format", () -> format(sql));
             SettingsInForce inForce = SettingsInForce.read(coordinator, settings);
             inForce.differences()
                     .forEach(difference -> report.warn(
@@ -123,6 +125,24 @@ public final class Doctor {
                     "Start shardline serve, and run doctor again");
         }
         return "";
+    }
+
+    private String format(Sql sql) {
+        FormatGate.requireKnown(sql);
+        List<String> earlier = FormatGate.heldShutBy(sql);
+        String waiting = "Files are not merged and months do not collapse yet, because ";
+        if (!earlier.isEmpty()) {
+            report.warn(
+                    "format",
+                    waiting + "these nodes run an earlier release: " + String.join(", ", earlier),
+                    "Upgrade or stop them");
+        } else if (!FormatGate.isOpen(sql)) {
+            report.warn(
+                    "format",
+                    waiting + "no node has raised the catalog's format",
+                    "Start shardline serve. If it runs, end the long transactions that have read a managed table");
+        }
+        return "format " + FormatGate.KNOWN + " is in use";
     }
 
     private String shard(Shards shards, Sql coordinator, String shard) {
