@@ -65,10 +65,13 @@ class SecrecyTest {
         rig.lifecycle().store().write(rig.lifecycle().installation() + "/nodes/old", "");
         // What such a node enters and sets up. It borrows the port of a gateway of ours.
         rig.db.execute("""
+                DO $$ BEGIN
+                UPDATE shardline.installation SET format = 1;
                 INSERT INTO shardline.node (name, gateway_host, gateway_port, near) VALUES ('old', '127.0.0.1', %d, '{}');
                 INSERT INTO shardline.lease (resource, holder, expires_at) VALUES ('node old', 'old', 'infinity');
                 UPDATE shardline.installation SET gateway_password = 'exposed';
-                ALTER USER MAPPING FOR PUBLIC SERVER shardline_gateway OPTIONS (SET password 'exposed')
+                ALTER USER MAPPING FOR PUBLIC SERVER shardline_gateway OPTIONS (SET password 'exposed');
+                END $$
                 """.formatted(rig.node().gateway().port()));
         GatewayNode wide = addWideNode();
         try {
