@@ -5,6 +5,7 @@ import io.shardline.catalog.GatewayAccess;
 import io.shardline.catalog.GatewayTls;
 import io.shardline.catalog.sql.Database;
 import io.shardline.gateway.fdw.FdwSession;
+import io.shardline.gateway.fdw.LateExporter;
 import io.shardline.gateway.fdw.SessionServices;
 import io.shardline.gateway.relay.Relay;
 import io.shardline.gateway.wire.SelfSignedCertificate;
@@ -154,7 +155,8 @@ public final class Gateway implements AutoCloseable {
                 builtins,
                 new FirstStageRunner(node.shards(), node.archive(), held, builtins, engine, spool, threads),
                 queryPaths);
-        return new SessionServices(catalog, held, node.archive(), engine, requests, spool);
+        return new SessionServices(
+                catalog, held, node.archive(), new LateExporter(held), builtins, engine, requests, spool);
     }
 
     private static WireServer serve(GatewaySettings settings, SessionServices services) throws IOException {

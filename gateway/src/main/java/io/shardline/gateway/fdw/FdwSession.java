@@ -14,6 +14,7 @@ import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.Expr.Kind;
 import io.shardline.query.sql.QueryException;
 import io.shardline.query.sql.Select;
+import io.shardline.query.sql.TableUse;
 import io.shardline.support.DatabaseException;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveRun;
@@ -35,7 +36,7 @@ public final class FdwSession implements Backend {
     private @Nullable FdwTransaction transaction;
     private @Nullable FdwCursor justFetched;
     private boolean failed;
-    private String clientName = "";
+    private FdwClient client = new FdwClient("");
 
     public FdwSession(SessionServices services, Cancellation cancellation) {
         this.services = services;
@@ -44,7 +45,7 @@ public final class FdwSession implements Backend {
 
     @Override
     public void named(String applicationName) {
-        clientName = applicationName;
+        client = new FdwClient(applicationName);
     }
 
     @Override
@@ -88,7 +89,7 @@ public final class FdwSession implements Backend {
             }
             ArchiveRun.Archived run = archived(insert.table());
             active().log().wrote(run);
-            return LateInsert.run(insert, parameters, active().table(run), run.range(), active().writer());
+            return LateInsert.run(insert, parameters, active().runs().table(run), run.range(), active().writer());
         } catch (DatabaseException e) {
             cancellation.check();
             throw ClientErrors.ofUncancelledInsert(e);
@@ -103,8 +104,7 @@ public final class FdwSession implements Backend {
         switch (verb) {
             case BEGIN -> {
                 if (transaction == null) {
-                    transaction =
-                            new FdwTransaction(services, cancellation, name.equals(Command.SERIALIZABLE), clientName);
+                    transaction = new FdwTransaction(services, cancellation, name.equals(Command.SERIALIZABLE), client);
                 }
             }
             case COMMIT -> {
@@ -158,7 +158,8 @@ public final class FdwSession implements Backend {
         if (StatementLog.isAsked(select)) {
             return active().log().answer(select);
         }
-        Optional<String[]> size = PlannerEstimates.size(select, table -> active().read(run(table)));
+        Optional<String[]> size = PlannerEstimates.size(
+                select, table -> active().runs().read(run(table), new TableUse(table, List.of(), List.of())));
         if (size.isPresent()) {
             return RowStream.of(List.of(Tuple.of(size.get())));
         }
@@ -186,7 +187,7 @@ public final class FdwSession implements Backend {
 
     private QueryException readOnly(String verb, Expr name) {
         ArchiveRun.Archived run = archived(name);
-        ManagedTable table = active().table(run);
+        ManagedTable table = active().runs().table(run);
         TimeRange range = run.range();
         String argument = table.name().matches("[\\w.]+")
                 ? table.name()
@@ -199,9 +200,9 @@ public final class FdwSession implements Backend {
     }
 
     private Map<Expr, FileSource> tables(Select select) {
-        FdwTransaction reader = active();
+        RunReader reader = active().runs();
         Map<Expr, FileSource> tables = new HashMap<>();
-        select.node().find(Kind.TABLE).forEach(table -> tables.computeIfAbsent(table, name -> reader.read(run(name))));
+        TableUse.allIn(select).forEach(use -> tables.put(use.table(), reader.read(run(use.table()), use)));
         return tables;
     }
 

@@ -2,6 +2,7 @@ package io.shardline.gateway.fdw;
 
 import io.shardline.catalog.sql.Database;
 import io.shardline.query.engine.QueryEngine;
+import io.shardline.query.postgres.BuiltinFunctions;
 import io.shardline.query.rows.ResultSpool;
 import io.shardline.query.split.QueryRequests;
 import io.shardline.table.archive.ArchiveReader;
@@ -16,6 +17,8 @@ public record SessionServices(
         Database catalog,
         Database writers,
         ArchiveReader reader,
+        LateExporter lateExporter,
+        BuiltinFunctions builtins,
         QueryEngine engine,
         QueryRequests requests,
         ResultSpool scratch) {}

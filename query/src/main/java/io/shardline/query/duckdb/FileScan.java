@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
+import io.shardline.catalog.TimeRange;
 import io.shardline.query.rules.Collation;
 import io.shardline.query.rules.Decline;
 import io.shardline.query.rules.LiteralRules;
@@ -11,6 +12,7 @@ import io.shardline.query.rules.SqlType;
 import io.shardline.query.rules.TranslatedExpr;
 import io.shardline.query.sql.Expr;
 import io.shardline.table.Column;
+import io.shardline.table.Shape;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -56,10 +58,22 @@ final class FileScan {
             String names = IntStream.range(0, files.get(0).columnIds().size())
                     .mapToObj(position -> "f" + position)
                     .collect(joining(", "));
-            parts.add(
-                    select(i) + " FROM read_parquet([" + list + "], hive_partitioning = false) AS file(" + names + ")");
+            parts.add(select(i) + " FROM read_parquet([" + list + "], hive_partitioning = false) AS file(" + names + ")"
+                    + files.get(0).window().map(range -> where(range, files)).orElse(""));
         }
         return "(" + (parts.isEmpty() ? select(0) + " WHERE FALSE" : String.join(" UNION ALL ", parts)) + ")";
+    }
+
+    private String where(TimeRange range, List<ParquetFile> files) {
+        Shape shape = source.table().shape();
+        SqlType type = FileSource.typeOf(shape.key());
+        return " WHERE %1$s >= %2$s AND %1$s < %3$s"
+                .formatted(
+                        StoredColumns.read(shape.key(), files).sql(),
+                        LiteralRules.read(shape.keyType().text(range.start()), type)
+                                .sql(),
+                        LiteralRules.read(shape.keyType().text(range.end()), type)
+                                .sql());
     }
 
     private String select(int layout) {

@@ -3,6 +3,7 @@ package io.shardline.query.duckdb;
 import io.shardline.archiver.FileColumn;
 import io.shardline.archiver.FileInfo;
 import io.shardline.archiver.store.LocalFile;
+import io.shardline.catalog.TimeRange;
 import io.shardline.query.rules.Decline;
 import io.shardline.query.rules.LiteralRules;
 import io.shardline.query.rules.SqlType;
@@ -11,16 +12,31 @@ import io.shardline.table.Column;
 import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.ArchivedFile;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
  * A file to read: one of the archive, or an export of late rows.
  *
  * @param columnIds the id of each of the file's columns, in order
+ * @param window if present, only the rows of this range count, and {@code info} gives just bounds on them
  */
-public record ParquetFile(FileInfo info, List<Integer> columnIds, long bytes, Supplier<LocalFile> opener) {
+public record ParquetFile(
+        FileInfo info, List<Integer> columnIds, long bytes, Supplier<LocalFile> opener, Optional<TimeRange> window) {
+    public ParquetFile(FileInfo info, List<Integer> columnIds, long bytes, Supplier<LocalFile> opener) {
+        this(info, columnIds, bytes, opener, Optional.empty());
+    }
+
     public static ParquetFile of(ArchivedFile file, ArchiveReader reader) {
-        return new ParquetFile(file.info(), file.columnIds(), file.bytes(), () -> reader.open(file));
+        return of(file, () -> reader.open(file));
+    }
+
+    public static ParquetFile of(ArchivedFile file, Supplier<LocalFile> opener) {
+        return new ParquetFile(file.info(), file.columnIds(), file.bytes(), opener);
+    }
+
+    public ParquetFile within(TimeRange range) {
+        return new ParquetFile(info, columnIds, bytes, opener, Optional.of(range));
     }
 
     /** Bounds on the column's values in this file, NULL aside. */
@@ -49,6 +65,7 @@ public record ParquetFile(FileInfo info, List<Integer> columnIds, long bytes, Su
     /** A key that is equal for files that DuckDB can read as one list. DuckDB matches their columns by name. */
     List<Object> layout() {
         return List.of(
+                window,
                 columnIds,
                 info.columns().stream()
                         .map(column -> List.of(column.name(), column.type(), column.form()))

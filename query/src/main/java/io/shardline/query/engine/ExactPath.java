@@ -16,6 +16,7 @@ import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.Expr.Kind;
 import io.shardline.query.sql.QueryException;
 import io.shardline.query.sql.Select;
+import io.shardline.query.sql.TableUse;
 import io.shardline.table.Column;
 import java.io.IOException;
 import java.sql.SQLException;
@@ -92,29 +93,12 @@ public final class ExactPath {
         if (!node.withoutAlias().is(Kind.TABLE)) {
             return node.mapArgs(arg -> replaceTables(arg, whole, tables, copies));
         }
-        String alias = node.text();
-        FileSource source = tables.apply(node.withoutAlias());
-        List<Expr> own = whole.node().find(Kind.COLUMN).stream()
-                .filter(column -> belongs(column, alias))
-                .toList();
-        // Below an outer join, dropping a row early would put NULLs in its place.
-        boolean inner = whole.from().find(Kind.JOIN).stream()
-                .allMatch(join -> join.text().equals("INNER") || join.text().equals("CROSS"));
-        List<Expr> conditions = new ArrayList<>(whole.where().conjuncts());
-        whole.from()
-                .find(Kind.JOIN)
-                .forEach(join -> conditions.addAll(join.arg(2).conjuncts()));
-        conditions.removeIf(condition -> !inner
-                || !condition.contains(part -> part.is(Kind.COLUMN))
-                || condition.contains(part -> part.is(Kind.COLUMN) && !belongs(part, alias)));
-        Copy copy = new Copy("rows" + copies.size(), source, source.columnsIn(Expr.list(own)), conditions);
+        TableUse use = TableUse.of(whole, node);
+        FileSource source = tables.apply(use.table());
+        Copy copy =
+                new Copy("rows" + copies.size(), source, source.columnsIn(Expr.list(use.columns())), use.conditions());
         copies.add(copy);
-        return Expr.of(Kind.TABLE, copy.name(), Expr.of(Kind.NAME, "pg_temp")).as(alias);
-    }
-
-    /** postgres_fdw leaves columns unqualified only where there is one table. */
-    private static boolean belongs(Expr column, String alias) {
-        return column.args().isEmpty() || column.args().equals(List.of(Expr.of(Kind.NAME, alias)));
+        return Expr.of(Kind.TABLE, copy.name(), Expr.of(Kind.NAME, "pg_temp")).as(node.text());
     }
 
     private long load(Copy copy, ClientTransaction transaction, long usedBefore, QueryContext context)

@@ -14,7 +14,6 @@ import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.Select;
 import java.io.IOException;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 
@@ -73,8 +72,7 @@ public final class FastPath {
                 throw e;
             }
         }
-        // The queries ahead in this queue never wait for a client, so the queue always moves.
-        spoolers.acquire(Duration.ofDays(365), cancellation);
+        spoolers.await(cancellation);
         try {
             return spool.spool(duckDb.run(query, cancellation), cancellation);
         } finally {

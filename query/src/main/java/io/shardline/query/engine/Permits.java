@@ -32,6 +32,11 @@ public final class Permits {
         }
     }
 
+    /** For work that never waits for a client, so that the queue always moves. */
+    public void await(Cancellation cancellation) {
+        acquire(Duration.ofDays(365), cancellation);
+    }
+
     public void release() {
         free.release();
     }

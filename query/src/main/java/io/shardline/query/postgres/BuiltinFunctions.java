@@ -9,6 +9,7 @@ import io.shardline.query.sql.QueryException;
 import io.shardline.query.sql.Select;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * The coordinator's built-in functions. This class decides which of them a client may have evaluated with Shardline's
@@ -71,16 +72,25 @@ public final class BuiltinFunctions {
      * stable namesakes differ in reading settings such as the time zone.
      */
     public void requirePure(Expr statement) {
-        for (Expr call : statement.find(Kind.CALL)) {
-            if (!isStable(call) || candidates(call).stream().noneMatch(Overload::immutable)) {
-                throw QueryException.unsupported("function " + call.text() + ", which is not built in and immutable");
-            }
-        }
-        for (Expr keyword : statement.find(Kind.KEYWORD)) {
-            if (!keyword.text().equals("true") && !keyword.text().equals("false")) {
-                throw QueryException.unsupported(keyword.text());
-            }
-        }
+        impurity(statement).ifPresent(what -> {
+            throw QueryException.unsupported(what);
+        });
+    }
+
+    /** Whether {@link #requirePure} would let it pass. */
+    public boolean isPure(Expr node) {
+        return impurity(node).isEmpty();
+    }
+
+    private Optional<String> impurity(Expr node) {
+        return node.find(Kind.CALL).stream()
+                .filter(call -> !isStable(call) || candidates(call).stream().noneMatch(Overload::immutable))
+                .map(call -> "function " + call.text() + ", which is not built in and immutable")
+                .findFirst()
+                .or(() -> node.find(Kind.KEYWORD).stream()
+                        .map(Expr::text)
+                        .filter(keyword -> !keyword.equals("true") && !keyword.equals("false"))
+                        .findFirst());
     }
 
     private List<Overload> candidates(Expr call) {

@@ -1,0 +1,207 @@
+package io.shardline.gateway.fdw;
+
+import static java.util.Objects.requireNonNull;
+
+import io.shardline.archiver.store.LocalFile;
+import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.sql.Sql;
+import io.shardline.query.duckdb.FileSource;
+import io.shardline.query.duckdb.ParquetFile;
+import io.shardline.query.sql.QueryException;
+import io.shardline.query.sql.TableUse;
+import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.ArchiveRun;
+import io.shardline.table.archive.LateTable;
+import io.shardline.table.archive.Split;
+import io.shardline.table.archive.TableSnapshot;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows of runs, as one transaction sees them: the files, the late rows that were committed before its first scan,
+ * and its own. It does not rely on the client's locks, since a standby holds none on the primary.
+ */
+final class RunReader {
+    private static final int MAX_ATTEMPTS = 10;
+
+    private final SessionServices services;
+    private final Mirror mirror;
+    private final LateFiles lateFiles;
+    private final FdwClient client;
+    private final Map<ArchiveRun.Archived, TableSnapshot> scanned = new HashMap<>();
+    private @Nullable String firstVersion;
+
+    RunReader(SessionServices services, Mirror mirror, LateFiles lateFiles, FdwClient client) {
+        this.services = services;
+        this.mirror = mirror;
+        this.lateFiles = lateFiles;
+        this.client = client;
+    }
+
+    FileSource read(ArchiveRun run, TableUse use) {
+        if (run instanceof ArchiveRun.Archived archived) {
+            return mirror.isSerializable() ? readSerializably(archived, use) : readRepeatably(archived, use);
+        }
+        TableSnapshot staged = onCatalog(sql -> services.reader().staged(sql, (ArchiveRun.Staged) run));
+        return new FileSource(
+                staged.table(), List.of(ParquetFile.of(staged.files().get(0).file(), services.reader())));
+    }
+
+    ManagedTable table(ArchiveRun.Archived run) {
+        return requireArchived(run, snapshot(run)).table();
+    }
+
+    /**
+     * On the primary, the client's locks and the swap's markers decide what it may see after a swap, so it reads the
+     * present files. Nothing protects a standby, so it keeps to the files of its first scan.
+     */
+    private FileSource readRepeatably(ArchiveRun.Archived run, TableUse use) {
+        for (int attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
+            TableSnapshot now = snapshot(run);
+            if (firstVersion == null) {
+                firstVersion = now.version();
+            }
+            TableSnapshot first = scanned.get(run);
+            boolean unchanged = first != null && fileIds(first).equals(fileIds(now));
+            if (first != null && !unchanged && !onCatalog(client::isOnPrimary)) {
+                return withLateRows(run, new TableSnapshot(now.table(), first.version(), first.splits()), use)
+                        .orElseThrow(RunReader::concurrentFold);
+            }
+            Optional<FileSource> source = withLateRows(run, requireArchived(run, now), use);
+            if (source.isPresent()) {
+                scanned.put(run, unchanged ? first : now);
+                return source.get();
+            }
+        }
+        throw concurrentFold();
+    }
+
+    /** Empty if a fold has taken late rows that belong beside these files. */
+    private Optional<FileSource> withLateRows(ArchiveRun.Archived run, TableSnapshot basis, TableUse use) {
+        if (basis.late().isEmpty()) {
+            return Optional.of(sourceOf(run, basis, List.of()));
+        }
+        LateFiles.Scope scope = scopeOf(run, basis);
+        LateSelection needed = LateSelection.of(use, basis.table(), services.builtins());
+        ParquetFile late = lateFiles.find(scope, needed).orElse(null);
+        if (late == null) {
+            late = lateFiles.export(scope, needed, basis.table(), requireNonNull(firstVersion), mirror.ifOpen());
+            if (!keepsLateRows(basis, snapshot(run))) {
+                lateFiles.discardLast(scope);
+                return Optional.empty();
+            }
+        }
+        return Optional.of(sourceOf(run, basis, List.of(late)));
+    }
+
+    /** Late rows leave their table only together with the file of their range, and no file is ever used again. */
+    private static boolean keepsLateRows(TableSnapshot before, TableSnapshot now) {
+        List<Long> remaining = fileIds(now);
+        return before.files().stream()
+                .filter(file -> !remaining.contains(file.file().id()))
+                .noneMatch(gone ->
+                        before.late().stream().anyMatch(late -> late.range().overlaps(gone.range())));
+    }
+
+    /**
+     * The mirror still sees the late rows that a fold has put into a file since, and they must not count twice. Its
+     * snapshot shows no new row, so any that a fold took lowers the count, whichever others it left.
+     */
+    private FileSource readSerializably(ArchiveRun.Archived run, TableUse use) {
+        Sql sql = mirror.open();
+        String version = mirror.version();
+        TableSnapshot now = requireArchived(run, snapshot(run));
+        String committed = "SELECT count(*) FROM " + LateTable.shownBy(now.table(), run.range(), version);
+        if (sql.number(committed) != onCatalog(present -> present.number(committed))) {
+            throw concurrentFold();
+        }
+        if (!sql.test("SELECT EXISTS (SELECT FROM " + LateTable.within(now.table(), run.range()) + ")")) {
+            return sourceOf(run, now, List.of());
+        }
+        LateFiles.Scope scope = scopeOf(run, now);
+        LateSelection needed = LateSelection.of(use, now.table(), services.builtins());
+        ParquetFile late = lateFiles
+                .find(scope, needed)
+                .orElseGet(() -> lateFiles.export(scope, needed, now.table(), version, sql));
+        return sourceOf(run, now, List.of(late));
+    }
+
+    /** A standby's run may be narrower than a file, if the primary has merged files since. */
+    private FileSource sourceOf(ArchiveRun.Archived run, TableSnapshot basis, List<ParquetFile> late) {
+        List<ParquetFile> files = new ArrayList<>();
+        for (Split.InFile split : basis.files()) {
+            TimeRange part = split.range().intersect(run.range());
+            ParquetFile file = ParquetFile.of(split.file(), () -> open(run, split));
+            files.add(part.equals(split.range()) ? file : file.within(part));
+        }
+        files.addAll(late);
+        return new FileSource(basis.table(), files);
+    }
+
+    /** This runs on any thread, so it cannot use the mirror. */
+    private LocalFile open(ArchiveRun.Archived run, Split.InFile split) {
+        try {
+            return services.reader().open(split.file());
+        } catch (ShardlineException e) {
+            if (e.kind() == Kind.DAMAGED
+                    && !fileIds(services.catalog().get(sql -> snapshot(sql, run)))
+                            .contains(split.file().id())) {
+                throw conflict("rewrite of archived rows");
+            }
+            throw e;
+        }
+    }
+
+    private TableSnapshot snapshot(ArchiveRun.Archived run) {
+        return onCatalog(sql -> snapshot(sql, run));
+    }
+
+    /** A standby may still have a run that has expired on the primary. */
+    private TableSnapshot snapshot(Sql sql, ArchiveRun.Archived run) {
+        return services.reader().snapshotWithExpired(sql, run.tableId(), run.range());
+    }
+
+    /**
+     * Reads the present catalog, with the client's own late rows. A serializable mirror cannot serve for that, since it
+     * shows the catalog as it was at its start.
+     */
+    private <T> T onCatalog(Function<Sql, T> work) {
+        Sql open = mirror.ifOpen();
+        return open == null || mirror.isSerializable() ? services.catalog().get(work) : work.apply(open);
+    }
+
+    private static TableSnapshot requireArchived(ArchiveRun.Archived run, TableSnapshot snapshot) {
+        if (!snapshot.isInFiles(run.range())) {
+            throw Kind.UNAVAILABLE.error(
+                    "The range " + run.range() + " of " + snapshot.table().name() + " is not archived any more",
+                    "On a standby, try again once it has caught up; elsewhere, run shardline doctor");
+        }
+        return snapshot;
+    }
+
+    private static LateFiles.Scope scopeOf(ArchiveRun.Archived run, TableSnapshot basis) {
+        return new LateFiles.Scope(run.tableId(), basis.table().row().shapeVersion(), run.range(), fileIds(basis));
+    }
+
+    private static List<Long> fileIds(TableSnapshot snapshot) {
+        return snapshot.files().stream().map(split -> split.file().id()).toList();
+    }
+
+    private static QueryException concurrentFold() {
+        return conflict("fold of late rows");
+    }
+
+    private static QueryException conflict(String change) {
+        return new QueryException(
+                        QueryException.SERIALIZATION_FAILURE,
+                        "could not serialize access due to a concurrent " + change)
+                .hint("Run the transaction again.");
+    }
+}
