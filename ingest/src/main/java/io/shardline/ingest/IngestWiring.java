@@ -1,5 +1,6 @@
 package io.shardline.ingest;
 
+import io.shardline.ingest.format.RowLimit;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.node.LifecycleNode;
 
@@ -9,7 +10,8 @@ public final class IngestWiring {
 
     public static Ingester ingester(LifecycleNode node, int maxLine) {
         Receipts receipts = new Receipts(node.shards(), node.clock());
-        return new Ingester(targets(node), receipts, node.coordinator(), node.shards(), node.faults(), maxLine);
+        return new Ingester(
+                targets(node), receipts, node.coordinator(), node.shards(), node.faults(), new RowLimit(maxLine));
     }
 
     public static FileLoader loader(
@@ -17,7 +19,7 @@ public final class IngestWiring {
         return new FileLoader(
                 ingester(node, maxLine),
                 targets(node),
-                new MissingPartitionFinder(node.coordinator(), node.shards(), node.clock(), maxLine),
+                new MissingPartitionFinder(node.coordinator(), node.shards(), node.clock(), new RowLimit(maxLine)),
                 request -> node.run(request, JobProgress.NONE),
                 options,
                 listener);

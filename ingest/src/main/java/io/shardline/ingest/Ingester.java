@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.shardline.catalog.KeyedRequest;
 import io.shardline.catalog.sql.Database;
 import io.shardline.ingest.format.InputRow;
+import io.shardline.ingest.format.RowLimit;
 import io.shardline.ingest.format.Upload;
 import io.shardline.support.DatabaseException;
 import io.shardline.support.FaultPoints;
@@ -33,7 +34,7 @@ public final class Ingester {
     private final Database coordinator;
     private final Shards shards;
     private final FaultPoints faults;
-    private final int maxLine;
+    private final RowLimit rowLimit;
 
     public Ingester(
             IngestTargetFinder targets,
@@ -41,13 +42,13 @@ public final class Ingester {
             Database coordinator,
             Shards shards,
             FaultPoints faults,
-            int maxLine) {
+            RowLimit rowLimit) {
         this.targets = targets;
         this.receipts = receipts;
         this.coordinator = coordinator;
         this.shards = shards;
         this.faults = faults;
-        this.maxLine = maxLine;
+        this.rowLimit = rowLimit;
     }
 
     /**
@@ -79,7 +80,7 @@ public final class Ingester {
         DigestInputStream body = digesting(upload.bytes());
         body.on(key != null);
         body.getMessageDigest().update(options.meaning().getBytes(UTF_8));
-        RowFeed feed = new RowFeed(target.inputs(), upload.through(body), options, maxLine);
+        RowFeed feed = new RowFeed(target.inputs(), upload.through(body), options, rowLimit);
         try (feed) {
             Optional<KeyedRequest> earlier = key == null ? Optional.empty() : earlierAttempt(target, key);
             if (earlier.isPresent() && earlier.get().done()) {

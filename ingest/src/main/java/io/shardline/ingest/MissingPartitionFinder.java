@@ -4,6 +4,7 @@ import io.shardline.catalog.Partition;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.ingest.format.InputRow;
+import io.shardline.ingest.format.RowLimit;
 import io.shardline.ingest.format.Upload;
 import io.shardline.lifecycle.policy.PartitionInterval;
 import io.shardline.lifecycle.policy.PartitionPlanner;
@@ -30,13 +31,13 @@ public final class MissingPartitionFinder {
     private final Database coordinator;
     private final Shards shards;
     private final Clock clock;
-    private final int maxLine;
+    private final RowLimit rowLimit;
 
-    public MissingPartitionFinder(Database coordinator, Shards shards, Clock clock, int maxLine) {
+    public MissingPartitionFinder(Database coordinator, Shards shards, Clock clock, RowLimit rowLimit) {
         this.coordinator = coordinator;
         this.shards = shards;
         this.clock = clock;
-        this.maxLine = maxLine;
+        this.rowLimit = rowLimit;
     }
 
     /** Reads the whole file before any partition is created, so that an implausible time leaves none behind. */
@@ -45,7 +46,7 @@ public final class MissingPartitionFinder {
             throws IOException {
         Tally tally = new Tally(target, interval);
         try (InputStream in = Files.newInputStream(file);
-                RowFeed feed = new RowFeed(target.inputs(), new Upload(in, -1, file), options, maxLine);
+                RowFeed feed = new RowFeed(target.inputs(), new Upload(in, -1, file), options, rowLimit);
                 ShardWriters writers = new ShardWriters(shards, options)) {
             ColumnDefaults defaults = new ColumnDefaults(target, writers, true, null);
             KeyTimes times = new KeyTimes(target, options, writers, true);

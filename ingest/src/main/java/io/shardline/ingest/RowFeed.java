@@ -2,6 +2,7 @@ package io.shardline.ingest;
 
 import io.shardline.ingest.format.InputReader;
 import io.shardline.ingest.format.InputRow;
+import io.shardline.ingest.format.RowLimit;
 import io.shardline.ingest.format.Upload;
 import io.shardline.support.ShardlineException;
 import java.io.Closeable;
@@ -18,7 +19,7 @@ final class RowFeed implements Closeable {
     private final IngestOptions options;
     private final InputReader reader;
 
-    RowFeed(List<IngestTarget.Input> inputs, Upload upload, IngestOptions options, int maxLine) {
+    RowFeed(List<IngestTarget.Input> inputs, Upload upload, IngestOptions options, RowLimit rowLimit) {
         this.options = options;
         this.inputs = inputs;
         reader = new InputReader(
@@ -27,7 +28,7 @@ final class RowFeed implements Closeable {
                 options.notation(),
                 options.encoding(),
                 options.skipUnknown(),
-                maxLine);
+                rowLimit);
     }
 
     /** Returns the next rows, or none at the end. */

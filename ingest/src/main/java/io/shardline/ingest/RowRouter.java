@@ -27,6 +27,10 @@ import java.util.function.Function;
 final class RowRouter {
     private static final int BATCH_BYTES = 512 << 10;
     private static final int WAITING_BYTES = 8 << 20;
+
+    /** A larger batch holds a long row, and is sent before the next one is read. */
+    private static final int QUEUED_BATCH_BYTES = 2 << 20;
+
     private static final String UNDEFINED_TABLE = "42P01";
 
     private final Database coordinator;
@@ -67,7 +71,7 @@ final class RowRouter {
     /** Returns once every row has been accepted; none is committed. */
     List<PartitionRoute> finish() {
         routes.values().forEach(this::send);
-        writers.all().values().forEach(ShardWriter::sql);
+        writers.all().values().forEach(ShardWriter::awaitQueue);
         return List.copyOf(routes.values());
     }
 
@@ -143,6 +147,9 @@ final class RowRouter {
                 throw BadRowFinder.isAboutData(e) ? blame(writer, sql, route, batch, e) : e;
             }
         });
+        if (batch.bytes() >= QUEUED_BATCH_BYTES) {
+            writer.awaitQueue();
+        }
     }
 
     private RuntimeException blame(

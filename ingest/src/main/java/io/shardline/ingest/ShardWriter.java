@@ -65,9 +65,13 @@ final class ShardWriter implements AutoCloseable {
         queue.add(last);
     }
 
+    void awaitQueue() {
+        await(last);
+    }
+
     /** The session, once all queued work is done. */
     Sql sql() {
-        await(last);
+        awaitQueue();
         return sql;
     }
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.shardline.ingest.format.InputField;
 import io.shardline.ingest.format.InputRow;
+import io.shardline.ingest.format.RowLimit;
 import io.shardline.ingest.format.Upload;
 import io.shardline.support.ShardlineException;
 import io.shardline.table.Column;
@@ -55,7 +56,10 @@ final class WideInput {
 
     private static List<InputRow> read(String body, String options) {
         RowFeed feed = new RowFeed(
-                INPUTS, Upload.of(new ByteArrayInputStream(body.getBytes(UTF_8))), parse(options), MAX_LINE);
+                INPUTS,
+                Upload.of(new ByteArrayInputStream(body.getBytes(UTF_8))),
+                parse(options),
+                new RowLimit(MAX_LINE));
         try (feed) {
             List<InputRow> all = new ArrayList<>();
             for (List<InputRow> rows = feed.next(); !rows.isEmpty(); rows = feed.next()) {

@@ -2,7 +2,6 @@ package io.shardline.ingest.format;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.shardline.archiver.input.ParquetRecords;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import java.io.BufferedInputStream;
@@ -33,11 +32,11 @@ public final class InputReader implements Closeable {
     private final FieldMatcher names;
     private final Notation notation;
     private final Charset encoding;
-    private final int maxLine;
+    private final RowLimit.Allowance allowance;
     private final Coercions coercions;
     private @Nullable InputStream bytes;
     private @Nullable InputSpool spool;
-    private @Nullable ParquetRecords parquet;
+    private @Nullable ParquetInput parquet;
     private @Nullable RowSource source;
     private boolean json;
     private boolean ended;
@@ -48,12 +47,12 @@ public final class InputReader implements Closeable {
             Notation notation,
             Charset encoding,
             boolean skipUnknown,
-            int maxLine) {
+            RowLimit rowLimit) {
         this.upload = upload;
         this.fields = fields;
         this.notation = notation;
         this.encoding = encoding;
-        this.maxLine = maxLine;
+        allowance = rowLimit.newAllowance();
         names = new FieldMatcher(fields, skipUnknown);
         coercions = new Coercions(fields, notation);
     }
@@ -112,10 +111,10 @@ public final class InputReader implements Closeable {
         if (startsWith(bytes, PARQUET_START)) {
             requireNoTextOptions("Parquet");
             Path file = upload.file();
-            parquet = ParquetRows.open(file == null || gzip ? spooled(bytes) : file, maxLine);
-            return new ParquetRows(parquet, fields, names, coercions, maxLine);
+            parquet = new ParquetInput(file == null || gzip ? spooled(bytes) : file, allowance);
+            return new ParquetRows(parquet, fields, names, coercions);
         }
-        InputText body = new InputText(bytes, encoding, maxLine);
+        InputText body = new InputText(bytes, encoding, allowance);
         String start = body.start().stripLeading();
         if (start.isEmpty()) {
             throw InputRow.error(1, null, "the input is empty", "Check what made it");
@@ -160,9 +159,10 @@ public final class InputReader implements Closeable {
     @Override
     @SuppressWarnings("try") // the resources are named only to be closed
     public void close() throws IOException {
-        try (InputSpool copy = spool;
+        try (allowance;
+                InputSpool copy = spool;
                 InputStream stream = bytes;
-                ParquetRecords records = parquet) {
+                ParquetInput records = parquet) {
             ended = true;
         }
     }

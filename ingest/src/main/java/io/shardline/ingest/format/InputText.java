@@ -19,14 +19,14 @@ final class InputText extends Reader {
     private static final int LOOK_AHEAD = 1 << 16;
 
     private final BufferedReader text;
-    private final int maxLine;
+    private final RowLimit.Allowance allowance;
     private final String start;
     private long position = 1;
     private long readInRecord;
 
     /** The stream must support mark. */
-    InputText(InputStream in, Charset encoding, int maxLine) throws IOException {
-        this.maxLine = maxLine;
+    InputText(InputStream in, Charset encoding, RowLimit.Allowance allowance) throws IOException {
+        this.allowance = allowance;
         int mark = peek(in);
         text = new BufferedReader(
                 new InputStreamReader(
@@ -77,10 +77,13 @@ final class InputText extends Reader {
 
     @Override
     public int read(char[] buffer, int offset, int length) throws IOException {
-        if (readInRecord > maxLine) {
+        if (readInRecord > allowance.characters() && allowance.canGrow()) {
+            allowance.grow();
+        }
+        if (readInRecord > allowance.characters()) {
             throw InputTooLarge.row(
                     position,
-                    maxLine,
+                    allowance.characters(),
                     "Look for a quote that is never closed, or for JSON that is all one object. Otherwise raise ingest.max-line");
         }
         int read = text.read(buffer, offset, Math.min(length, BUFFER));

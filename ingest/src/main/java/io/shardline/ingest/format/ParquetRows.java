@@ -4,13 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.shardline.archiver.input.JsonDocument;
 import io.shardline.archiver.input.ParquetRecords;
-import io.shardline.archiver.input.RecordTooLarge;
 import io.shardline.archiver.input.UnreadableParquet;
 import io.shardline.support.ShardlineException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
-import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,10 +19,9 @@ import tools.jackson.core.io.JsonStringEncoder;
 
 /** A Parquet file's records. A list goes into an array column as an array, and any other nested value becomes JSON. */
 final class ParquetRows implements RowSource {
-    private final ParquetRecords records;
+    private final ParquetInput input;
     private final List<InputField> fields;
     private final Coercions coercions;
-    private final int maxLine;
 
     /** The field of each column that is read. */
     private final List<Integer> wanted = new ArrayList<>();
@@ -32,19 +29,12 @@ final class ParquetRows implements RowSource {
     private long count;
     private long position = Position.ofRow(1);
 
-    static ParquetRecords open(Path file, int maxLine) throws IOException {
-        try {
-            return ParquetRecords.open(file, maxLine);
-        } catch (UnreadableParquet e) {
-            throw refusal(e);
-        }
-    }
-
-    ParquetRows(ParquetRecords records, List<InputField> fields, FieldMatcher names, Coercions coercions, int maxLine) {
-        this.records = records;
+    ParquetRows(ParquetInput input, List<InputField> fields, FieldMatcher names, Coercions coercions)
+            throws IOException {
+        this.input = input;
         this.fields = fields;
         this.coercions = coercions;
-        this.maxLine = maxLine;
+        ParquetRecords records = open(input);
         List<String> columns = new ArrayList<>();
         for (String column : records.columns()) {
             int field = records.isRowNumber(column) && !names.isKnown(column)
@@ -61,17 +51,15 @@ final class ParquetRows implements RowSource {
         if (wanted.isEmpty()) {
             throw InputRow.error(position, null, "the file has no column of the table", "It needs some of " + names);
         }
-        records.select(columns);
+        input.select(columns);
     }
 
     @Override
-    public @Nullable InputRow next() {
+    public @Nullable InputRow next() throws IOException {
         position = Position.ofRow(++count);
         List<@Nullable Object> values;
         try {
-            values = records.next();
-        } catch (RecordTooLarge e) {
-            throw InputTooLarge.row(position, maxLine, "Raise ingest.max-line");
+            values = input.next(position);
         } catch (UnreadableParquet e) {
             throw refusal(e);
         }
@@ -84,6 +72,14 @@ final class ParquetRows implements RowSource {
             row.set(wanted.get(i), value == null ? null : text(value, fields.get(wanted.get(i))));
         }
         return row;
+    }
+
+    private static ParquetRecords open(ParquetInput input) throws IOException {
+        try {
+            return input.records();
+        } catch (UnreadableParquet e) {
+            throw refusal(e);
+        }
     }
 
     private static ShardlineException refusal(UnreadableParquet failure) {
