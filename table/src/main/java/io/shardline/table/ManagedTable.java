@@ -3,6 +3,7 @@ package io.shardline.table;
 import static io.shardline.catalog.sql.Quote.ident;
 
 import io.shardline.catalog.Block;
+import io.shardline.catalog.BlockGroup;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.TableRows;
 import io.shardline.catalog.TimeRange;
@@ -82,6 +83,11 @@ public record ManagedTable(TableRow row, Shape shape) {
 
     public String relationOf(Block block) {
         return DATA + "." + stamped(block.range()) + "_b" + block.id();
+    }
+
+    /** A group has the name of the block that it becomes when it collapses. */
+    public String relationOf(BlockGroup group) {
+        return relationOf(new Block(group.id(), group.range(), false));
     }
 
     /** The table's prefix and the range's start, with which the name of a block, partition or file begins. */

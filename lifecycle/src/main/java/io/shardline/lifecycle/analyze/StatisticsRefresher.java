@@ -13,6 +13,7 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.layout.BlockChild;
+import io.shardline.table.layout.BlockRelations;
 import io.shardline.table.shard.ShardTables;
 import io.shardline.table.shard.Shards;
 import java.util.Comparator;
@@ -70,13 +71,13 @@ public final class StatisticsRefresher {
     /** The newest come first, since names hold the time. */
     private static List<Estimate> estimates(Sql sql, ManagedTable table) {
         List<Estimate> estimates = sql.list(
-                """
+                BlockRelations.WITH_TREE + """
                 SELECT c.oid::regclass AS name, c.reltuples::bigint AS rows
-                FROM pg_inherits block JOIN pg_inherits child ON child.inhparent = block.inhrelid
-                JOIN pg_foreign_table f ON ftrelid = child.inhrelid JOIN pg_class c ON c.oid = ftrelid
-                WHERE block.inhparent = ?::oid AND NOT 'use_remote_estimate=true' = ANY (ftoptions)
+                FROM tree JOIN pg_foreign_table ON ftrelid = relid JOIN pg_class c ON c.oid = ftrelid
+                WHERE parent <> ?::oid AND NOT 'use_remote_estimate=true' = ANY (ftoptions)
                 """,
                 row -> new Estimate(row.text("name"), row.number("rows")),
+                table.row().root(),
                 table.row().root());
         return estimates.stream()
                 .sorted(Comparator.comparing(Estimate::name).reversed())
@@ -136,7 +137,9 @@ public final class StatisticsRefresher {
     private static long rowsWithin(TimeRange range, List<Partition> partitions) {
         return partitions.stream()
                 .filter(partition -> partition.range().overlaps(range))
-                .mapToLong(partition -> partition.segment().rowCount().orElse(0))
+                .map(Partition::segment)
+                .distinct()
+                .mapToLong(file -> file.rowCount().orElse(0))
                 .sum();
     }
 

@@ -1,6 +1,7 @@
 package io.shardline.lifecycle.fork;
 
 import io.shardline.catalog.Block;
+import io.shardline.catalog.BlockGroup;
 import io.shardline.catalog.ForkLineage;
 import io.shardline.catalog.ForkRow;
 import io.shardline.catalog.Segment;
@@ -32,6 +33,10 @@ record CopyCleanup(Sql staging, ForkSource production) {
                         .forEach(child -> BlockLayout.requireNoDependents(staging, child));
                 drop(table.relationOf(block));
                 afterBlock.run();
+            }
+            for (BlockGroup group : BlockGroup.overlapping(staging, table.id(), TimeRange.ALL)) {
+                drop(table.relationOf(group));
+                group.forget(staging);
             }
             Segments.all(staging, table.id()).stream()
                     .filter(Segment::isLocal)

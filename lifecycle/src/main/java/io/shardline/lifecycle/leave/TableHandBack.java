@@ -13,9 +13,12 @@ import io.shardline.table.RelationDefinition;
 import io.shardline.table.RootGuards;
 import io.shardline.table.layout.BlockChild;
 import io.shardline.table.layout.BlockLayout;
+import io.shardline.table.layout.BlockTree;
 import io.shardline.table.shard.ShardTables;
 import io.shardline.table.shard.WriteDetector;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 
 /** Hangs a table's local partitions straight under its root and forgets the table, in one transaction. */
 final class TableHandBack {
@@ -34,26 +37,41 @@ final class TableHandBack {
         boolean keepBlocks = transaction.test(
                 "SELECT true FROM pg_constraint WHERE contype = 'f' AND confrelid = ?::oid",
                 table.row().root());
-        List<String> attached = BlockLayout.childrenOf(transaction, table.name());
-        for (Block block : Block.overlapping(transaction, table.id(), TimeRange.ALL)) {
-            List<BlockChild> children = BlockChild.of(table, Partitions.inBlock(transaction, block.id()));
-            if (keepBlocks && attached.contains(table.relationOf(block))) {
-                keep(transaction, table, table.relationOf(block));
-            } else {
-                hangUnderRoot(transaction, table, block, children);
-            }
-            for (BlockChild child : children) {
-                WriteDetector.on(transaction, ManagedTable.DATA, child.name())
-                        .forEach(detector -> detector.remove(transaction));
-                transaction.execute("ALTER TABLE %s DROP CONSTRAINT IF EXISTS %s"
-                        .formatted(child.name(), RelationDefinition.RANGE_CHECK));
-                giveToOwner(transaction, table, child.name());
-            }
+        BlockTree tree = BlockTree.read(transaction, table, TimeRange.ALL);
+        Map<Block, List<BlockChild>> blocks = new LinkedHashMap<>();
+        tree.blocks()
+                .forEach(block -> blocks.put(block, BlockChild.of(table, Partitions.inBlock(transaction, block.id()))));
+        if (keepBlocks) {
+            keepAttached(transaction, table, tree);
+        } else {
+            hangUnderRoot(transaction, table, tree, blocks);
         }
+        blocks.values().stream().flatMap(List::stream).forEach(child -> release(transaction, table, child));
         RootGuards.remove(transaction, table);
         transaction.execute("ALTER TABLE %s DETACH PARTITION %s".formatted(table.name(), table.template()));
         transaction.execute("DROP TABLE " + table.template() + ", " + table.lateTable());
         TableRemoval.forget(transaction, table.id());
+    }
+
+    private static void release(Sql transaction, ManagedTable table, BlockChild child) {
+        WriteDetector.on(transaction, ManagedTable.DATA, child.name())
+                .forEach(detector -> detector.remove(transaction));
+        transaction.execute(
+                "ALTER TABLE %s DROP CONSTRAINT IF EXISTS %s".formatted(child.name(), RelationDefinition.RANGE_CHECK));
+        giveToOwner(transaction, table, child.name());
+    }
+
+    /** A block that retention has detached already is dropped. */
+    private static void keepAttached(Sql transaction, ManagedTable table, BlockTree tree) {
+        for (Block block : tree.blocks()) {
+            String relation = table.relationOf(block);
+            if (transaction.test("SELECT relispartition FROM pg_class WHERE oid = ?::regclass", relation)) {
+                keep(transaction, table, relation);
+            } else {
+                transaction.execute("DROP TABLE " + relation);
+            }
+        }
+        tree.groups().forEach(group -> giveToOwner(transaction, table, table.relationOf(group)));
     }
 
     /** A swap may have left its marker on the block, which calls a function of ours. */
@@ -65,12 +83,23 @@ final class TableHandBack {
         giveToOwner(transaction, table, block);
     }
 
-    private static void hangUnderRoot(Sql transaction, ManagedTable table, Block block, List<BlockChild> children) {
-        children.forEach(child -> transaction.execute(
-                "ALTER TABLE %s DETACH PARTITION %s".formatted(table.relationOf(block), child.name())));
-        transaction.execute("DROP TABLE " + table.relationOf(block));
-        children.forEach(child -> transaction.execute("ALTER TABLE %s ATTACH PARTITION %s %s"
-                .formatted(table.name(), child.name(), table.bounds(child.range()))));
+    private static void hangUnderRoot(
+            Sql transaction, ManagedTable table, BlockTree tree, Map<Block, List<BlockChild>> blocks) {
+        blocks.forEach((block, children) -> {
+            children.forEach(child -> transaction.execute(
+                    "ALTER TABLE %s DETACH PARTITION %s".formatted(table.relationOf(block), child.name())));
+            transaction.execute("DROP TABLE " + table.relationOf(block));
+        });
+        // The inner groups come last, and go first.
+        for (int i = tree.groups().size() - 1; i >= 0; i--) {
+            String group = table.relationOf(tree.groups().get(i));
+            BlockLayout.requireEmptyAndUnused(transaction, group);
+            transaction.execute("DROP TABLE " + group);
+        }
+        blocks.values().stream()
+                .flatMap(List::stream)
+                .forEach(child -> transaction.execute("ALTER TABLE %s ATTACH PARTITION %s %s"
+                        .formatted(table.name(), child.name(), table.bounds(child.range()))));
     }
 
     /** Gives a relation that we made the root's schema and owner. An adopted one has kept its own. */

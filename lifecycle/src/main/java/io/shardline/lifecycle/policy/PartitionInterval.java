@@ -62,6 +62,17 @@ public final class PartitionInterval {
         return new TimeRange(Instant.ofEpochSecond(start), Instant.ofEpochSecond(start + seconds));
     }
 
+    /** The blocks that start in the same calendar month as this time. So a month of weeks starts and ends on Mondays. */
+    public TimeRange monthOf(Instant time) {
+        TimeRange month = MONTH.around(time);
+        return new TimeRange(firstBlockFrom(month.start()), firstBlockFrom(month.end()));
+    }
+
+    private Instant firstBlockFrom(Instant time) {
+        TimeRange block = block().around(time);
+        return block.start().equals(time) ? time : block.end();
+    }
+
     /** Numbers the grid's cells. */
     public long indexOf(Instant time) {
         ZonedDateTime utc = time.atZone(ZoneOffset.UTC);

@@ -1,10 +1,13 @@
 package io.shardline.lifecycle.policy;
 
+import static java.util.Objects.requireNonNull;
+
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Hold;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.TimeRange;
 import io.shardline.support.ShardlineException;
+import io.shardline.table.layout.BlockTree;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -14,8 +17,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -54,8 +59,13 @@ public record PartitionPlanner(TablePolicy policy, Instant now) {
                 .span(policy.interval().block().around(range.end()));
     }
 
-    /** Fills the holes in a range: the present block first, then the future, then the past from its end. */
+    /** As the other {@code create}, for a table without groups. */
     public List<Creation> create(TimeRange range, List<Partition> partitions, List<Block> blocks) {
+        return create(range, partitions, new BlockTree(blocks, List.of()));
+    }
+
+    /** Fills the holes in a range: the present block first, then the future, then the past from its end. */
+    public List<Creation> create(TimeRange range, List<Partition> partitions, BlockTree tree) {
         if (policy.interval().indexOf(range.end()) - policy.interval().indexOf(range.start()) > MOST_CREATED) {
             throw ShardlineException.Kind.BAD_INPUT.error(
                     "The range %s needs more than %d partitions of %s"
@@ -64,8 +74,12 @@ public record PartitionPlanner(TablePolicy policy, Instant now) {
         }
         NavigableMap<Instant, TimeRange> taken = byStart(partitions.stream().map(Partition::range));
         List<TimeRange> leaving =
-                blocks.stream().filter(Block::leaving).map(Block::range).toList();
-        NavigableMap<Instant, TimeRange> known = byStart(blocks.stream().map(Block::range));
+                tree.blocks().stream().filter(Block::leaving).map(Block::range).toList();
+        NavigableMap<Instant, TimeRange> known = byStart(tree.blocks().stream().map(Block::range));
+        NavigableSet<Instant> groupEdges = new TreeSet<>(List.of(Instant.MIN, Instant.MAX));
+        tree.groups()
+                .forEach(group -> groupEdges.addAll(
+                        List.of(group.range().start(), group.range().end())));
         Map<TimeRange, List<TimeRange>> holes = new LinkedHashMap<>();
         Instant at = policy.interval().around(range.start()).start();
         while (at.isBefore(range.end())) {
@@ -75,7 +89,10 @@ public record PartitionPlanner(TablePolicy policy, Instant now) {
                 at = free.end();
                 continue;
             }
-            TimeRange block = freeAround(known, at, policy.interval().block().around(at));
+            TimeRange betweenEdges =
+                    new TimeRange(requireNonNull(groupEdges.floor(at)), requireNonNull(groupEdges.higher(at)));
+            TimeRange block =
+                    freeAround(known, at, policy.interval().block().around(at).intersect(betweenEdges));
             TimeRange partition = free.intersect(block);
             if (!leaving.contains(block) && partition.end().isAfter(range.start())) {
                 holes.computeIfAbsent(block, key -> new ArrayList<>()).add(partition);
@@ -89,14 +106,6 @@ public record PartitionPlanner(TablePolicy policy, Instant now) {
                         .thenComparing(creation ->
                                 Duration.between(now, creation.block().end()).abs()))
                 .toList();
-    }
-
-    /** The block that a partition which comes back belongs in. */
-    public TimeRange blockFor(TimeRange partition, List<Block> blocks) {
-        return freeAround(
-                byStart(blocks.stream().map(Block::range)),
-                partition.start(),
-                policy.interval().block().around(partition.start()).span(partition));
     }
 
     public boolean wantsGuard(TimeRange partition) {

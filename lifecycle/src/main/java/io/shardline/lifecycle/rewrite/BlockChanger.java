@@ -1,6 +1,7 @@
 package io.shardline.lifecycle.rewrite;
 
 import io.shardline.catalog.Block;
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
@@ -10,6 +11,8 @@ import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.layout.BlockLayout;
+import io.shardline.table.layout.BlockMerge;
+import io.shardline.table.layout.BlockTree;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -40,6 +43,7 @@ public final class BlockChanger {
             steps.atomically("swap", coordinator, sql -> {
                 TableLocks.waitAtMost(sql, allowance(starved));
                 table.pin(sql);
+                requireNotMerged(sql, table, block);
                 catalog.accept(sql);
                 lockAndLayOut(sql, table, block);
                 underLock.accept(sql);
@@ -47,6 +51,35 @@ public final class BlockChanger {
             });
         } catch (DatabaseException e) {
             throw e.kind() == Kind.BUSY ? cannotLock(table.relationOf(block)) : e;
+        }
+    }
+
+    /**
+     * In one transaction: runs the check with the table pinned, and makes one block of all those in the range. See
+     * {@link BlockMerge} for what that locks.
+     */
+    public void merge(ManagedTable table, TimeRange range, int starved, Consumer<Sql> check) {
+        try {
+            steps.atomically("collapse", coordinator, sql -> {
+                TableLocks.waitAtMost(sql, allowance(starved));
+                table.pin(sql);
+                check.accept(sql);
+                new BlockMerge(sql, table, range).apply();
+                steps.reach("inside collapse");
+            });
+        } catch (DatabaseException e) {
+            throw e.kind() == Kind.BUSY
+                    ? cannotLock(coordinator
+                            .get(sql -> BlockTree.read(sql, table, range))
+                            .parentOf(table, range))
+                    : e;
+        }
+    }
+
+    private static void requireNotMerged(Sql transaction, ManagedTable table, Block block) {
+        if (Block.overlapping(transaction, table.id(), block.range()).stream()
+                .noneMatch(now -> now.id() == block.id())) {
+            throw BlockLayout.changing(table, block.range());
         }
     }
 

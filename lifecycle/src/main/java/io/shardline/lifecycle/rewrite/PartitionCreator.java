@@ -16,10 +16,10 @@ import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.policy.PartitionPlanner;
 import io.shardline.lifecycle.policy.ShardChooser;
-import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.layout.BlockChild;
 import io.shardline.table.layout.BlockLayout;
+import io.shardline.table.layout.BlockTree;
 import io.shardline.table.shard.ShardTables;
 import io.shardline.table.shard.Shards;
 import io.shardline.table.shard.WriteDetector;
@@ -49,7 +49,7 @@ public final class PartitionCreator {
             Sql sql, ManagedTable table, PartitionPlanner planner, TimeRange range) {
         TimeRange around = planner.surroundings(range);
         return planner.create(
-                range, Partitions.overlapping(sql, table.id(), around), Block.overlapping(sql, table.id(), around));
+                range, Partitions.overlapping(sql, table.id(), around), BlockTree.read(sql, table, around));
     }
 
     /** Records the tables, creates them on their shards, and attaches them all in one transaction. */
@@ -67,7 +67,9 @@ public final class PartitionCreator {
             Predicate<Segment> guarded = segment -> !segment.isLocal() && planner.wantsGuard(segment.range());
             steps.change("attach", coordinator, sql -> {
                 lease.fence(sql);
-                attach(sql, table, creation.block(), segments, guarded);
+                table.pin(sql);
+                Block block = new BlockPlacer(sql, table, planner.policy().interval()).ensure(creation.block());
+                attach(sql, table, block, segments, guarded);
             });
         }
     }
@@ -97,17 +99,10 @@ public final class PartitionCreator {
         });
     }
 
-    /** Pins the table, and finds or makes the block for a partition that is revived or recovered. */
-    public static Block blockFor(Sql transaction, ManagedTable table, PartitionPlanner planner, TimeRange partition) {
+    /** Pins the table, and finds or makes one block that covers a file which is revived or recovered. */
+    public static Block blockFor(Sql transaction, ManagedTable table, PartitionPlanner planner, TimeRange file) {
         table.pin(transaction);
-        TimeRange range = planner.blockFor(
-                partition, Block.overlapping(transaction, table.id(), planner.surroundings(partition)));
-        if (!range.intersect(partition).equals(partition)) {
-            throw Kind.REFUSED.error(
-                    "The range " + partition + " of " + table.name() + " spans several blocks",
-                    "Set interval to what it was when this was archived");
-        }
-        return BlockLayout.ensureBlock(transaction, table, range);
+        return new BlockPlacer(transaction, table, planner.policy().interval()).cover(file);
     }
 
     /** A guard's trigger keeps postgres_fdw from batching inserts, so it is removed before the partition's time comes. */
@@ -119,13 +114,7 @@ public final class PartitionCreator {
     }
 
     private static void attach(
-            Sql transaction,
-            ManagedTable table,
-            TimeRange blockRange,
-            List<Segment> segments,
-            Predicate<Segment> guarded) {
-        table.pin(transaction);
-        Block block = BlockLayout.ensureBlock(transaction, table, blockRange);
+            Sql transaction, ManagedTable table, Block block, List<Segment> segments, Predicate<Segment> guarded) {
         segments.forEach(
                 segment -> Partitions.add(transaction, block, segment.range(), segment, guarded.test(segment), null));
         BlockLayout layout = new BlockLayout(transaction, table, block);

@@ -44,8 +44,11 @@ public record BlockChild(String name, TimeRange range, Segment first) {
         }
         // The name changes with the files. A swap then drops this table, and so waits for statements that name it
         // directly.
-        String files =
-                members.stream().map(member -> member.segment().id()).toList().toString();
+        String files = members.stream()
+                .map(member -> member.segment().id())
+                .distinct()
+                .toList()
+                .toString();
         return new BlockChild(
                 ManagedTable.DATA + "." + table.stamped(range) + "_a" + NameDigest.of(files), range, first);
     }

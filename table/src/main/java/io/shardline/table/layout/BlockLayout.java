@@ -1,19 +1,19 @@
 package io.shardline.table.layout;
 
-import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toSet;
 
 import io.shardline.catalog.Block;
+import io.shardline.catalog.BlockGroup;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.TableStorage;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
+import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
-import io.shardline.table.TemplatePartition;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -43,8 +43,7 @@ public final class BlockLayout {
                 transaction,
                 table,
                 missing.stream().filter(child -> !child.first().isLocal()).toList());
-        missing.forEach(child -> statements.add(
-                "ALTER TABLE %s ATTACH PARTITION %s %s".formatted(parent, child.name(), table.bounds(child.range()))));
+        missing.forEach(child -> statements.add(BlockRelations.attach(table, parent, child.name(), child.range())));
     }
 
     /** Detaches the surplus children and attaches the missing ones, in one round trip. */
@@ -54,48 +53,62 @@ public final class BlockLayout {
         }
     }
 
-    /** The block with this range, made and attached to the root if it is new. */
+    /** The block that covers this range. A new one has just this range, and is attached to the group around it or the root. */
     public static Block ensureBlock(Sql transaction, ManagedTable table, TimeRange range) {
-        List<Block> there = Block.overlapping(transaction, table.id(), range);
-        if (!there.isEmpty()) {
-            return there.stream()
-                    .filter(block ->
-                            !block.leaving() && block.range().intersect(range).equals(range))
+        BlockTree tree = BlockTree.read(transaction, table, range);
+        if (!tree.hasRoomFor(range)) {
+            return tree.blocks().stream()
+                    .filter(block -> !block.leaving() && BlockTree.covers(block.range(), range))
                     .findFirst()
-                    .orElseThrow(() -> Kind.BUSY.error(
-                            "The blocks of " + table.name() + " around " + range + " are changing", "Try again"));
+                    .orElseThrow(() -> changing(table, range));
         }
         Block block = Block.add(transaction, table.id(), range);
         String relation = table.relationOf(block);
-        TemplatePartition.like(
-                transaction,
-                table.name(),
-                relation,
-                "PARTITION BY RANGE (" + ident(table.shape().key().name()) + ")");
-        TemplatePartition.dropInvalidChecks(transaction, table, relation).ifPresent(transaction::execute);
-        transaction.execute(
-                "ALTER TABLE %s ATTACH PARTITION %s %s".formatted(table.name(), relation, table.bounds(range)));
+        BlockRelations.create(transaction, table, relation);
+        transaction.execute(BlockRelations.attach(table, tree.parentOf(table, range), relation, range));
         return block;
+    }
+
+    public static ShardlineException changing(ManagedTable table, TimeRange range) {
+        return Kind.BUSY.error("The blocks of " + table.name() + " around " + range + " are changing", "Try again");
     }
 
     /** Describes where the coordinator's relations differ from the catalog. */
     public static List<String> drift(Sql sql, ManagedTable table) {
         Map<Long, List<Partition>> partitions =
                 Partitions.overlapping(sql, table.id(), TimeRange.ALL).stream().collect(groupingBy(Partition::blockId));
-        List<String> attached = childrenOf(sql, table.name());
+        BlockTree tree = BlockTree.read(sql, table, TimeRange.ALL);
+        Map<String, Set<String>> present = BlockRelations.childrenByParent(sql, table);
         List<String> drift = new ArrayList<>();
-        for (Block block : Block.overlapping(sql, table.id(), TimeRange.ALL)) {
-            String parent = table.relationOf(block);
+        for (BlockGroup group : tree.groups()) {
+            String parent = tree.parentOf(table, group);
+            if (!present.getOrDefault(parent, Set.of()).contains(table.relationOf(group))) {
+                drift.add("%s should be a partition of %s".formatted(table.relationOf(group), parent));
+            }
+        }
+        for (Block block : tree.blocks()) {
+            String relation = table.relationOf(block);
+            String parent = tree.parentOf(table, block.range());
             Set<String> wanted = BlockChild.of(table, partitions.getOrDefault(block.id(), List.of())).stream()
                     .map(BlockChild::name)
                     .collect(toSet());
-            if (!block.leaving()
-                    && !(attached.contains(parent) && wanted.equals(Set.copyOf(childrenOf(sql, parent))))) {
+            boolean inPlace = present.getOrDefault(parent, Set.of()).contains(relation)
+                    && wanted.equals(present.getOrDefault(relation, Set.of()));
+            if (!block.leaving() && !inPlace) {
                 drift.add("%s should be a partition of %s and hold %s"
-                        .formatted(parent, table.name(), new TreeSet<>(wanted)));
+                        .formatted(relation, parent, new TreeSet<>(wanted)));
             }
         }
         return drift;
+    }
+
+    /** Fails unless a group's relation can be dropped without taking anything of the user's along. */
+    public static void requireEmptyAndUnused(Sql sql, String relation) {
+        requireNoDependents(sql, relation);
+        List<String> children = childrenOf(sql, relation);
+        if (!children.isEmpty()) {
+            throw notOurs(relation, children.get(0));
+        }
     }
 
     /** Fails, naming them, if views or other objects of the user's depend on a relation that is to go. */
@@ -123,10 +136,14 @@ public final class BlockLayout {
             TableLocks.displaceVacuum(transaction, child);
             statements.add("ALTER TABLE " + parent + " DETACH PARTITION " + child);
         } else {
-            throw Kind.REFUSED.error(
-                    parent + " has the partition " + child + ", which we did not make",
-                    "Detach it, or give it back its earlier name");
+            throw notOurs(parent, child);
         }
+    }
+
+    static ShardlineException notOurs(String parent, String child) {
+        return Kind.REFUSED.error(
+                parent + " has the partition " + child + ", which we did not make",
+                "Detach it, or give it back its earlier name");
     }
 
     public static List<String> childrenOf(Sql sql, String parent) {

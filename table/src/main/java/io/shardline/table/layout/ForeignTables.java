@@ -69,15 +69,15 @@ public final class ForeignTables {
     public static List<String> missingPins(Sql sql, ManagedTable table) {
         List<Column> columns = table.shape().columns();
         return sql.texts(
-                """
+                BlockRelations.WITH_TREE + """
                 SELECT format('ALTER FOREIGN TABLE %s %s', ftrelid::regclass, string_agg(format('ALTER %I OPTIONS (%s column_name %L)',
                               attname, CASE WHEN attfdwoptions IS NULL THEN 'ADD' ELSE 'SET' END, pinned), ', '))
-                FROM pg_inherits block JOIN pg_inherits child ON child.inhparent = block.inhrelid
-                JOIN pg_foreign_table ON ftrelid = child.inhrelid JOIN pg_attribute ON attrelid = ftrelid
+                FROM tree JOIN pg_foreign_table ON ftrelid = relid JOIN pg_attribute ON attrelid = ftrelid
                 JOIN unnest(?::name[], ?::text[]) wanted (attname, pinned) USING (attname)
-                WHERE block.inhparent = ?::oid AND attfdwoptions IS DISTINCT FROM ARRAY['column_name=' || pinned]
+                WHERE parent <> ?::oid AND attfdwoptions IS DISTINCT FROM ARRAY['column_name=' || pinned]
                 GROUP BY ftrelid ORDER BY ftrelid::regclass::text DESC
                 """,
+                table.row().root(),
                 columns.stream().map(Column::name).toArray(String[]::new),
                 columns.stream().map(table.shape()::pinnedName).toArray(String[]::new),
                 table.row().root());
