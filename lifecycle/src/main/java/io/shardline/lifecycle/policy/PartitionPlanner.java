@@ -1,6 +1,7 @@
 package io.shardline.lifecycle.policy;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Hold;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
@@ -159,8 +161,14 @@ public record PartitionPlanner(TablePolicy policy, Instant now) {
 
     /** Only archived partitions expire, so that there is always a file to undo it from. */
     public Optional<Expiry> expire(Block block, List<Partition> inBlock, List<Hold> holds) {
+        // A file that also holds partitions which stay must be split first.
+        Set<Long> staying = inBlock.stream()
+                .filter(partition -> !isPastRetention(partition, holds))
+                .map(partition -> partition.segment().id())
+                .collect(toSet());
         List<Partition> due = inBlock.stream()
-                .filter(partition -> !partition.isHot() && isPastRetention(partition, holds))
+                .filter(partition -> !partition.isHot()
+                        && !staying.contains(partition.segment().id()))
                 .toList();
         return due.isEmpty() ? Optional.empty() : Optional.of(new Expiry(block, due, due.size() == inBlock.size()));
     }
