@@ -50,7 +50,7 @@ class AdoptPartitionedTest {
         rig.start().run(ADOPT, MOVE_KEYS, true);
 
         twin.assertSameRows();
-        assertThat(db.number("SELECT count(*) FROM shardline.block")).isEqualTo(5);
+        assertThat(db.number("SELECT count(*) FROM shardline.block")).isEqualTo(7);
         assertThat(db.rows("SELECT relispartition FROM pg_class WHERE relname = 'rest'"))
                 .containsExactly("f");
         assertThat(db.rows("SELECT DISTINCT shard FROM shardline.partitions WHERE range_start >= '2026-01-13'"))

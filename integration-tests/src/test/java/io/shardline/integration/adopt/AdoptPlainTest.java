@@ -124,7 +124,7 @@ class AdoptPlainTest {
 
         rig.clock.advance(Duration.ofDays(10));
         rig.run(Job.ARCHIVE);
-        assertThat(rig.statesBefore(Rig.hour(12 * 24))).containsExactly("archived", "archived", "archived");
+        assertThat(rig.statesBefore(Rig.hour(12 * 24))).hasSize(72).containsOnly("archived");
         assertThat(db.value("SELECT to_regclass('log_adopted')")).isEqualTo("\\N");
         twin.assertSame("INSERT INTO {t} (ts, v) VALUES ('2026-01-10 12:00', 2) RETURNING *");
         twin.assertSameRows();
@@ -163,17 +163,18 @@ class AdoptPlainTest {
                 INSERT INTO log SELECT %s, 1 FROM generate_series('2026-01-10'::timestamptz, '2026-01-11', '10 min') t
                 """.formatted(type, value));
         Twin twin = Twin.create(db, "log", "twin");
+        Policy policy = rig.manage("log");
+        policy.interval = PartitionInterval.DAY;
+        policy.keyUnit = ChronoUnit.MILLIS;
+        rig.start();
         db.asSuperuser().execute("""
                 CREATE TABLE scans (rows bigint); GRANT SELECT ON scans TO PUBLIC;
                 CREATE FUNCTION note() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER
                 AS $$ BEGIN INSERT INTO public.scans SELECT pg_stat_get_xact_tuples_returned('public.log_adopted'::regclass); END $$;
                 CREATE EVENT TRIGGER at_the_end ON ddl_command_end WHEN TAG IN ('DROP FUNCTION') EXECUTE FUNCTION note()
                 """);
-        Policy policy = rig.manage("log");
-        policy.interval = PartitionInterval.DAY;
-        policy.keyUnit = ChronoUnit.MILLIS;
 
-        rig.start().run(ADOPT, COLUMN, "k");
+        rig.run(ADOPT, COLUMN, "k");
 
         assertThat(db.rows("SELECT rows FROM scans")).containsExactly("0");
         rig.clock.advance(Duration.ofDays(10));

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.policy.PartitionInterval;
 import io.shardline.support.FaultPoints;
 import io.shardline.testkit.TestDatabase;
 import io.shardline.testkit.Twin;
@@ -101,8 +102,9 @@ class InterruptedAdoptionTest {
         assertThat(rig.failure(ADOPT, COLUMN, "ts")).contains("materialized view public.m");
         db.execute("DROP MATERIALIZED VIEW m");
 
-        at("before cutover", () -> rig.clock.advance(Duration.ofDays(2)));
-        assertThat(rig.failure(ADOPT, COLUMN, "ts")).contains("took so long");
+        at("before cutover", () -> db.execute("INSERT INTO log VALUES ('2026-03-01', -1)"));
+        assertThat(rig.failure(ADOPT, COLUMN, "ts")).contains("outside the planned range");
+        db.execute("DELETE FROM log WHERE v = -1");
 
         at("before cutover", () -> db.execute("ALTER TABLE log RENAME ts TO was; ALTER TABLE log ADD ts timestamptz"));
         assertThat(rig.failure(ADOPT, COLUMN, "ts")).contains("changed during the adoption");
@@ -113,8 +115,10 @@ class InterruptedAdoptionTest {
     void anInterruptedArchivalKeepsItsSlicesAndCopiesOnlyThoseThatChanged() {
         Twin twin = table("log");
         rig.workers = 1;
+        rig.policies.get(0).interval = PartitionInterval.DAY;
+        rig.clock.advance(Duration.ofDays(1));
         rig.start().run(ADOPT, COLUMN, "ts");
-        rig.clock.advance(Duration.ofDays(10));
+        rig.clock.advance(Duration.ofDays(8));
         AtomicInteger exports = new AtomicInteger();
         at("before export", () -> {
             if (exports.incrementAndGet() == 3) {

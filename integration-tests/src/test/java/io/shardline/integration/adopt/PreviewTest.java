@@ -8,6 +8,7 @@ import io.shardline.integration.Rig;
 import io.shardline.lifecycle.adopt.AdoptionPreview;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
+import io.shardline.lifecycle.policy.PartitionInterval;
 import io.shardline.testkit.TestDatabase;
 import java.time.Duration;
 import java.util.regex.Matcher;
@@ -43,15 +44,17 @@ class PreviewTest {
         String text = String.join("\n", preview.lines());
         assertThat(text)
                 .contains(
-                        "2026-01-10T00:00:00Z to 2026-01-13T00:00:00Z",
+                        "2026-01-10T00:00:00Z to 2026-01-11T14:00:00Z",
                         "BRIN",
-                        "3 slices",
+                        "from 2026-01-11T14:00:00Z on",
+                        "0 of the 38 slices",
                         "log_pkey will hold only",
                         "fillfactor=90");
         Matcher estimate =
                 Pattern.compile("about (\\d+) kB for about 20000 rows").matcher(text);
         assertThat(estimate.find()).as(text).isTrue();
 
+        rig.policies.get(0).interval = PartitionInterval.DAY;
         rig.start().run(Job.ADOPT, JobOption.COLUMN, "ts", JobOption.MOVE_KEYS, true);
         rig.clock.advance(Duration.ofDays(9));
         rig.run(Job.ARCHIVE);

@@ -2,6 +2,7 @@ package io.shardline.lifecycle.adopt;
 
 import static io.shardline.catalog.sql.Quote.ident;
 
+import io.shardline.catalog.GatheredLeaf;
 import io.shardline.catalog.UnfinishedLeaf;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
@@ -33,6 +34,8 @@ public record AdoptJob(
         implements JobDefinition {
 
     private record FinishLeaves(int tableId) implements StepKey {}
+
+    private record FinishBlock(String block) implements StepKey {}
 
     @Override
     public Job job() {
@@ -78,6 +81,19 @@ public record AdoptJob(
             List<UnfinishedLeaf> leaves =
                     coordinator.get(sql -> UnfinishedLeaf.of(sql, table.id(), RelationDefinition.RANGE_CHECK));
             Plan partitions = nextPartitions.plan(policy);
+            List<JobStep> blocks =
+                    coordinator.get(sql -> GatheredLeaf.of(sql, table.id(), RangeTripwire.PREFIX)).stream()
+                            .map(GatheredLeaf::block)
+                            .distinct()
+                            .map(block -> JobStep.once(
+                                    new FinishBlock(block),
+                                    "prepare " + block + " for archiving",
+                                    () -> durable.change(
+                                            "finish block", coordinator, sql -> finishBlock(sql, table, block))))
+                            .toList();
+            if (!blocks.isEmpty()) {
+                return partitions.map(plan -> plan.plus(blocks));
+            }
             if (leaves.isEmpty()) {
                 return partitions;
             }
@@ -86,6 +102,20 @@ public record AdoptJob(
                     "prepare the old tables of " + table.name() + " for archiving",
                     () -> finish(table, leaves, run.cancellation()));
             return partitions.map(plan -> plan.plus(List.of(finish)));
+        }
+    }
+
+    /** Does for an early block's leaves what the cutover does for the others. */
+    private static void finishBlock(Sql transaction, ManagedTable table, String block) {
+        table.pin(transaction);
+        List<GatheredLeaf> leaves = GatheredLeaf.of(transaction, table.id(), RangeTripwire.PREFIX).stream()
+                .filter(leaf -> leaf.block().equals(block))
+                .toList();
+        if (!leaves.isEmpty()) {
+            EarlyBlock.releaseKeys(
+                    transaction, block, leaves.stream().map(GatheredLeaf::name).toList());
+            leaves.forEach(leaf -> transaction.execute(
+                    LeafAttacher.exchangeCheck(table, leaf.name(), leaf.range(), new RangeTripwire(leaf.check()))));
         }
     }
 

@@ -3,13 +3,15 @@ package io.shardline.lifecycle.adopt;
 import io.shardline.catalog.Migrations;
 import io.shardline.catalog.TableRow;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The table that is to be adopted, and its partitions in no special order. */
+/** The table that is to be adopted, and its partitions in no special order, whether or not they are in early blocks. */
 record AdoptedTable(long oid, String name, boolean partitioned, List<Part> parts) {
 
     /** A partition, with its bounds as PostgreSQL prints them; a plain table is its own, with no bounds. */
@@ -17,6 +19,13 @@ record AdoptedTable(long oid, String name, boolean partitioned, List<Part> parts
 
         boolean isDefault() {
             return bounds.equals("DEFAULT");
+        }
+
+        static List<Part> under(Sql sql, String parent) {
+            return sql.list("""
+                    SELECT c.oid, c.oid::regclass AS name, pg_get_expr(relpartbound, 0) AS bounds
+                    FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE inhparent = to_regclass(?) ORDER BY c.oid
+                    """, row -> new Part(row.number("oid"), row.text("name"), row.text("bounds")), parent);
         }
     }
 
@@ -33,14 +42,13 @@ record AdoptedTable(long oid, String name, boolean partitioned, List<Part> parts
         if (kind.equals("r")) {
             return new AdoptedTable(oid, name, false, List.of(new Part(oid, name, "")));
         }
-        return new AdoptedTable(
-                oid,
-                name,
-                true,
-                sql.list("""
-                        SELECT c.oid, c.oid::regclass AS name, pg_get_expr(relpartbound, 0) AS bounds
-                        FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE inhparent = ?::oid ORDER BY c.oid
-                        """, row -> new Part(row.number("oid"), row.text("name"), row.text("bounds")), oid));
+        List<Part> parts = Part.under(sql, name).stream()
+                .flatMap(part -> part.name().startsWith(EarlyBlock.prefixFor(oid))
+                        ? Part.under(sql, part.name()).stream()
+                        : Stream.of(part))
+                .sorted(Comparator.comparingLong(Part::oid))
+                .toList();
+        return new AdoptedTable(oid, name, true, parts);
     }
 
     static boolean isManaged(Sql sql, TablePolicy policy) {
@@ -54,6 +62,19 @@ record AdoptedTable(long oid, String name, boolean partitioned, List<Part> parts
                 .distinct()
                 .mapToLong(Long::longValue)
                 .toArray();
+    }
+
+    /**
+     * Locks the table for a change to these partitions, and returns the value of {@link System#nanoTime} at which traffic
+     * began to wait. Statements lock the table before its partitions, so they queue there and none meets us in a deadlock.
+     */
+    long lockRoot(Sql transaction, List<Part> changing) {
+        TableLocks.displaceVacuum(transaction, changing.stream().map(Part::name).toList());
+        long paused = System.nanoTime();
+        transaction.execute(
+                "SET LOCAL statement_timeout = '5s'; LOCK TABLE ONLY " + name + " IN ACCESS EXCLUSIVE MODE");
+        TableLocks.stopWaiting(transaction);
+        return paused;
     }
 
     List<String> partNames() {

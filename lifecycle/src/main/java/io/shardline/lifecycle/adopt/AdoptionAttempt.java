@@ -1,7 +1,5 @@
 package io.shardline.lifecycle.adopt;
 
-import static java.util.Objects.requireNonNull;
-
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
@@ -11,7 +9,9 @@ import io.shardline.support.RetryPolicy;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * One try at taking a table over. Call {@link #layTripwire}, {@link #validate} and {@link #cutOver} in this order, and
@@ -25,6 +25,7 @@ final class AdoptionAttempt {
     private final RangeTripwire tripwire;
     private final long beganNanos;
     private Duration preparation = Duration.ZERO;
+    private Duration longestPause = Duration.ZERO;
 
     /** {@code beganNanos} is the value of {@link System#nanoTime} before the survey. */
     AdoptionAttempt(Database coordinator, DurableSteps steps, Cutover cutover, long beganNanos) {
@@ -45,11 +46,8 @@ final class AdoptionAttempt {
         coordinator.get(sql -> RangeTripwire.on(sql, survey.table())).stream()
                 .filter(other -> !other.equals(tripwire))
                 .forEach(this::remove);
-        steps.atomically("create tripwire", coordinator, tripwire::create);
-        steps.change(
-                "lay tripwire",
-                coordinator,
-                sql -> tripwire.lay(sql, survey.table(), survey.leaves(), requireNonNull(survey.key())));
+        steps.atomically("create tripwire", coordinator, sql -> tripwire.create(sql, survey));
+        notePause(steps.briefly("lay tripwire", coordinator, sql -> tripwire.lay(sql, survey)));
     }
 
     /** Reads all rows while traffic runs. {@code checkCancelled} may throw to stop. */
@@ -65,20 +63,31 @@ final class AdoptionAttempt {
         preparation = since(beganNanos);
     }
 
-    /**
-     * Returns how long traffic was paused. Giving up would throw the preparation away, so this tries for its locks for
-     * as long as the preparation took.
-     */
+    /** Returns the longest time for which the adoption paused traffic. */
     Duration cutOver(Runnable checkCancelled) {
-        RetryPolicy retries = RetryPolicy.within(preparation.multipliedBy(2).minus(since(beganNanos)));
+        List<EarlyBlock> early =
+                EarlyBlock.plan(survey, tripwire, cutover.clock().instant());
+        for (EarlyBlock block : early) {
+            pause(checkCancelled, () -> steps.briefly("gather leaves", coordinator, sql -> cutover.gather(sql, block)));
+        }
+        pause(checkCancelled, () -> steps.briefly("cutover", coordinator, sql -> cutover.run(sql, early)));
+        return longestPause;
+    }
+
+    /** Giving up would throw the preparation away, so a step tries for its locks for as long as the preparation took. */
+    private void pause(Runnable checkCancelled, Supplier<Long> step) {
         try {
-            return retries.retrying(AdoptionAttempt::isLockTimeout, () -> {
+            notePause(RetryPolicy.within(preparation).retrying(AdoptionAttempt::isLockTimeout, () -> {
                 checkCancelled.run();
-                return since(steps.briefly("cutover", coordinator, cutover::run));
-            });
+                return step.get();
+            }));
         } catch (DatabaseException e) {
             throw isLockTimeout(e) ? lockedOut() : e;
         }
+    }
+
+    private void notePause(long pausedNanos) {
+        longestPause = Collections.max(List.of(longestPause, since(pausedNanos)));
     }
 
     void undo() {
@@ -86,6 +95,10 @@ final class AdoptionAttempt {
     }
 
     private void remove(RangeTripwire laid) {
+        // The checks spare the leaves a scan when they go back under the table, so they are lifted last.
+        for (String block : coordinator.get(sql -> EarlyBlock.madeWith(sql, survey.table(), laid))) {
+            steps.change("scatter leaves", coordinator, sql -> EarlyBlock.scatter(sql, survey.table(), block));
+        }
         steps.change("lift tripwire", coordinator, sql -> laid.lift(sql, survey.table()));
         steps.change("drop tripwire", coordinator, laid::drop);
     }

@@ -7,6 +7,7 @@ import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.policy.TablePolicy;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -59,7 +60,7 @@ public record AdoptionPreview(
             AdoptionSurvey survey = AdoptionSurvey.of(session, policy, request, now);
             return new AdoptionPreview(
                     survey.table().name(),
-                    steps(session, survey, policy),
+                    steps(session, survey, new SlicePlanner(policy, now)),
                     survey.blockers().stream()
                             .map(blocker -> blocker.cause() + ". " + blocker.remedy())
                             .toList(),
@@ -91,13 +92,16 @@ public record AdoptionPreview(
                 : Stream.concat(Stream.of(title + ":"), items.stream().map(item -> "  - " + item));
     }
 
-    private static List<String> steps(Sql sql, AdoptionSurvey survey, TablePolicy policy) {
+    private static List<String> steps(Sql sql, AdoptionSurvey survey, SlicePlanner planner) {
+        TablePolicy policy = planner.policy();
         AdoptionSurvey.Key key = survey.key();
         if (key == null) {
             return List.of();
         }
         AdoptedTable table = survey.table();
-        List<LeafTable> leaves = survey.leaves();
+        List<LeafTable> leaves = survey.leaves().stream()
+                .map(leaf -> survey.growing().filter(leaf::equals).isPresent() ? withEnd(leaf, planner) : leaf)
+                .toList();
         List<String> steps = new ArrayList<>();
         if (!RangeTripwire.on(sql, table).isEmpty()) {
             steps.add("remove the checks that an interrupted adoption left");
@@ -107,7 +111,7 @@ public record AdoptionPreview(
             steps.add(
                     table.partitioned()
                             ? "pause traffic, and move " + leaves.size()
-                                    + " partitions under blocks; each one lengthens the pause"
+                                    + " partitions under blocks; if they are many, in several short pauses"
                             : "pause traffic, rename the table aside, and attach it under a partitioned table that takes"
                                     + " its name, grants, indexes, triggers, sequences and views");
         });
@@ -118,21 +122,34 @@ public record AdoptionPreview(
         }
         steps.add("create partitions of " + policy.interval() + " wherever the time ahead has none");
         long unindexed = leaves.stream()
-                .filter(leaf -> leaf.slices().size() > 1 && !AdoptJob.leadsAnIndex(sql, leaf.name(), key.name()))
+                .filter(leaf ->
+                        planner.slicesOf(leaf).size() > 1 && !AdoptJob.leadsAnIndex(sql, leaf.name(), key.name()))
                 .count();
         if (unindexed > 0) {
             steps.add("build a BRIN index on " + key.name() + " concurrently, for " + unindexed + " of the old tables");
         }
         if (!leaves.isEmpty()) {
-            steps.add(
-                    "from %s on, the archive job exports the old rows in %d slices, and drops each old table once all of it is archived"
-                            .formatted(
-                                    leaves.get(0).range().end().plus(policy.archiveAfter()),
-                                    leaves.stream()
-                                            .mapToInt(leaf -> leaf.slices().size())
-                                            .sum()));
+            steps.add(archiving(leaves, planner));
         }
         return steps;
+    }
+
+    /** The leaf as it would be if the cutover came now. */
+    private static LeafTable withEnd(LeafTable leaf, SlicePlanner planner) {
+        TimeRange range = new TimeRange(
+                leaf.range().start(), planner.endAfter(leaf.range().end().minusSeconds(1)));
+        return new LeafTable(leaf.oid(), leaf.name(), range, leaf.openStart(), true);
+    }
+
+    private static String archiving(List<LeafTable> leaves, SlicePlanner planner) {
+        Instant from =
+                Collections.max(List.of(planner.now(), leaves.get(0).range().end()));
+        Instant cutoff = from.minus(planner.policy().archiveAfter());
+        List<TimeRange> slices =
+                leaves.stream().flatMap(leaf -> planner.slicesOf(leaf).stream()).toList();
+        long due = slices.stream().filter(slice -> slice.endedBy(cutoff)).count();
+        return "from %s on, the archive job stores %d of the %d slices as files, keeps the others hot, and drops each old table that it has replaced"
+                .formatted(from, due, slices.size());
     }
 
     private static List<String> losses(Sql sql, AdoptionSurvey survey) {

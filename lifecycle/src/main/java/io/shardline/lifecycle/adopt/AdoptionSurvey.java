@@ -46,9 +46,6 @@ record AdoptionSurvey(
     /** The first and the last time among a leaf's rows that are in an allowed range, and the number of other rows. */
     private record KeyExtent(Optional<Instant> first, Optional<Instant> last, long misfits) {}
 
-    /** A leaf without an end gets this much room, so that a node has time to create the partitions after it. */
-    private static final Duration HEADROOM = Duration.ofDays(1);
-
     /** A leaf is archived only after its end, so a key further ahead would keep all of its rows hot. */
     private static final Duration FURTHEST_KEY = Duration.ofDays(31);
 
@@ -72,7 +69,7 @@ record AdoptionSurvey(
         if (key != null && blockers.stream().noneMatch(AdoptionBlockers::hidesRows)) {
             for (Part part : table.parts()) {
                 if (!part.isDefault()) {
-                    leaves.add(leafOf(sql, part, key, now, blockers));
+                    leaves.add(leafOf(sql, part, key, policy.interval(), now, blockers));
                 }
             }
         }
@@ -95,6 +92,16 @@ record AdoptionSurvey(
                 "SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid IN (?::oid, ?::oid) AND indisunique AND indisvalid ORDER BY indexrelid",
                 table.oid(),
                 newest());
+    }
+
+    /** The leaf that takes new rows however late they are, and whose end the cutover chooses. */
+    Optional<LeafTable> growing() {
+        return leaves.stream().filter(LeafTable::openEnd).findFirst();
+    }
+
+    /** How far that leaf may grow. */
+    static TimeRange roomAfter(LeafTable leaf) {
+        return new TimeRange(leaf.range().end(), leaf.range().end().plus(FURTHEST_KEY));
     }
 
     long newest() {
@@ -126,7 +133,8 @@ record AdoptionSurvey(
     }
 
     /** A leaf that lacks a bound gets one from its rows. Only such a leaf is read. */
-    private static LeafTable leafOf(Sql sql, Part part, Key key, Instant now, List<Refusal> blockers) {
+    private static LeafTable leafOf(
+            Sql sql, Part part, Key key, PartitionInterval interval, Instant now, List<Refusal> blockers) {
         PartitionBounds bounds = PartitionBounds.parse(part.bounds());
         Optional<Instant> start = bounds.lower().flatMap(bound -> timeOf(sql, key, bound));
         Instant from = latest(now, start.orElse(now));
@@ -148,7 +156,7 @@ record AdoptionSurvey(
         Instant last = latest(from, rows.last().orElse(from));
         TimeRange range = new TimeRange(
                 start.orElse(PartitionInterval.DAY.around(first).start()),
-                end.orElse(PartitionInterval.DAY.around(last.plus(HEADROOM)).end()));
+                end.orElse(interval.around(last).end()));
         return new LeafTable(part.oid(), part.name(), range, start.isEmpty(), end.isEmpty());
     }
 

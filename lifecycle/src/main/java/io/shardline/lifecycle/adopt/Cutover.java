@@ -1,12 +1,8 @@
 package io.shardline.lifecycle.adopt;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
-import io.shardline.catalog.Block;
-import io.shardline.catalog.Partitions;
-import io.shardline.catalog.Segment;
-import io.shardline.catalog.SegmentPlace;
-import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
@@ -19,19 +15,17 @@ import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
 import io.shardline.table.layout.BlockLayout;
 import java.time.Clock;
-import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 
 /** The one transaction in which a table becomes a managed one. It moves no row and reads none. */
 record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurvey survey, RangeTripwire tripwire) {
 
-    /** A leaf whose end we chose must still take new rows for this long after the cutover. */
-    private static final Duration LEAST_HEADROOM = Duration.ofHours(1);
-
     /** Returns the value of {@link System#nanoTime} at which traffic began to wait. */
-    long run(Sql transaction) {
+    long run(Sql transaction, List<EarlyBlock> early) {
         AdoptedTable table = survey.table();
-        List<RelationDefinition.Index> keys = settle(transaction);
+        List<RelationDefinition.Index> keys = settle(transaction, early);
 
         long paused = System.nanoTime();
         transaction.execute("SET LOCAL statement_timeout = '5s'");
@@ -53,11 +47,20 @@ record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurv
                 : new NewRoot(transaction, table, key().name(), tripwire).create();
         ownSequences(transaction, root);
         ManagedTable managed = Enrolment.enrol(transaction, root, policy, keys);
-        LeafTable.inBlocks(survey.leaves(), clock.instant())
-                .forEach((range, leaves) -> attach(transaction, managed, range, leaves));
+        attach(transaction, managed, early);
         tripwire.drop(transaction);
         steps.reach("inside cutover");
         return paused;
+    }
+
+    /** Moves an early block's leaves into it, and returns when the pause began. */
+    long gather(Sql transaction, EarlyBlock block) {
+        TableLocks.displaceVacuum(transaction, survey.table().name());
+        if (!survey.table().equals(AdoptedTable.of(transaction, policy))
+                || !tripwire.isValidOn(transaction, block.content().leaves(), key().name())) {
+            throw changed();
+        }
+        return block.gather(transaction, survey.table(), key());
     }
 
     void requireInRange(Sql sql) {
@@ -70,7 +73,7 @@ record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurv
     }
 
     /** Keeps other DDL and autovacuum out, and checks all that can be checked while traffic runs. Returns the keys. */
-    private List<RelationDefinition.Index> settle(Sql transaction) {
+    private List<RelationDefinition.Index> settle(Sql transaction, List<EarlyBlock> early) {
         AdoptedTable table = survey.table();
         TableLocks.displaceVacuum(transaction, table.name());
         if (!table.equals(AdoptedTable.of(transaction, policy))) {
@@ -78,15 +81,9 @@ record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurv
         }
         TableLocks.displaceVacuum(transaction, table.partNames());
         if (!RangeTripwire.on(transaction, table).equals(List.of(tripwire))
-                || !tripwire.isValidOn(transaction, survey.leaves(), key().name())) {
+                || !tripwire.isValidOn(transaction, survey.leaves(), key().name())
+                || !early.stream().allMatch(block -> block.isGathered(transaction))) {
             throw changed();
-        }
-        if (survey.leaves().stream()
-                .anyMatch(leaf ->
-                        leaf.openEnd() && leaf.range().endedBy(clock.instant().plus(LEAST_HEADROOM)))) {
-            throw Kind.REFUSED.error(
-                    "The adoption of " + table.name() + " took so long that new rows would soon find no partition",
-                    "Run adopt again");
         }
         AdoptionSurvey.refuse(table, AdoptionBlockers.of(transaction, table, survey.moveKeys()));
         return survey.keyDefinitions(transaction).stream()
@@ -98,14 +95,10 @@ record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurv
     /** Detaches the partitions, then drops the root's keys. In the other order the partitions would lose their keys too. */
     private long emptyRoot(Sql transaction) {
         AdoptedTable table = survey.table();
-        table.partNames()
-                .forEach(part -> transaction.execute("ALTER TABLE " + table.name() + " DETACH PARTITION " + part));
-        transaction.texts("""
-                        SELECT CASE WHEN conname IS NULL THEN format('DROP INDEX %s', indexrelid::regclass)
-                                    ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', indrelid::regclass, conname) END
-                        FROM pg_index LEFT JOIN pg_constraint ON conindid = indexrelid AND conrelid = indrelid
-                        WHERE indrelid = ?::oid AND indisunique
-                        """, table.oid()).forEach(transaction::execute);
+        transaction.execute(BlockLayout.childrenOf(transaction, table.name()).stream()
+                .map(child -> "ALTER TABLE " + table.name() + " DETACH PARTITION " + child)
+                .collect(joining("; ")));
+        EarlyBlock.dropKeys(transaction, table.name());
         return table.oid();
     }
 
@@ -126,28 +119,22 @@ record Cutover(DurableSteps steps, Clock clock, TablePolicy policy, AdoptionSurv
                 .forEach(transaction::execute);
     }
 
-    private void attach(Sql transaction, ManagedTable managed, TimeRange range, List<LeafTable> leaves) {
-        Block block = BlockLayout.ensureBlock(transaction, managed, range);
-        StringBuilder checks = new StringBuilder();
-        for (LeafTable leaf : leaves) {
-            String name = survey.table().partitioned()
-                    ? leaf.name()
-                    : transaction.text("SELECT ?::oid::regclass", leaf.oid());
-            Segment segment = Segments.intend(
-                    transaction,
-                    managed.row(),
-                    leaf.range(),
-                    new SegmentPlace.OnShard(Segment.LOCAL),
-                    name,
-                    0,
-                    Duration.ZERO);
-            leaf.slices().forEach(slice -> Partitions.add(transaction, block, slice, segment, false, null));
-            checks.append("ALTER TABLE %s %s, ADD CONSTRAINT %s CHECK (%s) NOT VALID;"
-                    .formatted(
-                            name, tripwire.dropClause(), RelationDefinition.RANGE_CHECK, key().within(leaf.range())));
-        }
-        new BlockLayout(transaction, managed, block).apply();
-        transaction.execute(checks.toString());
+    /** The growing leaf's end is chosen only now, when no row can come any more. */
+    private void attach(Sql transaction, ManagedTable managed, List<EarlyBlock> early) {
+        SlicePlanner planner = new SlicePlanner(policy, clock.instant());
+        List<LeafTable> leaves = new ArrayList<>(survey.leaves());
+        early.forEach(block -> leaves.removeAll(block.content().leaves()));
+        List<List<TimeRange>> ahead = new ArrayList<>();
+        survey.growing().ifPresent(leaf -> {
+            Instant latest = tripwire.latestKey().read(transaction);
+            TimeRange range = new TimeRange(leaf.range().start(), planner.endAfter(latest));
+            tripwire.latestKey().harden(transaction, key(), range);
+            // A plain table has been renamed.
+            String name = transaction.text("SELECT ?::oid::regclass", leaf.oid());
+            leaves.set(leaves.indexOf(leaf), new LeafTable(leaf.oid(), name, range, leaf.openStart(), true));
+            ahead.addAll(planner.tablesAfter(range.end(), latest));
+        });
+        new LeafAttacher(transaction, managed, planner, tripwire).attach(early, leaves, ahead);
     }
 
     private AdoptionSurvey.Key key() {

@@ -1,10 +1,10 @@
 package io.shardline.lifecycle.adopt;
 
 import static io.shardline.catalog.sql.Quote.ident;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.sql.Sql;
-import io.shardline.catalog.sql.TableLocks;
 import io.shardline.table.ManagedTable;
 import java.util.HexFormat;
 import java.util.List;
@@ -15,10 +15,15 @@ import java.util.concurrent.ThreadLocalRandom;
  * {@code CHECK (within OR trip())}, where {@code trip} advances a sequence and is true. If the sequence has not moved
  * once the checks are valid and the tables locked, {@code trip} may as well be false, and then the check is what lets
  * ATTACH skip its scan. A tripwire that a crash leaves behind is harmless.
+ *
+ * <p>A leaf that has both its bounds cannot hold another row, and gets a plain check. The leaf whose end is still to be
+ * chosen calls its {@link LatestKey} in place of {@code trip}.
  */
 record RangeTripwire(String name) {
 
-    private static final String PREFIX = "shardline_adopting_";
+    static final String PREFIX = "shardline_adopting_";
+
+    private static final String END = "_end";
 
     /** Names are never reused, so one adoption cannot reset another's tripwire. */
     static RangeTripwire fresh(AdoptedTable table) {
@@ -31,7 +36,7 @@ record RangeTripwire(String name) {
         return sql.list(
                 """
                 SELECT conname AS name FROM pg_constraint WHERE conrelid = ANY (?::oid[]) AND starts_with(conname, ?)
-                UNION SELECT proname FROM pg_proc WHERE pronamespace = to_regnamespace(?) AND starts_with(proname, ?)
+                UNION SELECT proname FROM pg_proc WHERE pronamespace = to_regnamespace(?) AND starts_with(proname, ?) AND pronargs = 0
                 """,
                 row -> new RangeTripwire(row.text("name")),
                 table.oids(),
@@ -40,24 +45,53 @@ record RangeTripwire(String name) {
                 PREFIX + table.oid() + "_");
     }
 
-    void create(Sql transaction) {
+    /** Tells this attempt from all others. */
+    String id() {
+        return name.substring(PREFIX.length());
+    }
+
+    LatestKey latestKey() {
+        return new LatestKey(name + END);
+    }
+
+    void create(Sql transaction, AdoptionSurvey survey) {
         transaction.execute("""
                 CREATE SEQUENCE IF NOT EXISTS %1$s;
                 CREATE OR REPLACE FUNCTION %1$s() RETURNS boolean LANGUAGE sql SECURITY DEFINER
                 RETURN pg_catalog.nextval('%1$s') > 0;
                 GRANT EXECUTE ON FUNCTION %1$s() TO PUBLIC
                 """.formatted(qualified()));
+        survey.growing()
+                .ifPresent(leaf -> latestKey()
+                        .create(
+                                transaction,
+                                requireNonNull(survey.key()),
+                                AdoptionSurvey.roomAfter(leaf),
+                                qualified() + "()"));
     }
 
-    /** Adds the check to all leaves at once, since each commit makes every prepared statement on the table plan again. */
-    void lay(Sql transaction, AdoptedTable table, List<LeafTable> leaves, AdoptionSurvey.Key key) {
-        lock(transaction, table);
+    /**
+     * Adds the check to all leaves at once, since each commit makes every prepared statement on the table plan again.
+     * Returns when the pause began.
+     */
+    long lay(Sql transaction, AdoptionSurvey survey) {
+        long paused = survey.table().lockRoot(transaction, survey.table().parts());
         if (transaction.test("SELECT NOT EXISTS (SELECT FROM pg_constraint WHERE conname = ?)", name)) {
-            transaction.execute(leaves.stream()
-                    .map(leaf -> "ALTER TABLE %s ADD CONSTRAINT %s CHECK (%s OR %s()) NOT VALID"
-                            .formatted(leaf.name(), ident(name), key.within(leaf.range()), qualified()))
+            transaction.execute(survey.leaves().stream()
+                    .map(leaf -> "ALTER TABLE %s ADD CONSTRAINT %s CHECK (%s) NOT VALID"
+                            .formatted(leaf.name(), ident(name), conditionFor(leaf, survey)))
                     .collect(joining("; ")));
         }
+        return paused;
+    }
+
+    private String conditionFor(LeafTable leaf, AdoptionSurvey survey) {
+        AdoptionSurvey.Key key = requireNonNull(survey.key());
+        if (leaf.isBounded()) {
+            return key.within(leaf.range());
+        }
+        boolean grows = survey.growing().filter(leaf::equals).isPresent();
+        return key.within(leaf.range()) + " OR " + (grows ? latestKey().call(key) : qualified() + "()");
     }
 
     boolean isValidOn(Sql sql, List<LeafTable> leaves, String key) {
@@ -83,8 +117,9 @@ record RangeTripwire(String name) {
         return "DROP CONSTRAINT IF EXISTS " + ident(name);
     }
 
-    /** Drops the function and the sequence. No table may have the check any more. */
+    /** Drops the functions and the sequences. No check may call them any more. */
     void drop(Sql transaction) {
+        latestKey().drop(transaction);
         transaction.execute("DROP FUNCTION IF EXISTS %1$s(); DROP SEQUENCE IF EXISTS %1$s".formatted(qualified()));
     }
 
@@ -94,16 +129,9 @@ record RangeTripwire(String name) {
                 "SELECT format('ALTER TABLE %s %s', conrelid::regclass, ?::text) FROM pg_constraint WHERE conname = ?",
                 dropClause(), name);
         if (!lifts.isEmpty()) {
-            lock(transaction, table);
+            table.lockRoot(transaction, table.parts());
             transaction.execute(String.join("; ", lifts));
         }
-    }
-
-    /** Statements lock the table before its partitions, so they queue there and none meets us in a deadlock. */
-    private static void lock(Sql transaction, AdoptedTable table) {
-        TableLocks.displaceVacuum(transaction, table.partNames());
-        transaction.execute("LOCK TABLE ONLY " + table.name() + " IN ACCESS EXCLUSIVE MODE");
-        TableLocks.stopWaiting(transaction);
     }
 
     /** A leftover's name comes from the user's table, so it is quoted. */
