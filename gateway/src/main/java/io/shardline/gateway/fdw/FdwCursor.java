@@ -46,13 +46,15 @@ final class FdwCursor implements AutoCloseable {
         return remaining.limit(count);
     }
 
-    /**
-     * Prepares the next batch while the client digests this one. Many scans want only their first batch, so nothing is
-     * read ahead after that one.
-     */
+    /** Many scans want only their first batch, so nothing is read ahead after that one. */
+    boolean readsAhead() {
+        return fetches >= 2;
+    }
+
+    /** Prepares the next batch while the client digests this one. */
     void readAhead() {
         try {
-            for (int bytes = 0; fetches >= 2 && ahead.size() < batchSize && bytes < MAX_AHEAD_BYTES; ) {
+            for (int bytes = 0; ahead.size() < batchSize && bytes < MAX_AHEAD_BYTES; ) {
                 byte[] row = read();
                 if (row == null) {
                     return;

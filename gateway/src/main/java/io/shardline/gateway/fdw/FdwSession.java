@@ -51,6 +51,10 @@ public final class FdwSession implements Backend {
     @Override
     public Result execute(Command command, List<@Nullable String> parameters) throws IOException, SQLException {
         justFetched = null;
+        if (cursors.isEmpty() && transaction != null) {
+            // postgres_fdw keeps the cursors of a statement open until its end.
+            transaction.runs().endStatement();
+        }
         if (command instanceof Command.Control control) {
             return Result.done(control(control.verb(), control.name()));
         }
@@ -264,6 +268,11 @@ public final class FdwSession implements Backend {
     @Override
     public boolean canCommitInAdvance() {
         return transaction != null && !failed && cursors.isEmpty() && transaction.isSureToCommit();
+    }
+
+    @Override
+    public boolean hasIdleWork() {
+        return justFetched != null && justFetched.readsAhead();
     }
 
     @Override

@@ -7,6 +7,7 @@ import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.query.duckdb.FileSource;
 import io.shardline.query.duckdb.ParquetFile;
+import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.QueryException;
 import io.shardline.query.sql.TableUse;
 import io.shardline.support.ShardlineException;
@@ -36,6 +37,7 @@ final class RunReader {
     private final LateFiles lateFiles;
     private final FdwClient client;
     private final Map<ArchiveRun.Archived, TableSnapshot> scanned = new HashMap<>();
+    private final Map<Integer, RunSurvey> surveys = new HashMap<>();
     private @Nullable String firstVersion;
 
     RunReader(SessionServices services, Mirror mirror, LateFiles lateFiles, FdwClient client) {
@@ -54,6 +56,11 @@ final class RunReader {
                 staged.table(), List.of(ParquetFile.of(staged.files().get(0).file(), services.reader())));
     }
 
+    /** A later statement may have been planned after a swap, so it gets surveys of its own. */
+    void endStatement() {
+        surveys.clear();
+    }
+
     ManagedTable table(ArchiveRun.Archived run) {
         return requireArchived(run, snapshot(run)).table();
     }
@@ -64,7 +71,7 @@ final class RunReader {
      */
     private FileSource readRepeatably(ArchiveRun.Archived run, TableUse use) {
         for (int attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
-            TableSnapshot now = snapshot(run);
+            TableSnapshot now = snapshotFor(run, use);
             if (firstVersion == null) {
                 firstVersion = now.version();
             }
@@ -81,6 +88,27 @@ final class RunReader {
             }
         }
         throw concurrentFold();
+    }
+
+    /** A survey serves only a scan that opens no file. It cannot show the client's own late rows. */
+    private TableSnapshot snapshotFor(ArchiveRun.Archived run, TableUse use) {
+        if (use.conditions().isEmpty() || mirror.ifOpen() != null) {
+            return snapshot(run);
+        }
+        RunSurvey survey = surveys.computeIfAbsent(run.tableId(), id -> new RunSurvey());
+        Optional<TableSnapshot> surveyed = survey.of(run.range()).filter(part -> rulesOut(run, part, use));
+        TableSnapshot snapshot = surveyed.orElseGet(() -> snapshot(run));
+        if (surveyed.isPresent() || rulesOut(run, snapshot, use)) {
+            survey.noteFruitless(run.range(), range -> snapshot(new ArchiveRun.Archived(run.tableId(), range)));
+        }
+        return snapshot;
+    }
+
+    private boolean rulesOut(ArchiveRun.Archived run, TableSnapshot snapshot, TableUse use) {
+        return sourceOf(run, snapshot, List.of())
+                .prune(Expr.and(use.conditions()))
+                .files()
+                .isEmpty();
     }
 
     /** Empty if a fold has taken late rows that belong beside these files. */

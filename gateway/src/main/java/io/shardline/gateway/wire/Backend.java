@@ -36,6 +36,11 @@ public interface Backend extends AutoCloseable {
         return false;
     }
 
+    /** Whether {@link #idle} is worth a thread. */
+    default boolean hasIdleWork() {
+        return true;
+    }
+
     /** Called when the client has the answer to a FETCH and is busy with it: a chance to work ahead. */
     void idle();
 

@@ -44,7 +44,7 @@ final class WorkAhead {
     }
 
     void start() {
-        if (fetched) {
+        if (fetched && backend.hasIdleWork()) {
             work = CompletableFuture.runAsync(backend::idle, CancellableWork.THREADS);
         }
         fetched = false;

@@ -13,7 +13,10 @@ import io.shardline.lifecycle.policy.PartitionInterval;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.Split;
 import io.shardline.table.archive.TableSnapshot;
+import io.shardline.testkit.Answer;
 import io.shardline.testkit.Twin;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -86,6 +89,30 @@ class SnapshotTest {
                         .as(kind)
                         .containsExactly("InFile 0", "InFile 24", "Late 24");
             });
+        }
+    }
+
+    /** After two runs that hold nothing for a statement, the gateway rules out others from one snapshot. */
+    @Test
+    void aLookupOverManyRunsMissesNoRow() throws SQLException {
+        try (Rig rig = Rig.withShards(0);
+                Connection session = rig.db.connect()) {
+            Twin twin = rig.events();
+            rig.policies.get(0).interval = PartitionInterval.DAY;
+            rig.start().backfill(hour(-72), hour(72));
+            twin.assertSame(
+                    "INSERT INTO {t} SELECT '2025-12-29Z'::timestamptz + n * interval '1 day', n FROM generate_series(0, 5) n");
+            rig.run(Job.ARCHIVE);
+            twin.assertSame("INSERT INTO {t} VALUES ('2026-01-02 12:00Z', 5)");
+
+            String lookup = "SELECT ts FROM {t} WHERE id = 5";
+            Answer.rows(session, "BEGIN; DECLARE open CURSOR FOR SELECT FROM events WHERE id = 3; FETCH open");
+            assertThat(twin.assertSameAnswer(session, lookup).rows()).hasSize(2);
+            assertThat(twin.assertSameAnswer(session, "SELECT ts FROM {t} WHERE id = 3")
+                            .rows())
+                    .hasSize(1);
+            twin.assertSameAnswer(session, "INSERT INTO {t} VALUES ('2026-01-01 12:00Z', 5)");
+            assertThat(twin.assertSameAnswer(session, lookup).rows()).hasSize(3);
         }
     }
 

@@ -48,6 +48,12 @@ public final class QueryEngine {
         }
         FileSource source = only.prune(select.where());
         OptionalLong limit = select.mostRows();
+        if (source.files().isEmpty()
+                && limit.isPresent()
+                && !select.offset().isPresent()
+                && !builtins.isAggregated(select)) {
+            return RowStream.of(List.of());
+        }
         if (builtins.isAggregated(select)
                 || select.distinct()
                 || select.offset().isPresent()
