@@ -29,13 +29,10 @@ import java.util.stream.Stream;
 
 /**
  * Tables with years of archived hours each, and a node in this process. The hours are catalog rows that all point
- * at one empty file, and only the table {@code t1} has their blocks and runs on the coordinator.
+ * at one empty file, and only the table {@code t1} has their blocks and runs on the coordinator. It has a block for each day under its root, as a table from before there were months does, so the
+ * first {@link #pass} regroups it.
  */
 public final class Years implements AutoCloseable {
-
-    /** PostgreSQL prunes this query only when it runs it, so it plans and locks every block and every archive run. */
-    public static final String RECENT = "SELECT count(*) FROM t1 WHERE ts > now() - interval '1 hour'";
-
     private static final String CONFIG = """
             shardline:
               coordinator: {url: "%s", user: %s, password: "%s"}
@@ -73,10 +70,6 @@ public final class Years implements AutoCloseable {
                 .sum();
     }
 
-    public long locksOfRecent() {
-        return database.number(RECENT + "; SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()");
-    }
-
     @Override
     public void close() {
         node.close();
@@ -104,24 +97,29 @@ public final class Years implements AutoCloseable {
         }
         session.execute("""
                 INSERT INTO shardline.block (table_id, range_start, range_end)
-                SELECT t.id, b.range_start, b.range_end FROM shardline.managed_table t, shardline.block b
-                WHERE t.id <> b.table_id AND b.range_end <= ?;
+                SELECT t.id, month, month + '1 month'
+                FROM shardline.managed_table t,
+                     generate_series(date_trunc('month', ?::timestamptz) - interval '1 month',
+                                     date_trunc('month', ?::timestamptz) - interval '1 month', '1 month') month
+                WHERE t.id <> ?;
                 WITH files AS (
                     INSERT INTO shardline.segment (table_id, range_start, range_end, name, shape_version, row_count, bytes, crc, file_info)
                     SELECT table_id, hour, hour + '1 hour', name, shape_version, row_count, bytes, crc, file_info
-                    FROM shardline.segment, generate_series(?, ?::timestamptz - interval '1 hour', '1 hour') hour WHERE shard IS NULL
-                    RETURNING *)
+                    FROM shardline.segment JOIN shardline.block b USING (table_id),
+                         generate_series(b.range_start, b.range_end - interval '1 hour', '1 hour') hour
+                    WHERE shard IS NULL AND b.range_end <= ? RETURNING *)
                 INSERT INTO shardline.range_partition (table_id, block_id, range_start, range_end, state, segment_id)
                 SELECT f.table_id, b.id, f.range_start, f.range_end, 'archived', f.id
-                FROM files f JOIN shardline.block b ON (b.table_id, b.range_start) = (f.table_id, date_trunc('day', f.range_start));
+                FROM files f JOIN shardline.block b
+                  ON (b.table_id, b.range_start) = (f.table_id, date_trunc(CASE f.table_id WHEN ? THEN 'day' ELSE 'month' END, f.range_start));
                 ANALYZE shardline.segment, shardline.range_partition, shardline.block
-                """, end, start, end);
+                """, start, end, first.id(), end, first.id());
         for (Block block : Block.overlapping(session, first.id(), new TimeRange(start, end))) {
             new BlockLayout(session, first, block).apply();
         }
     }
 
-    private static long run(LifecycleNode lifecycle, JobRequest request) {
+    static long run(LifecycleNode lifecycle, JobRequest request) {
         JobResult result = lifecycle.run(request, JobProgress.NONE);
         if (result.exitCode() != 0) {
             throw new IllegalStateException(result.failures().toString());

@@ -21,10 +21,7 @@ import java.util.Set;
  */
 public record CollapsePlanner(PartitionInterval interval, Instant now, BlockTree tree, Set<Long> hotBlocks) {
     /** The time under a lock grows with the blocks that go. This many are a month of days. */
-    static final int MOST_UNDER_A_GROUP = 31;
-
-    /** A lock on the root holds up live inserts too, so it is kept for a shorter time. */
-    static final int MOST_UNDER_THE_ROOT = 16;
+    static final int MOST_AT_ONCE = 31;
 
     /** One step towards a month that is one block. */
     public record Collapse(TimeRange range, List<Block> blocks, boolean locksRoot) {}
@@ -69,13 +66,12 @@ public record CollapsePlanner(PartitionInterval interval, Instant now, BlockTree
 
     /** Too many blocks for one lock are first merged into fewer, which a later plan then takes up. */
     private static List<Collapse> inBatches(TimeRange range, List<Block> blocks, boolean locksRoot) {
-        int most = locksRoot ? MOST_UNDER_THE_ROOT : MOST_UNDER_A_GROUP;
-        if (blocks.size() <= most) {
+        if (blocks.size() <= MOST_AT_ONCE) {
             return List.of(new Collapse(range, blocks, locksRoot));
         }
         List<Collapse> batches = new ArrayList<>();
-        for (int first = 0; first + most <= blocks.size(); first += most) {
-            List<Block> batch = blocks.subList(first, first + most);
+        for (int first = 0; first + MOST_AT_ONCE <= blocks.size(); first += MOST_AT_ONCE) {
+            List<Block> batch = blocks.subList(first, first + MOST_AT_ONCE);
             batches.add(new Collapse(spanOf(batch), batch, locksRoot));
         }
         return batches;

@@ -24,6 +24,7 @@ import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveStore;
 import io.shardline.table.layout.BlockLayout;
+import io.shardline.table.layout.BlockRelations;
 import io.shardline.table.shard.Shards;
 import java.time.Instant;
 import java.util.HashSet;
@@ -46,8 +47,8 @@ record CatalogChecks(
         CoordinatorIdentity identity,
         GatewayProbe gateway,
         ColdFiles coldFiles) {
-    /** The lock table should hold this many queries at once that read all partitions. */
-    private static final int FULL_SCANS = 4;
+    /** The lock table should hold this many queries at once that the planner cannot prune, as with now(). */
+    private static final int FULL_SCANS = 20;
 
     void run(LiveSettings settings, Instant now) {
         report.check("identity", () -> {
@@ -118,24 +119,28 @@ record CatalogChecks(
     private String locks(List<ManagedTable> tables) {
         long sessions = sql.number(
                 "SELECT current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int");
-        long capacity = sessions * sql.number("SHOW max_locks_per_transaction");
-        long most = tables.stream()
-                .mapToLong(table -> sql.number("""
-                WITH RECURSIVE tree (id) AS (SELECT ?::oid UNION ALL SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = id)
-                SELECT count(*) + (SELECT count(*) FROM tree JOIN pg_index ON indrelid = id) FROM tree
-                """, table.row().root()))
-                .max()
-                .orElse(0);
-        String seen = "A query on all partitions takes up to %d locks, and the coordinator has room for %d"
-                .formatted(most, capacity);
-        if (most * FULL_SCANS > capacity) {
+        // PostgreSQL makes room for two holders of each lock, and queries on one table all take the same locks.
+        long capacity = 2 * sessions * sql.number("SHOW max_locks_per_transaction");
+        long most = tables.stream().mapToLong(this::locksOfFullScan).max().orElse(0);
+        String seen =
+                "A query on all partitions takes up to %d locks, and the coordinator has room for %d such queries at once"
+                        .formatted(most, Math.min(sessions, capacity / Math.max(1, most)));
+        long wanted = most * Math.min(FULL_SCANS, sessions);
+        if (wanted > capacity) {
             report.warn(
                     "locks",
                     seen,
-                    ServerChecks.howToSet("max_locks_per_transaction", 2 * most * FULL_SCANS / sessions + 1)
-                            + ", and restart it");
+                    ServerChecks.howToSet("max_locks_per_transaction", wanted / sessions + 1) + ", and restart it");
         }
         return seen;
+    }
+
+    /** The planner locks the root, each month, block and partition, and from PostgreSQL 16 on the indexes of them all. */
+    private long locksOfFullScan(ManagedTable table) {
+        return sql.number(BlockRelations.WITH_TREE + """
+                , locked AS (SELECT relid FROM tree UNION SELECT parent FROM tree)
+                SELECT count(*) + (SELECT count(*) FROM locked JOIN pg_index ON indrelid = relid) FROM locked
+                """, table.row().root());
     }
 
     private String drift(ManagedTable table) {
