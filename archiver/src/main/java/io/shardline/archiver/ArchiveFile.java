@@ -1,6 +1,7 @@
 package io.shardline.archiver;
 
 import io.shardline.archiver.column.Chunk;
+import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.parquet.ChunkReader;
 import io.shardline.archiver.type.ColumnMapping;
 import java.io.Closeable;
@@ -9,6 +10,8 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** An open Parquet file that Shardline wrote. Whatever is wrong with it surfaces as an IOException that names it. */
 final class ArchiveFile implements Closeable {
@@ -67,6 +70,28 @@ final class ArchiveFile implements Closeable {
         } catch (IOException | RuntimeException e) {
             throw unreadable(path, e);
         }
+    }
+
+    /** Fails unless the caller has an id for each column. */
+    void requireIds(List<Integer> ids) throws IOException {
+        if (ids.size() != mappings.size()) {
+            throw new IOException(path + " has " + mappings.size() + " columns instead of " + ids.size());
+        }
+    }
+
+    /** The numbers of the group's rows that are in the span, or of all its rows if that is null. */
+    int[] rowsIn(int group, List<Integer> ids, KeyColumn.@Nullable Span span) throws IOException {
+        IntStream all = IntStream.range(0, Math.toIntExact(rows(group)));
+        if (span == null) {
+            return all.toArray();
+        }
+        int column = ids.indexOf(span.id());
+        if (!reader.mayHold(group, column, span.from(), span.to())) {
+            return new int[0];
+        }
+        ValueBuffer keys = read(group, column).values();
+        return all.filter(row -> keys.number(row) >= span.from() && keys.number(row) < span.to())
+                .toArray();
     }
 
     private static IOException unreadable(Path path, Exception cause) {

@@ -13,37 +13,55 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.LongConsumer;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Writes the rows of a query to one Parquet file. */
+/** Writes the rows of queries and of other files to one Parquet file. */
 public final class Exporter {
-    private final ExportRequest request;
+    private final FileSpec spec;
     private final ColumnMapping[] mappings;
 
-    private Exporter(ExportRequest request) {
-        this.request = request;
-        mappings = request.columns().stream()
+    /** Gives an export its rows. It is asked again if a value turns out to need its column stored as text. */
+    public interface Feed {
+        void into(RowGroupFiller file) throws IOException, SQLException;
+    }
+
+    private Exporter(FileSpec spec) {
+        this.spec = spec;
+        mappings = spec.columns().stream()
                 .map(column -> column.builtin()
                         ? ColumnMapping.natural(column.type()).orElse(ColumnMapping.TEXT)
                         : ColumnMapping.TEXT)
                 .toArray(ColumnMapping[]::new);
     }
 
+    /** Exports one query; see {@link RowGroupFiller#addQuery}. */
+    public static WrittenFile export(Connection connection, ExportRequest request, Path target, LongConsumer onBytes)
+            throws IOException, SQLException {
+        FileSpec spec = new FileSpec(
+                request.table(),
+                request.segmentId(),
+                List.of(request.from(), request.to()),
+                null,
+                request.columns(),
+                request.sortBy(),
+                request.bloom());
+        return export(
+                spec, file -> file.addQuery(connection, request.expressions(), request.source()), target, onBytes);
+    }
+
     /**
-     * Works inside or outside a transaction, and leaves no file when it fails. The session must have ISO dates, postgres
-     * intervals, UTC, {@code extra_float_digits} 3 and hex bytea. The file is not synced; storing it does that.
+     * Leaves no file when it fails. The file is not synced; storing it does that.
      *
      * @param onBytes is told of raw bytes as they are read; it may block to throttle, or throw to stop
      */
-    public static WrittenFile export(Connection connection, ExportRequest request, Path target, LongConsumer onBytes)
+    public static WrittenFile export(FileSpec spec, Feed rows, Path target, LongConsumer onBytes)
             throws IOException, SQLException {
-        Exporter exporter = new Exporter(request);
+        Exporter exporter = new Exporter(spec);
         Optional<WrittenFile> written = Optional.empty();
         try {
             // This loop ends, because each repeat stores more columns as text, and text can hold any value.
             while (written.isEmpty()) {
-                written = exporter.attempt(connection, target, onBytes);
+                written = exporter.attempt(rows, target, onBytes);
             }
             return written.get();
         } finally {
@@ -53,54 +71,43 @@ public final class Exporter {
         }
     }
 
-    private Optional<WrittenFile> attempt(Connection connection, Path target, LongConsumer onBytes)
+    private Optional<WrittenFile> attempt(Feed rows, Path target, LongConsumer onBytes)
             throws IOException, SQLException {
-        try (GroupWriter writer = new GroupWriter(target, fields(), positions(request.sortBy()));
-                BinaryCopy copy = new BinaryCopy(connection, query())) {
-            BitSet unfit = new RowGroupFiller(writer, mappings, onBytes).addAll(copy);
+        int[] sortBy = spec.sortBy().stream()
+                .mapToInt(spec::positionOf)
+                .filter(position -> position >= 0)
+                .toArray();
+        try (GroupWriter writer = new GroupWriter(target, fields(), sortBy)) {
+            PartitionTally tally = new PartitionTally(spec);
+            RowGroupFiller filler = new RowGroupFiller(spec, writer, mappings, tally, onBytes);
+            rows.into(filler);
+            BitSet unfit = filler.finish();
             if (!unfit.isEmpty()) {
                 unfit.stream().forEach(column -> mappings[column] = ColumnMapping.TEXT);
-
                 return Optional.empty();
             }
-
-            FileInfo info = describe(copy.rows(), writer.digests());
+            FileInfo info = tally.describe(describe(writer.digests()));
             writer.finish(info.toFooter());
             return Optional.of(new WrittenFile(info, writer.bytes(), writer.crc()));
         }
     }
 
-    private String query() {
-        return IntStream.range(0, mappings.length)
-                .mapToObj(i -> mappings[i].select(request.expressions().get(i)))
-                .collect(Collectors.joining(", ", "SELECT ", " FROM " + request.source()));
-    }
-
     private List<GroupWriter.Field> fields() {
         List<GroupWriter.Field> fields = new ArrayList<>();
         for (int i = 0; i < mappings.length; i++) {
-            ColumnSpec column = request.columns().get(i);
+            ColumnSpec column = spec.columns().get(i);
             fields.add(new GroupWriter.Field(
                     column.id(),
                     column.name(),
                     mappings[i].layout(),
-                    request.bloom().contains(column.id())));
+                    spec.bloom().contains(column.id())));
         }
         return fields;
     }
 
-    private int[] positions(List<Integer> ids) {
-        List<Integer> all = request.columns().stream().map(ColumnSpec::id).toList();
-        return ids.stream()
-                .mapToInt(all::indexOf)
-                .filter(position -> position >= 0)
-                .toArray();
-    }
-
-    private FileInfo describe(long rows, List<ColumnDigest> digests) {
-        List<FileColumn> columns = IntStream.range(0, mappings.length)
-                .mapToObj(i -> FileColumn.of(request.columns().get(i), mappings[i], digests.get(i)))
+    private List<FileColumn> describe(List<ColumnDigest> digests) {
+        return IntStream.range(0, mappings.length)
+                .mapToObj(i -> FileColumn.of(spec.columns().get(i), mappings[i], digests.get(i)))
                 .toList();
-        return new FileInfo(request.table(), request.segmentId(), request.from(), request.to(), rows, columns);
     }
 }

@@ -2,6 +2,7 @@ package io.shardline.archiver;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.shardline.archiver.column.Chunk;
 import io.shardline.archiver.column.ChunkCursor;
 import io.shardline.archiver.text.CopyTextWriter;
 import io.shardline.archiver.type.ColumnMapping;
@@ -9,6 +10,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a file back into rows for {@code COPY FROM}. */
 public final class RowReader {
@@ -18,37 +20,40 @@ public final class RowReader {
      * Writes the wanted columns in COPY's text format, as UTF-8. One that the file lacks gets its {@code missing} text.
      *
      * @param fileIds the id to use for each column of the file, in order
+     * @param span the rows to write; null for all
      * @return the number of rows
      */
-    public static long copyText(Path file, List<Integer> fileIds, List<ColumnSpec> wanted, OutputStream out)
+    public static long copyText(
+            Path file, List<Integer> fileIds, KeyColumn.@Nullable Span span, List<ColumnSpec> wanted, OutputStream out)
             throws IOException {
         try (ArchiveFile archive = ArchiveFile.open(file)) {
-            if (fileIds.size() != archive.info().columns().size()) {
-                throw new IOException(
-                        file + " has " + archive.info().columns().size() + " columns instead of " + fileIds.size());
-            }
+            archive.requireIds(fileIds);
             CopyTextWriter writer = new CopyTextWriter(out);
+            long written = 0;
             for (int group = 0; group < archive.groups(); group++) {
-                Field[] fields = new Field[wanted.size()];
+                int[] rows = archive.rowsIn(group, fileIds, span);
+                Field[] fields = new Field[rows.length == 0 ? 0 : wanted.size()];
                 for (int i = 0; i < fields.length; i++) {
                     int column = fileIds.indexOf(wanted.get(i).id());
-                    fields[i] = column < 0 ? missing(wanted.get(i)) : stored(archive, group, column);
+                    fields[i] = column < 0 ? missing(wanted.get(i)) : stored(archive, group, column, rows);
                 }
-                for (long row = archive.rows(group); row > 0; row--) {
+                for (int row = 0; row < rows.length; row++) {
                     for (Field field : fields) {
                         field.writeNext(writer);
                     }
                     writer.endRow();
                 }
+                written += rows.length;
             }
             writer.flush();
-            return archive.info().rows();
+            return written;
         }
     }
 
-    private static Field stored(ArchiveFile archive, int group, int column) throws IOException {
+    private static Field stored(ArchiveFile archive, int group, int column, int[] rows) throws IOException {
         ColumnMapping mapping = archive.mapping(column);
-        ChunkCursor cursor = new ChunkCursor(archive.read(group, column));
+        Chunk all = archive.read(group, column);
+        ChunkCursor cursor = new ChunkCursor(rows.length == archive.rows(group) ? all : all.select(rows));
         return writer -> mapping.writeNext(cursor, writer);
     }
 

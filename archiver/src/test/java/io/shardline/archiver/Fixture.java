@@ -99,7 +99,7 @@ record Fixture(TestDatabase database, Path folder) {
             statement.execute("CREATE TEMP TABLE loaded (LIKE " + request.table() + ")");
             try (OutputStream out =
                     new PGCopyOutputStream(connection.unwrap(PGConnection.class), "COPY loaded FROM STDIN")) {
-                assertThat(RowReader.copyText(file.path(), ids(request.columns()), request.columns(), out))
+                assertThat(RowReader.copyText(file.path(), ids(request.columns()), null, request.columns(), out))
                         .isEqualTo(database.number("SELECT count(*) FROM " + request.table()));
             }
             assertThat(Answer.rows(connection, """
@@ -115,7 +115,7 @@ record Fixture(TestDatabase database, Path folder) {
 
     static String copyText(Path file, List<Integer> ids, List<ColumnSpec> wanted) throws IOException {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
-        RowReader.copyText(file, ids, wanted, out);
+        RowReader.copyText(file, ids, null, wanted, out);
         return out.toString(UTF_8);
     }
 

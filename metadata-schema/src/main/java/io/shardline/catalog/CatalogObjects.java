@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 
 /** Tells what the migrations made in the schema shardline from what a user put there. */
 public final class CatalogObjects {
-    private static final Pattern CREATED = Pattern.compile("\\bCREATE [A-Z ]+ shardline\\.(\\w+)");
+    private static final Pattern CREATED = Pattern.compile("\\b(?:CREATE [A-Z ]+ shardline\\.|RENAME TO )(\\w+)");
 
     private CatalogObjects() {}
 

@@ -28,16 +28,12 @@ public final class GatewayAccess {
                 """, ScramKeys.PREFIX);
     }
 
-    /** The password that nodes of the earlier release use, and that any reader of the catalog can see. */
-    public static String exposedPassword(Sql sql) {
-        return sql.text("SELECT gateway_password FROM shardline.installation");
-    }
-
     public static void noteRotation(Sql transaction, @Nullable String previousPassword) {
         transaction.execute(
                 """
                 UPDATE shardline.installation
-                SET gateway_password = gen_random_uuid()::text, previous_gateway_password = ?, rotated_at = now()
+                SET gateway_password = CASE WHEN gateway_password IS NOT NULL THEN gen_random_uuid()::text END,
+                    previous_gateway_password = ?, rotated_at = now()
                 """,
                 previousPassword == null ? null : ScramKeys.of(previousPassword).text());
     }

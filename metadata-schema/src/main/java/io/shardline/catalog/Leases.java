@@ -59,6 +59,15 @@ public final class Leases {
                 """, row -> row.number("token"), resource, holder, shard, length);
     }
 
+    /** The tokens of all nodes' leases that have not lapsed. */
+    public static long[] liveTokens(Sql sql) {
+        return sql
+                .list("SELECT token FROM shardline.lease WHERE expires_at > now()", row -> row.number("token"))
+                .stream()
+                .mapToLong(Long::longValue)
+                .toArray();
+    }
+
     /** Extends what is still ours. A lapsed lease stays lapsed. */
     public void renew() {
         long[] tokens = held.stream().mapToLong(Long::longValue).toArray();

@@ -1,13 +1,17 @@
 package io.shardline.catalog;
 
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A time range of a table, and where its rows are.
  *
  * @param successor what is being built to replace {@code segment}
- * @param staging set once the successor is complete
+ * @param rewrite what makes the successor; null if there is none, or if a node of an earlier release makes it
  * @param guarded whether the coordinator notes the first insert into this future partition
  * @param hotUntil the partition is not archived before this time
  */
@@ -18,7 +22,7 @@ public record Partition(
         State state,
         Segment segment,
         @Nullable Segment successor,
-        @Nullable Staging staging,
+        @Nullable RewriteRow rewrite,
         boolean guarded,
         @Nullable Instant hotUntil) {
 
@@ -35,7 +39,54 @@ public record Partition(
 
     /** Whether only the swap is left to do. */
     public boolean isStaged() {
-        return staging != null;
+        return rewrite != null && rewrite.staged();
+    }
+
+    public boolean isIn(long rewriteId) {
+        return rewrite != null && rewrite.id() == rewriteId;
+    }
+
+    /** The range of partitions that are in time order. */
+    public static TimeRange span(List<Partition> partitions) {
+        return partitions.get(0).range.span(partitions.get(partitions.size() - 1).range);
+    }
+
+    /** Cuts partitions that are in time order into groups of neighbours, wherever two do not belong together. */
+    public static List<List<Partition>> runs(List<Partition> partitions, BiPredicate<Partition, Partition> together) {
+        List<List<Partition>> runs = new ArrayList<>();
+        Partition last = null;
+        for (Partition next : partitions) {
+            if (last == null || !last.range.end().equals(next.range.start()) || !together.test(last, next)) {
+                runs.add(new ArrayList<>());
+            }
+            runs.get(runs.size() - 1).add(next);
+            last = next;
+        }
+        return runs;
+    }
+
+    /** The partitions of each segment, of partitions that are in time order. */
+    public static List<List<Partition>> bySegment(List<Partition> partitions) {
+        return runs(partitions, (one, next) -> one.segment.id() == next.segment.id());
+    }
+
+    /** Whether nothing that a plan goes by has changed between two readings. */
+    public static boolean areUnchanged(List<Partition> before, List<Partition> now) {
+        return before.stream()
+                .map(Partition::standing)
+                .toList()
+                .equals(now.stream().map(Partition::standing).toList());
+    }
+
+    private List<Object> standing() {
+        return List.of(
+                id,
+                blockId,
+                state,
+                segment.id(),
+                Optional.ofNullable(successor).map(Segment::id),
+                isStaged(),
+                Optional.ofNullable(hotUntil));
     }
 
     /** Whether a writer may bypass the root. It must lock the segment first, and read the partition afterwards. */

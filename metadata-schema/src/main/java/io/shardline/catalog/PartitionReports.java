@@ -68,7 +68,8 @@ public final class PartitionReports {
     public static Optional<TimeRange> newestArchived(Sql sql, int tableId) {
         return sql.first("""
                 SELECT p.range_start, p.range_end FROM shardline.range_partition p JOIN shardline.segment s ON s.id = p.segment_id
-                WHERE p.table_id = ? AND p.state = 'archived' AND s.row_count > 0 ORDER BY p.range_start DESC LIMIT 1
+                WHERE p.table_id = ? AND p.state = 'archived' AND s.row_count > 0
+                  AND ((p.range_start, p.range_end) = (s.range_start, s.range_end) OR p.row_count > 0) ORDER BY p.range_start DESC LIMIT 1
                 """, row -> new TimeRange(row.time("range_start"), row.time("range_end")), tableId);
     }
 }

@@ -1,22 +1,20 @@
 package io.shardline.catalog;
 
-import io.shardline.catalog.sql.Row;
 import io.shardline.catalog.sql.Sql;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and changes partitions. Lists are in time order. */
 public final class Partitions {
     private static final String SELECT =
-            "SELECT p.*, n.proof, " + Segment.columns("s") + ", " + Segment.columns("n") + """
+            "SELECT p.*, " + RewriteRow.COLUMNS + ", " + Segment.columns("s") + ", " + Segment.columns("n") + """
              FROM shardline.range_partition p
             JOIN shardline.segment s ON s.id = p.segment_id
             LEFT JOIN shardline.segment n ON n.id = p.successor_id
+            LEFT JOIN shardline.rewrite r ON r.id = n.rewrite_id
             WHERE
             """;
 
@@ -25,6 +23,18 @@ public final class Partitions {
     public static List<Partition> overlapping(Sql sql, int tableId, TimeRange range) {
         return select(
                 sql, "p.table_id = ? AND p.range_end > ? AND p.range_start < ?", tableId, range.start(), range.end());
+    }
+
+    /** The partitions that overlap the range, and those that share a file with one that does. */
+    public static List<Partition> withWholeFiles(Sql sql, int tableId, TimeRange range) {
+        return select(
+                sql,
+                "p.table_id = ? AND s.range_end > ? AND s.range_start < ? AND (s.shard IS NULL OR (p.range_end > ? AND p.range_start < ?))",
+                tableId,
+                range.start(),
+                range.end(),
+                range.start(),
+                range.end());
     }
 
     /** The partitions that are hot, expired or being rewritten. It leaves out the many that are simply archived. */
@@ -36,10 +46,24 @@ public final class Partitions {
         return select(sql, "p.block_id = ?", blockId);
     }
 
-    /** Locks the row until the transaction ends, then reads it. */
-    public static Optional<Partition> lock(Sql sql, long id) {
-        sql.execute("SELECT FROM shardline.range_partition WHERE id = ? FOR NO KEY UPDATE", id);
-        return select(sql, "p.id = ?", id).stream().findFirst();
+    /** The partitions that start within the range, which for a segment's range are all of that segment's. */
+    public static List<Partition> within(Sql sql, int tableId, TimeRange range) {
+        return select(
+                sql,
+                "p.table_id = ? AND p.range_start >= ? AND p.range_start < ?",
+                tableId,
+                range.start(),
+                range.end());
+    }
+
+    /** Locks those partitions until the transaction ends, then reads them. */
+    public static List<Partition> lock(Sql sql, int tableId, TimeRange range) {
+        sql.execute(
+                "SELECT FROM shardline.range_partition WHERE table_id = ? AND range_start >= ? AND range_start < ? ORDER BY id FOR NO KEY UPDATE",
+                tableId,
+                range.start(),
+                range.end());
+        return within(sql, tableId, range);
     }
 
     public static List<Partition> lockBlock(Sql sql, long blockId) {
@@ -65,25 +89,30 @@ public final class Partitions {
         Segments.keep(sql, segment.id());
     }
 
-    /** Starts a rewrite of the partition, and drops any earlier successor. */
-    public static void setSuccessor(Sql sql, long id, Segment successor) {
-        sql.execute(
-                "UPDATE shardline.range_partition SET successor_id = ?, successor_late = NULL WHERE id = ?",
-                successor.id(),
-                id);
-    }
-
-    /** Drops whatever successor the partition has. */
-    public static void dropSuccessor(Sql sql, long id) {
-        sql.execute("UPDATE shardline.range_partition SET successor_id = NULL, successor_late = NULL WHERE id = ?", id);
-    }
-
-    /** Drops this successor unless a swap has taken it. Afterwards no swap can take it. */
-    public static void withdraw(Sql sql, long id, Segment successor) {
-        sql.execute(
-                "UPDATE shardline.range_partition SET successor_id = NULL, successor_late = NULL WHERE id = ? AND successor_id = ?",
-                id,
-                successor.id());
+    /**
+     * Makes a file that comes from elsewhere the segment of its partitions, which are added if they are missing.
+     *
+     * @param starts the start of each
+     * @param rows the number of rows in each
+     */
+    public static void putInFile(Sql transaction, Block block, Segment file, List<Instant> starts, long[] rows) {
+        Rewrites.withdraw(transaction, lock(transaction, file.tableId(), file.range()));
+        transaction.execute(
+                """
+                INSERT INTO shardline.range_partition (table_id, block_id, range_start, range_end, state, segment_id, row_count, rows_before)
+                SELECT ?, ?, start, lead(start, 1, ?::timestamptz) OVER in_order, 'archived', ?, rows, sum(rows) OVER in_order - rows
+                FROM unnest(?::timestamptz[], ?::bigint[]) share (start, rows) WINDOW in_order AS (ORDER BY start)
+                ON CONFLICT (table_id, range_start) DO UPDATE
+                SET state = 'archived', segment_id = excluded.segment_id, guarded = false,
+                    row_count = excluded.row_count, rows_before = excluded.rows_before
+                """,
+                file.tableId(),
+                block.id(),
+                file.range().end(),
+                file.id(),
+                starts.stream().map(Instant::toString).toArray(String[]::new),
+                rows);
+        Segments.keep(transaction, file.id());
     }
 
     /** Whether the partition has another segment or state than when it was read, or is gone. */
@@ -92,68 +121,39 @@ public final class Partitions {
                 .noneMatch(now -> now.segment().id() == seen.segment().id() && now.state() == seen.state());
     }
 
-    /** Declares the successor complete. False if it is no longer this partition's. */
-    public static boolean stage(Sql sql, long id, Segment successor, Staging staging, @Nullable Instant hotUntil) {
-        long changed = sql.execute(
+    /** Keeps the hot partitions of a range from being archived before the time, and gives up their rewrites. */
+    public static void keepHot(Sql transaction, int tableId, TimeRange range, Instant until) {
+        List<Long> ids = transaction.list(
                 """
-                WITH staged AS (
-                    UPDATE shardline.range_partition SET successor_late = ?, hot_until = coalesce(?::timestamptz, hot_until)
-                    WHERE id = ? AND successor_id = ? RETURNING successor_id)
-                UPDATE shardline.segment SET proof = ? FROM staged WHERE id = successor_id
-                """,
-                staging.lateRows(),
-                hotUntil,
-                id,
-                successor.id(),
-                staging.proof().name().toLowerCase(Locale.ROOT));
-        return changed == 1;
-    }
-
-    /** Drops the successors that are not staged, and that nobody is building any more. */
-    public static void dropAbandonedSuccessors(Sql sql, int tableId) {
-        sql.execute("""
-                UPDATE shardline.range_partition p SET successor_id = NULL, successor_late = NULL FROM shardline.segment s
-                WHERE p.table_id = ? AND s.id = p.successor_id AND s.proof IS NULL
-                  AND NOT EXISTS (SELECT FROM shardline.lease WHERE token = s.builder AND expires_at > now())
-                """, tableId);
-    }
-
-    /** Makes the successor the partition's segment. An expired partition stays expired. */
-    public static void promote(Sql sql, long id, Segment successor) {
-        sql.execute("""
-                UPDATE shardline.range_partition
-                SET segment_id = ?, state = CASE state WHEN 'expired' THEN state ELSE ? END,
-                    successor_id = NULL, successor_late = NULL, guarded = false
-                WHERE id = ?
-                """, successor.id(), stateOf(successor), id);
-        Segments.keep(sql, successor.id());
-    }
-
-    /** Keeps the hot partitions of a range from being archived before the time, and drops their successors. */
-    public static void keepHot(Sql sql, int tableId, TimeRange range, Instant until) {
-        sql.execute("""
-                UPDATE shardline.range_partition SET hot_until = ?, successor_id = NULL, successor_late = NULL
-                WHERE table_id = ? AND range_end > ? AND range_start < ? AND state = 'hot' AND hot_until < ? IS NOT FALSE
-                """, until, tableId, range.start(), range.end(), until);
+                UPDATE shardline.range_partition SET hot_until = ? WHERE id IN (
+                    SELECT id FROM shardline.range_partition
+                    WHERE table_id = ? AND range_end > ? AND range_start < ? AND state = 'hot' AND hot_until < ? IS NOT FALSE
+                    ORDER BY id FOR NO KEY UPDATE)
+                RETURNING coalesce(successor_id, 0) AS successor
+                """, row -> row.number("successor"), until, tableId, range.start(), range.end(), until);
+        Rewrites.withdraw(transaction, ids.stream().mapToLong(Long::longValue).toArray());
     }
 
     public static void unguard(Sql sql, long id) {
         sql.execute("UPDATE shardline.range_partition SET guarded = false WHERE id = ?", id);
     }
 
-    public static void expire(Sql sql, long id) {
-        sql.execute("""
-                UPDATE shardline.range_partition
-                SET state = 'expired', expired_at = now(), block_id = NULL, successor_id = NULL, successor_late = NULL
-                WHERE id = ?
-                """, id);
+    /** The caller has locked and then read the partitions. */
+    public static void expire(Sql transaction, List<Partition> partitions) {
+        Rewrites.withdraw(transaction, partitions);
+        transaction.execute(
+                "UPDATE shardline.range_partition SET state = 'expired', expired_at = now(), block_id = NULL WHERE id = ANY (?)",
+                (Object) partitions.stream().mapToLong(Partition::id).toArray());
     }
 
-    public static void revive(Sql sql, long id, Block block) {
-        sql.execute(
-                "UPDATE shardline.range_partition SET state = 'archived', expired_at = NULL, block_id = ? WHERE id = ? AND state = 'expired'",
-                block.id(),
-                id);
+    /** Brings the expired partitions of a range back, as their segments are now. */
+    public static void revive(Sql sql, int tableId, TimeRange range, Block block) {
+        sql.execute("""
+                UPDATE shardline.range_partition p
+                SET state = CASE WHEN s.shard IS NULL THEN 'archived' ELSE 'hot' END, expired_at = NULL, block_id = ?
+                FROM shardline.segment s
+                WHERE s.id = p.segment_id AND p.table_id = ? AND p.range_start >= ? AND p.range_start < ? AND p.state = 'expired'
+                """, block.id(), tableId, range.start(), range.end());
     }
 
     public static List<Partition> expiredFor(Sql sql, int tableId, Duration grace) {
@@ -164,19 +164,12 @@ public final class Partitions {
                 grace);
     }
 
-    public static void forget(Sql sql, long id) {
-        sql.execute("DELETE FROM shardline.range_partition WHERE id = ?", id);
+    public static void forgetAllIn(Sql sql, Segment file) {
+        sql.execute("DELETE FROM shardline.range_partition WHERE segment_id = ?", file.id());
     }
 
     private static String stateOf(Segment segment) {
         return segment.isFile() ? "archived" : "hot";
-    }
-
-    private static @Nullable Staging stagingOf(Row row) throws SQLException {
-        String proof = row.textOrNull("proof");
-        return proof == null
-                ? null
-                : new Staging(Staging.Proof.valueOf(proof.toUpperCase(Locale.ROOT)), row.number("successor_late"));
     }
 
     private static List<Partition> select(Sql sql, String where, Object... parameters) {
@@ -189,7 +182,7 @@ public final class Partitions {
                         Partition.State.valueOf(row.text("state").toUpperCase(Locale.ROOT)),
                         Segment.of(row, "s"),
                         row.numberOrNull("n_id") == null ? null : Segment.of(row, "n"),
-                        stagingOf(row),
+                        row.numberOrNull("r_id") == null ? null : RewriteRow.of(row),
                         row.flag("guarded"),
                         row.timeOrNull("hot_until")),
                 parameters);

@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.toMap;
 
 import io.shardline.catalog.sql.Sql;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -66,6 +68,10 @@ public final class Segments {
         return sql.first(SELECT + "WHERE id = ?", row -> Segment.of(row, "s"), id);
     }
 
+    static List<Segment> withIds(Sql sql, long[] ids) {
+        return select(sql, "WHERE id = ANY (?) ORDER BY id", (Object) ids);
+    }
+
     /** The shard tables that partitions live in now. */
     public static List<Segment> liveTables(Sql sql, int tableId) {
         return select(
@@ -74,31 +80,49 @@ public final class Segments {
                 tableId);
     }
 
+    public static List<String> names(Sql sql, int tableId) {
+        return sql.texts("SELECT name FROM shardline.segment WHERE table_id = ?", tableId);
+    }
+
     public static List<Segment> all(Sql sql, int tableId) {
         return select(sql, "WHERE table_id = ? ORDER BY id", tableId);
     }
 
-    /** The segments that no partition uses and nobody is building. With {@code early}, their grace need not be over. */
-    public static List<Segment> unused(Sql sql, int tableId, boolean early) {
-        return select(
-                sql,
-                "WHERE table_id = ? AND due_at IS NOT NULL AND (due_at <= now() OR ?) AND " + UNUSED + """
-                AND NOT EXISTS (SELECT FROM shardline.lease WHERE token = s.builder AND expires_at > now())
-                ORDER BY id
-                """,
-                tableId,
-                early);
+    /**
+     * The segments that no partition uses and nobody is building, in groups that lie in one place and were replaced by
+     * one segment. With {@code early}, their grace need not be over.
+     */
+    public static List<List<Segment>> unused(Sql sql, int tableId, boolean early) {
+        record Group(SegmentPlace place, long heir) {}
+        Map<Group, List<Segment>> groups = new LinkedHashMap<>();
+        String query = "SELECT coalesce(heir.segment_id, -s.id) AS heir, " + Segment.columns("s") + """
+                 FROM shardline.segment s LEFT JOIN shardline.range_partition heir
+                    ON (heir.table_id, heir.range_start) = (s.table_id, s.range_start) AND s.builder IS NULL
+                WHERE s.table_id = ? AND due_at IS NOT NULL AND (due_at <= now() OR ?)
+                  AND NOT EXISTS (SELECT FROM shardline.lease WHERE token = s.builder AND expires_at > now()) AND
+                """ + UNUSED
+                + " ORDER BY s.id";
+        sql.list(query, row -> Map.entry(row.number("heir"), Segment.of(row, "s")), tableId, early)
+                .forEach(found -> groups.computeIfAbsent(
+                                new Group(found.getValue().place(), found.getKey()), group -> new ArrayList<>())
+                        .add(found.getValue()));
+        return List.copyOf(groups.values());
     }
 
     /**
-     * Whether the segment is unused and will stay so. Deleting the builder's lapsed lease waits for a builder that has
-     * already passed its fence, and stops any other from passing it.
+     * Those of the segments that are unused and will stay so. Deleting the builder's lapsed lease waits for a builder that
+     * has already passed its fence, and stops any other from passing it.
      */
-    public static boolean condemn(Sql sql, long id) {
+    public static List<Segment> condemn(Sql sql, List<Segment> segments) {
+        long[] ids = idsOf(segments);
         sql.execute(
-                "DELETE FROM shardline.lease WHERE token = (SELECT builder FROM shardline.segment WHERE id = ?) AND expires_at <= now()",
-                id);
-        return !sql.test("SELECT NOT (" + UNUSED + ") FROM shardline.segment s WHERE id = ?", id);
+                "DELETE FROM shardline.lease WHERE token IN (SELECT builder FROM shardline.segment WHERE id = ANY (?)) AND expires_at <= now()",
+                (Object) ids);
+        List<Long> used = sql.list(
+                "SELECT id FROM shardline.segment s WHERE id = ANY (?) AND NOT (" + UNUSED + ")",
+                row -> row.number("id"),
+                (Object) ids);
+        return segments.stream().filter(segment -> !used.contains(segment.id())).toList();
     }
 
     public static void measure(Sql sql, long id, long rows, long bytes) {
@@ -131,24 +155,28 @@ public final class Segments {
         return sql.number("SELECT source_bytes FROM shardline.segment WHERE id = ?", id);
     }
 
-    /** Starts the grace of a replaced file. */
-    public static void retire(Sql sql, long id, Duration grace) {
-        retire(sql, id, grace, DropConditions.NONE);
-    }
-
-    /** Starts the grace of a replaced table. The conditions add up, since each slice of a table brings its own. */
-    public static void retire(Sql sql, long id, Duration grace, DropConditions conditions) {
+    /** Starts the grace of replaced segments. A table's conditions add up, since each of its slices brings its own. */
+    public static void retire(Sql sql, List<Segment> segments, Duration grace, DropConditions conditions) {
         long[] detectors =
                 conditions.silentDetectors().stream().mapToLong(Long::longValue).toArray();
         sql.execute("""
                 UPDATE shardline.segment
                 SET due_at = now() + ?::interval, silent_detectors = silent_detectors || ?, must_be_empty = must_be_empty OR ?
-                WHERE id = ?
-                """, grace, detectors, conditions.mustBeEmpty(), id);
+                WHERE id = ANY (?)
+                """, grace, detectors, conditions.mustBeEmpty(), idsOf(segments));
     }
 
-    public static void forget(Sql sql, long id) {
-        sql.execute("DELETE FROM shardline.segment WHERE id = ?", id);
+    /** A node of an earlier release may have taken a rewrite's partition from it, and left the rewrite's row behind. */
+    public static void forget(Sql sql, List<Segment> segments) {
+        long[] ids = idsOf(segments);
+        sql.execute(
+                "DELETE FROM shardline.segment WHERE id = ANY (?); DELETE FROM shardline.rewrite WHERE id = ANY (?)",
+                ids,
+                ids);
+    }
+
+    private static long[] idsOf(List<Segment> segments) {
+        return segments.stream().mapToLong(Segment::id).toArray();
     }
 
     /** Bytes in live tables, by shard. Every shard that has a table of ours, live or not, is listed. */

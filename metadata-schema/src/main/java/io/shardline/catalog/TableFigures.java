@@ -32,11 +32,12 @@ public record TableFigures(
     private static final String FIGURES = """
             WITH given AS (SELECT ?::int AS id, ?::timestamptz AS now, ?::interval AS archive_after),
             parts AS (
-                SELECT p.range_start, p.range_end, p.state, s.source_bytes,
+                SELECT p.range_start, p.range_end, p.state,
+                       CASE WHEN p.range_start = s.range_start THEN s.source_bytes END AS source_bytes,
                        CASE WHEN p.range_start = s.range_start THEN s.row_count END AS row_count,
                        CASE WHEN p.range_start = s.range_start THEN s.bytes END AS bytes,
                        CASE WHEN p.state = 'hot' AND archive_after IS NOT NULL THEN greatest(
-                           s.range_end + archive_after, p.hot_until,
+                           p.range_end + archive_after, p.hot_until,
                            (SELECT range_end FROM shardline.block WHERE id = p.block_id)) END AS due
                 FROM given, shardline.range_partition p JOIN shardline.segment s ON s.id = p.segment_id
                 WHERE p.table_id = given.id)

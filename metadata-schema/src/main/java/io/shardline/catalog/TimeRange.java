@@ -2,6 +2,7 @@ package io.shardline.catalog;
 
 import io.shardline.catalog.sql.Row;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -36,6 +37,16 @@ public record TimeRange(Instant start, Instant end) {
     public TimeRange intersect(TimeRange other) {
         return new TimeRange(
                 start.isAfter(other.start) ? start : other.start, end.isBefore(other.end) ? end : other.end);
+    }
+
+    public boolean covers(TimeRange other) {
+        return !start.isAfter(other.start) && !end.isBefore(other.end);
+    }
+
+    /** This range's length, as a part of another's. */
+    public double shareOf(TimeRange whole) {
+        return (double) Duration.between(start, end).toSeconds()
+                / Duration.between(whole.start, whole.end).toSeconds();
     }
 
     /** The smallest range that holds both. */

@@ -2,7 +2,6 @@ package io.shardline.catalog;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.shardline.catalog.Staging.Proof;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Endpoint;
 import io.shardline.catalog.sql.Sql;
@@ -17,7 +16,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** Starts from the catalog that had no column for proofs, with a rewrite in every state. */
+/** Starts from the catalog that had no row for a rewrite, with a rewrite in every state. */
 class RewriteProofMigrationTest {
     private static final String STORED = """
             INSERT INTO shardline.managed_table (prefix, last_name, shape, fingerprint) VALUES ('t', 't', '{}', '');
@@ -51,29 +50,21 @@ class RewriteProofMigrationTest {
     }
 
     @Test
-    void storedRowsAreConverted() {
-        migrateTo("14");
+    void storedDropConditionsAreConverted() {
+        migrateTo("latest");
 
-        assertThat(partitions())
-                .extracting(Partition::staging)
-                .containsExactly(
-                        new Staging(Proof.LATE_ROWS, 3),
-                        new Staging(Proof.WRITE_DETECTOR, 0),
-                        new Staging(Proof.WRITE_DETECTOR, 0),
-                        new Staging(Proof.GUARD, 0),
-                        null);
         assertThat(conditionsOf(21)).isEqualTo(new DropConditions(List.of(7L, 8L), false));
         assertThat(conditionsOf(22)).isEqualTo(DropConditions.EMPTY_TABLE);
     }
 
     @Test
     void bothReleasesSeeTheDropConditionsThatTheOtherAdds() {
-        migrateTo("14");
+        migrateTo("latest");
 
         db.execute("UPDATE shardline.segment SET watches = watches || '{0,9}' WHERE id = 21");
-        database.run(sql -> Segments.retire(sql, 3, Duration.ZERO, new DropConditions(List.of(13L), false)));
-        database.run(sql -> Segments.retire(sql, 4, Duration.ZERO, DropConditions.EMPTY_TABLE));
-        database.run(sql -> Segments.retire(sql, 21, Duration.ZERO, new DropConditions(List.of(10L), false)));
+        retire(3, new DropConditions(List.of(13L), false));
+        retire(4, DropConditions.EMPTY_TABLE);
+        retire(21, new DropConditions(List.of(10L), false));
 
         assertThat(conditionsOf(21)).isEqualTo(new DropConditions(List.of(7L, 8L, 9L, 10L), true));
         assertThat(db.rows("SELECT watches FROM shardline.segment WHERE id IN (3, 4, 21) ORDER BY id"))
@@ -81,20 +72,16 @@ class RewriteProofMigrationTest {
     }
 
     @Test
-    void aSuccessorThatAnEarlierReleaseStagesInheritsNoProofAndIsDropped() {
-        migrateTo("14");
+    void aSuccessorThatAnEarlierReleaseStagedHasNoProofAndIsDropped() {
+        migrateTo("latest");
 
-        db.execute("""
-                UPDATE shardline.partition SET successor_id = NULL WHERE segment_id = 5;
-                UPDATE shardline.partition SET successor_id = 15, successor_late = 0 WHERE segment_id = 4
-                """);
+        assertThat(partitions()).hasSize(5).noneMatch(Partition::isStaged);
+        database.run(sql -> Rewrites.withdrawAbandoned(sql, 1));
 
-        assertThat(partitions()).extracting(Partition::isStaged).containsExactly(true, true, true, false, false);
-        database.run(sql -> Partitions.dropAbandonedSuccessors(sql, 1));
         assertThat(
                         db.rows(
                                 "SELECT segment_id FROM shardline.partition WHERE successor_id IS NULL AND successor_late IS NULL ORDER BY 1"))
-                .containsExactly("4", "5");
+                .containsExactly("1", "2", "3", "4", "5");
     }
 
     @Test
@@ -102,7 +89,7 @@ class RewriteProofMigrationTest {
         CompletableFuture<Void> migration;
         try (Sql user = database.connect()) {
             user.execute("BEGIN; SELECT FROM shardline.segment");
-            migration = CompletableFuture.runAsync(() -> migrateTo("14"));
+            migration = CompletableFuture.runAsync(() -> migrateTo("latest"));
             assertThat(RetryPolicy.within(Duration.ofMinutes(1))
                             .every(Duration.ofMillis(20))
                             .await(this::migrationWaits))
@@ -120,6 +107,11 @@ class RewriteProofMigrationTest {
         return db.number(
                         "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event IN ('relation', 'PgSleep')")
                 > 0;
+    }
+
+    private void retire(long segment, DropConditions conditions) {
+        database.run(sql ->
+                Segments.retire(sql, List.of(Segments.byId(sql, segment).orElseThrow()), Duration.ZERO, conditions));
     }
 
     private List<Partition> partitions() {

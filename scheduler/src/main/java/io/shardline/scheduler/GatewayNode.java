@@ -19,6 +19,7 @@ public final class GatewayNode implements AutoCloseable {
         try {
             lifecycle = resources.add(LifecycleNode.open(settings, clock, faults));
             gateway = resources.add(Gateway.start(lifecycle, settings.gateway(), handover.runFolder()));
+            lifecycle.whenOutdated(gateway::close);
             lifecycle.foreignServers().declareTls();
             lifecycle.serve(gateway.port());
             resources.add(lifecycle::withdraw);

@@ -67,6 +67,16 @@ public enum KeyType {
         };
     }
 
+    /** The key's value at a partition bound, as a file holds it. */
+    public long stored(Instant time) {
+        return switch (this) {
+            case TIMESTAMPTZ, TIMESTAMP -> time.toEpochMilli() * 1000;
+            case DATE -> LocalDate.ofInstant(time, ZoneOffset.UTC).toEpochDay();
+            case EPOCH_SECONDS -> time.getEpochSecond();
+            case EPOCH_MILLIS -> time.toEpochMilli();
+        };
+    }
+
     /** SQL that tests a key for this range. */
     public String within(String key, TimeRange range) {
         return "(%1$s >= %2$s AND %1$s < %3$s)".formatted(key, bound(range.start()), bound(range.end()));

@@ -2,6 +2,7 @@ package io.shardline.table;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import io.shardline.archiver.KeyColumn;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -48,6 +49,11 @@ public record Shape(
 
     public Column key() {
         return column(keyId).orElseThrow();
+    }
+
+    /** The key, as files hold it. */
+    public KeyColumn storedKey() {
+        return new KeyColumn(keyId, keyType::stored);
     }
 
     public Optional<Column> column(int id) {

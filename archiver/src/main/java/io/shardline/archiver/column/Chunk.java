@@ -1,6 +1,7 @@
 package io.shardline.archiver.column;
 
 import java.util.Arrays;
+import java.util.stream.IntStream;
 
 /**
  * One column of one row group, in memory. It has a slot for each row, or for each element of a list. A slot holds
@@ -83,29 +84,37 @@ public final class Chunk {
         return indexes;
     }
 
-    Chunk reordered(int[] rows) {
-        Chunk result = new Chunk(layout, slotCount, values.byteCount());
-        if (isDense()) {
-            result.addSlots(layout.present(), slotCount);
-            result.values.addAll(values, rows);
-            return result;
+    /** A copy of some of the rows, in the given order. */
+    public Chunk select(int[] rows) {
+        Chunk result = new Chunk(layout, rows.length, 0);
+        result.addRows(this, rows);
+        return result;
+    }
+
+    /** Adds some rows of a chunk that has the same layout, in the given order. */
+    public void addRows(Chunk source, int[] rows) {
+        if (source.isDense()) {
+            addSlots(layout.present(), rows.length);
+            values.addAll(source.values, rows);
+            return;
         }
-        int[] firstSlots = new int[rows.length + 1];
-        for (int i = 0, row = 0; i < slotCount; i++) {
-            if (startsRow(i)) {
-                firstSlots[row++] = i;
-            }
-        }
-        firstSlots[rows.length] = slotCount;
-        int[] indexes = valueIndexes();
+        int[] firstSlots = source.firstSlots();
+        int[] indexes = source.valueIndexes();
+        values.reserve((int) ((long) source.values.byteCount() * rows.length / (firstSlots.length - 1)));
         for (int row : rows) {
             for (int i = firstSlots[row]; i < firstSlots[row + 1]; i++) {
-                result.addSlot(slots[i]);
+                addSlot(source.slots[i]);
                 if (indexes[i] >= 0) {
-                    result.values.add(values, indexes[i]);
+                    values.add(source.values, indexes[i]);
                 }
             }
         }
-        return result;
+    }
+
+    /** The first slot of each row, and then the number of slots. */
+    private int[] firstSlots() {
+        return IntStream.rangeClosed(0, slotCount)
+                .filter(slot -> slot == slotCount || startsRow(slot))
+                .toArray();
     }
 }

@@ -38,9 +38,10 @@ public final class RowGroup {
         return chunks[column];
     }
 
-    public void endRow(int rowBytes) {
-        rows++;
-        bytes += rowBytes;
+    /** Counts rows that have been added to all the chunks. */
+    public void endRows(int count, long size) {
+        rows += count;
+        bytes += size;
     }
 
     public int rows() {
@@ -70,7 +71,7 @@ public final class RowGroup {
         Arrays.setAll(sorted, row -> row);
         Arrays.sort(sorted, order);
         int[] places = Arrays.stream(sorted).mapToInt(Integer::intValue).toArray();
-        Arrays.parallelSetAll(chunks, column -> chunks[column].reordered(places));
+        Arrays.parallelSetAll(chunks, column -> chunks[column].select(places));
     }
 
     private static Comparator<Integer> byValue(Chunk chunk) {

@@ -15,6 +15,7 @@ import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.KeyValue;
 import org.apache.parquet.format.RowGroup;
+import org.apache.parquet.format.Statistics;
 import org.apache.parquet.format.Util;
 
 /** Finds a file's chunks through its footer, for any number of threads. ParquetFileReader would need Hadoop. */
@@ -76,6 +77,20 @@ public final class ChunkReader {
     public long memoryToRead(int group, int column) {
         ColumnMetaData chunk = chunk(group, column);
         return chunk.getTotal_compressed_size() + 2 * chunk.getTotal_uncompressed_size() + 16 * chunk.getNum_values();
+    }
+
+    /** False if the statistics of an integer column show that no value is at least {@code from} and below {@code to}. */
+    public boolean mayHold(int group, int column, long from, long to) {
+        Statistics range = chunk(group, column).getStatistics();
+        return range == null
+                || !range.isSetMin_value()
+                || !range.isSetMax_value()
+                || (integer(range.getMax_value()) >= from && integer(range.getMin_value()) < to);
+    }
+
+    private static long integer(byte[] plain) {
+        ByteBuffer value = ByteBuffer.wrap(plain).order(ByteOrder.LITTLE_ENDIAN);
+        return plain.length == Long.BYTES ? value.getLong() : value.getInt();
     }
 
     public Chunk read(int group, int column, ColumnLayout layout) throws IOException {

@@ -9,7 +9,10 @@ import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobResult;
 import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.lifecycle.policy.PartitionInterval;
 import io.shardline.support.FaultPoints;
+import io.shardline.table.ManagedTable;
+import io.shardline.table.layout.BlockRelations;
 import io.shardline.testkit.Twin;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -47,6 +50,8 @@ class FaultPointsTest {
             rig = started;
             twin = rig.events();
             rig.workers = 1;
+            // The first command of an installation opens the format gate.
+            dieEverywhere(() -> {}, Job.ANALYZE, JobOption.DRY_RUN, true);
             rig.start();
             dieEverywhere(() -> {}, Job.PRECREATE);
             rig.fill(twin, 2, 20);
@@ -86,6 +91,15 @@ class FaultPointsTest {
             rig.db.execute("ALTER TABLE events RENAME extra TO more; ALTER TABLE twin RENAME extra TO more");
             dieEverywhere(this::compare, Job.ARCHIVE, JobOption.TO, Rig.hour(2));
             rig.assertNothingIsLeftOver();
+
+            // December collapses, and November is a month whose blocks have all expired.
+            rig.backfill(Rig.hour(-1), Rig.DAY);
+            twin.assertSame("INSERT INTO {t} VALUES ('2025-12-31 23:30Z', 999)");
+            rig.lifecycle().coordinator().atomically(sql -> {
+                ManagedTable table = ManagedTable.named(sql, "public.events").orElseThrow();
+                BlockRelations.addGroup(sql, table, PartitionInterval.MONTH.around(Rig.hour(-40 * 24)));
+            });
+            dieEverywhere(this::compare, Job.ARCHIVE);
 
             rig.policies.get(0).retain = Duration.ofDays(8);
             rig.start();

@@ -42,6 +42,11 @@ class PartitionLifeTest {
             };
 
             rig.run(Job.ARCHIVE);
+            assertThat(rig.db.rows("SELECT \"id#2\" FROM shardline_data.events_1_late"))
+                    .as("a row that comes during a fold stays for the next")
+                    .containsExactly("102");
+            twin.assertSameRows();
+            rig.run(Job.ARCHIVE);
 
             assertThat(rig.files())
                     .hasSize(3)

@@ -10,10 +10,8 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.SegmentActivity;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
-import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
-import io.shardline.lifecycle.job.JobDefinition;
 import io.shardline.lifecycle.job.JobPlanner;
 import io.shardline.lifecycle.job.JobStep;
 import io.shardline.lifecycle.job.Plan;
@@ -26,8 +24,11 @@ import io.shardline.lifecycle.relocation.ClusterProbe;
 import io.shardline.lifecycle.relocation.NothingDue;
 import io.shardline.lifecycle.relocation.RelocationPlanner;
 import io.shardline.lifecycle.relocation.RelocationScope;
+import io.shardline.lifecycle.relocation.RewritingJob;
 import io.shardline.lifecycle.relocation.SweepPlanner;
+import io.shardline.lifecycle.rewrite.RewritePlan;
 import io.shardline.lifecycle.rewrite.RewriteTarget;
+import io.shardline.lifecycle.rewrite.StagedRewrite;
 import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.UnsupportedFeatures;
@@ -35,17 +36,14 @@ import io.shardline.table.shard.Shards;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.stream.Stream;
 
-/** Archives what is due, folds late rows in, goes on with drains, and sweeps. A refused table keeps its hot partitions. */
+/** Archives what is due, folds late rows in, goes on with drains, collapses months, merges small files, and sweeps. A refused table keeps its hot partitions. */
 public record ArchiveJob(
         Database coordinator,
         Shards shards,
@@ -55,7 +53,7 @@ public record ArchiveJob(
         SweepPlanner sweeps,
         MonthPlanner months,
         SchemaFollower follower)
-        implements JobDefinition {
+        implements RewritingJob {
 
     /** A schedule gives a backfill this long to bring its rows, which would otherwise all be late ones. */
     private static final Duration BACKFILL_GRACE = Duration.ofHours(1);
@@ -83,8 +81,8 @@ public record ArchiveJob(
         private final JobContext run;
         private final ClusterProbe.View cluster = probe.newView();
 
-        /** Late rows that come during the run wait for the next one, or a trickle would keep it from ending. */
-        private final Map<Integer, List<Partition>> lateByTable = new HashMap<>();
+        /** Late rows that come after this snapshot wait for the next run. */
+        private final String version = coordinator.get(sql -> sql.text("SELECT pg_current_snapshot()"));
 
         Planner(JobContext run) {
             this.run = run;
@@ -95,7 +93,7 @@ public record ArchiveJob(
             return tables.evenIfRefused(policy, (table, refusals) -> {
                 RelocationScope scope = new RelocationScope(run, cluster, table, policy);
                 return refusals.any()
-                        ? relocations.afterWithdrawingDepartures(scope, () -> plan(scope, refusals))
+                        ? relocations.leftovers().afterWithdrawingDepartures(scope, () -> plan(scope, refusals))
                         : plan(scope, refusals);
             });
         }
@@ -104,6 +102,11 @@ public record ArchiveJob(
             ManagedTable table = scope.table();
             List<JobStep> work = new ArrayList<>(rewrites(scope, refusals));
             work.addAll(months.steps(scope));
+            // Merges come last, so that the files of a backlog are merged once, within their collapsed month.
+            if (!run.request().hasRange() && run.settled().containsAll(work)) {
+                work.addAll(
+                        relocations.steps(scope, new MergePlanner(coordinator, relocations.grouper()).plans(scope)));
+            }
             if (refusals.any()) {
                 work.add(JobStep.check(
                         new ReportRefusal(table.id()), "check " + scope.policy().name(), refusals::requireNone));
@@ -122,32 +125,54 @@ public record ArchiveJob(
                     () -> follower.finish(table.id())));
         }
 
+        /** What an earlier round or run has staged is swapped in as it is, although a new plan might group it otherwise. */
         private List<JobStep> rewrites(RelocationScope scope, UnsupportedFeatures refusals) {
             ManagedTable table = scope.table();
-            List<Partition> late = lateByTable.computeIfAbsent(
-                    table.id(), id -> coordinator.get(sql -> LateRowFinder.partitionsOf(sql, table)));
-            Set<Long> filesWithLateRows =
-                    late.stream().map(partition -> partition.segment().id()).collect(toSet());
             TimeRange range = run.request().range();
-            List<Partition> candidates = coordinator.get(sql -> candidates(sql, table, late)).stream()
-                    .filter(partition -> partition.segment().range().overlaps(range))
-                    .filter(partition -> !(refusals.any() && partition.isHot()))
+            List<Partition> unsettled = coordinator.get(sql -> Partitions.unsettled(sql, table.id())).stream()
+                    .filter(partition ->
+                            partition.state() != Partition.State.EXPIRED && !(refusals.any() && partition.isHot()))
+                    .toList();
+            List<RewritePlan> plans = new ArrayList<>(StagedRewrite.among(unsettled).stream()
+                    .filter(staged -> staged.row().resumable())
+                    .map(StagedRewrite::asPlan)
+                    .filter(plan -> plan.sources().stream()
+                            .anyMatch(source -> source.range().overlaps(range)))
+                    .toList());
+            Set<Long> staged = plans.stream()
+                    .flatMap(plan -> plan.partitions().stream())
+                    .map(Partition::id)
+                    .collect(toSet());
+            List<Partition> hot = unsettled.stream()
+                    .filter(partition -> partition.isHot()
+                            && partition.segment().range().overlaps(range)
+                            && !staged.contains(partition.id()))
                     .toList();
             List<String> drained = cluster.drained();
-            return relocations.steps(
+            plans.addAll(relocations.rewrites(
                     scope,
-                    candidates,
-                    (partition, block) -> partition.isHot()
-                            ? targetOfHot(scope, partition, block, drained)
-                            : targetOfFile(partition, filesWithLateRows),
-                    scope.partitionPlanner()::maySwapIn);
+                    hot,
+                    (partition, block) -> targetOf(scope, partition, block, drained),
+                    scope.partitionPlanner()::maySwapIn));
+            new FoldPlanner(coordinator)
+                    .plans(table, run.request(), version).stream()
+                            .filter(fold ->
+                                    fold.partitions().stream().noneMatch(partition -> staged.contains(partition.id())))
+                            .forEach(plans::add);
+            return relocations.steps(scope, plans);
         }
 
-        private Optional<RewriteTarget> targetOfHot(
+        /** The slices of an adopted table all leave it at once, so those that are not due become tables of their own. */
+        private Optional<RewriteTarget> targetOf(
                 RelocationScope scope, Partition partition, Block block, List<String> drained) {
             boolean insist = run.request().hasRange();
             if (scope.partitionPlanner().isDueForArchive(partition, block, insist) && !awaitsBackfill(partition)) {
                 return Optional.of(new RewriteTarget.File());
+            }
+            if (!partition.range().equals(partition.segment().range())
+                    && block.range().endedBy(run.now())) {
+                return Optional.of(new RewriteTarget.Table(
+                        cluster.steadyChooser(scope.policy()).shardFor(partition.range()), null));
             }
             return drained.contains(partition.segment().onShard())
                     ? Optional.of(cluster.elsewhere(scope.policy(), partition))
@@ -157,6 +182,7 @@ public record ArchiveJob(
         private boolean awaitsBackfill(Partition partition) {
             Segment segment = partition.segment();
             return run.request().comesFromSchedule()
+                    && partition.range().equals(segment.range())
                     && coordinator.get(sql -> SegmentActivity.wasCreatedWithin(sql, segment.id(), BACKFILL_GRACE))
                     && !cluster.down().containsKey(segment.onShard())
                     && shards.get(segment.onShard())
@@ -177,27 +203,6 @@ public record ArchiveJob(
             return Optional.of(
                     young.isEmpty() ? sentence : sentence + ". The first is due at " + Collections.min(young.values()));
         }
-    }
-
-    /** The partitions that are not at rest, and the present state of those around the late rows, in time order. */
-    private static Collection<Partition> candidates(Sql sql, ManagedTable table, List<Partition> late) {
-        List<Partition> aroundLateRows = late.stream()
-                .map(Partition::range)
-                .reduce(TimeRange::span)
-                .map(span -> Partitions.overlapping(sql, table.id(), span))
-                .orElse(List.of());
-        Map<Instant, Partition> byStart = new TreeMap<>();
-        Stream.concat(aroundLateRows.stream(), Partitions.unsettled(sql, table.id()).stream())
-                .forEach(partition -> byStart.put(partition.range().start(), partition));
-        return byStart.values();
-    }
-
-    private static Optional<RewriteTarget> targetOfFile(Partition partition, Set<Long> filesWithLateRows) {
-        boolean beingRestored =
-                partition.successor() != null && !partition.successor().isFile();
-        return filesWithLateRows.contains(partition.segment().id()) && !beingRestored
-                ? Optional.of(new RewriteTarget.File())
-                : Optional.empty();
     }
 
     private static Map<Partition, Instant> dueTimesOfYoung(

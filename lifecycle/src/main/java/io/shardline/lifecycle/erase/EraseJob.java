@@ -13,7 +13,6 @@ import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.cluster.CachePurger;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
-import io.shardline.lifecycle.job.JobDefinition;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobPlanner;
 import io.shardline.lifecycle.job.JobRequest;
@@ -24,7 +23,9 @@ import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.lifecycle.preparation.TablePreparer;
 import io.shardline.lifecycle.relocation.ClusterProbe;
 import io.shardline.lifecycle.relocation.NothingDue;
+import io.shardline.lifecycle.relocation.RelocationPlanner;
 import io.shardline.lifecycle.relocation.RelocationScope;
+import io.shardline.lifecycle.relocation.RewritingJob;
 import io.shardline.lifecycle.relocation.SweepPlanner;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
@@ -45,13 +46,16 @@ public record EraseJob(
         TablePreparer tables,
         ClusterProbe probe,
         RowEraser eraser,
+        StrayEraser strayEraser,
         SweepPlanner sweeps,
         CachePurger caches)
-        implements JobDefinition {
+        implements RewritingJob {
 
     private record InPartition(int tableId, TimeRange range) implements StepKey {}
 
     private record InUsersPartition(String relation) implements StepKey {}
+
+    private record InStrayFile(String key) implements StepKey {}
 
     private record PurgeCaches(int tableId) implements StepKey {}
 
@@ -67,6 +71,11 @@ public record EraseJob(
                 return rows == 0 ? Optional.empty() : Optional.of(line(rows));
             });
         }
+    }
+
+    @Override
+    public RelocationPlanner relocations() {
+        return eraser.relocations();
     }
 
     @Override
@@ -114,7 +123,7 @@ public record EraseJob(
                         "(" + where + "\n)" + bounds(request, table),
                         refusals.any());
                 List<Partition> partitions =
-                        coordinator.get(sql -> Partitions.overlapping(sql, table.id(), request.range()));
+                        coordinator.get(sql -> Partitions.withWholeFiles(sql, table.id(), request.range()));
                 return planner.apply(erasure, places(erasure, partitions))
                         .map(plan -> withNotes(plan, table, refusals, partitions));
             });
@@ -138,6 +147,11 @@ public record EraseJob(
             if (!run.settled().containsAll(steps)) {
                 return Plan.of(steps).counting(Erasure.ROWS_ERASED, 0);
             }
+            List<JobStep> inStrays =
+                    strayPlaces(erasure).stream().map(Place::step).toList();
+            if (!run.settled().containsAll(inStrays)) {
+                return Plan.of(inStrays);
+            }
             return sweeps.withoutGrace(erasure.scope(), drops -> Plan.of(purge(erasure.table(), drops)));
         }
 
@@ -149,6 +163,12 @@ public record EraseJob(
                 total += rows;
                 if (rows > 0) {
                     lines.add(place.line(rows));
+                }
+            }
+            for (Place stray : strayPlaces(erasure)) {
+                long rows = stray.count().getAsLong();
+                if (rows > 0) {
+                    lines.add(stray.line(rows));
                 }
             }
             Plan.Steps counts = Plan.NOTHING.counting("rows that match", total).followedBy(lines);
@@ -190,12 +210,16 @@ public record EraseJob(
     private List<Place> places(Erasure erasure, List<Partition> partitions) {
         ManagedTable table = erasure.table();
         List<Place> places = new ArrayList<>();
-        for (Partition partition : partitions) {
+        for (List<Partition> place : Partition.runs(
+                partitions,
+                (one, next) ->
+                        !one.isHot() && one.segment().id() == next.segment().id())) {
+            TimeRange range = Partition.span(place);
             places.add(new Place(
-                    new InPartition(table.id(), partition.range()),
-                    table.name() + " " + partition.range(),
-                    () -> eraser.count(erasure, partition),
-                    retries -> eraser.erase(erasure, partition.id(), retries)));
+                    new InPartition(table.id(), range),
+                    table.name() + " " + range,
+                    () -> eraser.count(erasure, place),
+                    retries -> eraser.erase(erasure, place, retries)));
         }
         for (String theirs : partitionsOfTheUser(table)) {
             places.add(new Place(
@@ -205,6 +229,16 @@ public record EraseJob(
                     retries -> eraser.eraseIn(erasure, theirs)));
         }
         return places;
+    }
+
+    private List<Place> strayPlaces(Erasure erasure) {
+        return strayEraser.strays().of(erasure.table()).stream()
+                .map(key -> new Place(
+                        new InStrayFile(key),
+                        "the stray file " + key,
+                        () -> strayEraser.count(erasure, key),
+                        retries -> strayEraser.erase(erasure, key)))
+                .toList();
     }
 
     /** Partitions that the user has attached get a table refused, but they hold its rows all the same. */

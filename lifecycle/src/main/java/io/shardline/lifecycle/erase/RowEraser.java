@@ -3,23 +3,26 @@ package io.shardline.lifecycle.erase;
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Rewrites;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.relocation.RelocationPlanner;
 import io.shardline.lifecycle.rewrite.BlockSwapper;
+import io.shardline.lifecycle.rewrite.RewritePlan;
 import io.shardline.lifecycle.rewrite.RewriteTarget;
 import io.shardline.lifecycle.rewrite.RowStaging;
 import io.shardline.lifecycle.rewrite.SuccessorBuilder;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
-import java.util.Optional;
+import java.util.List;
 import java.util.function.Function;
 
-/** Counts or removes an erasure's rows in one partition: hot ones by DELETE, and archived ones by rewriting the file. */
+/** Counts or removes an erasure's rows in one place: a hot partition by DELETE, and a file's partitions by rewriting it. */
 public record RowEraser(
         Database coordinator,
         DurableSteps durable,
@@ -28,15 +31,13 @@ public record RowEraser(
         RowStaging staging) {
 
     /** No query reaches an expired partition, so its file is read as for a rewrite. */
-    long count(Erasure erasure, Partition partition) {
-        if (partition.state() != Partition.State.EXPIRED) {
-            return count(from(erasure, partition));
+    long count(Erasure erasure, List<Partition> place) {
+        TimeRange range = Partition.span(place);
+        if (place.get(0).state() != Partition.State.EXPIRED) {
+            return count(from(erasure, range));
         }
         return staging.count(
-                erasure.table(),
-                partition,
-                erasure.where(),
-                erasure.scope().run().cancellation()::check);
+                erasure.table(), range, erasure.where(), erasure.scope().run().cancellation()::check);
     }
 
     /** Counts in a partition that the user has attached. */
@@ -49,26 +50,28 @@ public record RowEraser(
         return delete(erasure, from(erasure, relation, "true"));
     }
 
-    long erase(Erasure erasure, long partitionId, int retries) {
-        Optional<Partition> found = coordinator.transaction(sql -> Partitions.lock(sql, partitionId));
-        if (found.isEmpty()) {
-            return 0;
+    long erase(Erasure erasure, List<Partition> planned, int retries) {
+        TimeRange range = Partition.span(planned);
+        List<Partition> place = coordinator.transaction(
+                sql -> Partitions.lock(sql, erasure.table().id(), range));
+        if (place.size() != planned.size() || hasMovedOn(planned)) {
+            throw movedOn(erasure, range);
         }
-        Partition partition = found.get();
         long rows;
         try {
-            rows = partition.isHot()
-                    ? delete(erasure, from(erasure, partition))
-                    : rewriteIfMatching(erasure, partition, retries);
+            rows = place.get(0).isHot()
+                    ? delete(erasure, from(erasure, range))
+                    : rewriteIfMatching(erasure, place, retries);
         } catch (ShardlineException e) {
-            throw hasMovedOn(partition) ? movedOn(erasure, partition) : e;
+            throw hasMovedOn(place) ? movedOn(erasure, range) : e;
         }
-        // Had the partition expired meanwhile, the statement would have found no rows, although its file has them.
-        if (rows == 0 && hasMovedOn(partition)) {
-            throw movedOn(erasure, partition);
+        // Had the partitions expired meanwhile, the statement would have found no rows, although their file has them.
+        if (rows == 0 && hasMovedOn(place)) {
+            throw movedOn(erasure, range);
         }
         // A copy that was begun earlier may hold the rows.
-        coordinator.run(sql -> Partitions.dropSuccessor(sql, partitionId));
+        coordinator.run(sql ->
+                Rewrites.withdraw(sql, Partitions.within(sql, erasure.table().id(), range)));
         return rows;
     }
 
@@ -99,21 +102,20 @@ public record RowEraser(
         }
     }
 
-    private long rewriteIfMatching(Erasure erasure, Partition partition, int retries) {
-        if (count(erasure, partition) == 0) {
+    private long rewriteIfMatching(Erasure erasure, List<Partition> place, int retries) {
+        if (count(erasure, place) == 0) {
             return 0;
         }
-        erasure.scope().cluster().requireGateway();
-        SuccessorBuilder.Built built = relocations
-                .build(erasure.scope(), partition, new RewriteTarget.ErasedFile(erasure.where()))
-                .orElseThrow(() -> movedOn(erasure, partition));
-        ShardlineException failure = movedOn(erasure, partition);
+        RewritePlan plan = RewritePlan.of(place, new RewriteTarget.ErasedFile(erasure.where()));
+        SuccessorBuilder.Built built =
+                relocations.build(erasure.scope(), plan).orElseThrow(() -> movedOn(erasure, plan.range()));
+        ShardlineException failure = movedOn(erasure, plan.range());
         try {
-            swapIn(erasure, partition, built.segment(), retries);
+            swapIn(erasure, plan, built.rewriteId(), retries);
         } catch (ShardlineException e) {
             failure = e;
         }
-        if (!isSwappedOrElseWithdrawn(partition, built.segment())) {
+        if (!isSwappedOrElseWithdrawn(built.rewriteId())) {
             throw failure;
         }
         erasure.summary().count("files rewritten", built.erased() > 0 ? 1 : 0);
@@ -121,22 +123,26 @@ public record RowEraser(
         return built.erased();
     }
 
-    private void swapIn(Erasure erasure, Partition partition, Segment file, int retries) {
-        if (partition.state() == Partition.State.EXPIRED) {
-            swapper.promoteExpired(erasure.table(), partition, file);
+    private void swapIn(Erasure erasure, RewritePlan plan, long rewriteId, int retries) {
+        if (plan.partitions().get(0).state() == Partition.State.EXPIRED) {
+            durable.atomically(
+                    "swap expired",
+                    coordinator,
+                    sql -> swapper.promoteExpired(sql, erasure.table(), plan.range(), rewriteId));
         } else {
-            swapper.promote(erasure.table(), blockOf(erasure, partition), retries);
+            swapper.promote(
+                    erasure.table(), blockOf(erasure, plan.range()), retries, staged -> staged.id() == rewriteId);
         }
     }
 
     /**
-     * Another job's swap of the block would put the file in place even after our own swap has failed. The next try would
-     * then find no match, and nobody would count the rows. So this settles whether the file is used.
+     * A swap whose commit seemed to fail may have gone through. The next try would then find no match, and nobody would
+     * count the rows. So this settles whether the file is used.
      */
-    private boolean isSwappedOrElseWithdrawn(Partition partition, Segment file) {
+    private boolean isSwappedOrElseWithdrawn(long fileId) {
         return coordinator.transaction(sql -> {
-            Partitions.withdraw(sql, partition.id(), file);
-            return Segments.byId(sql, file.id()).filter(Segment::everUsed).isPresent();
+            Rewrites.withdraw(sql, fileId);
+            return Segments.byId(sql, fileId).filter(Segment::everUsed).isPresent();
         });
     }
 
@@ -144,10 +150,10 @@ public record RowEraser(
         return asUser(sql -> sql.number("SELECT pg_catalog.count(*) " + from));
     }
 
-    private String from(Erasure erasure, Partition partition) {
+    private String from(Erasure erasure, TimeRange range) {
         ManagedTable table = erasure.table();
-        String relation = erasure.belowRoot() ? table.relationOf(blockOf(erasure, partition)) : table.name();
-        return from(erasure, relation, table.within(partition.range()));
+        String relation = erasure.belowRoot() ? table.relationOf(blockOf(erasure, range)) : table.name();
+        return from(erasure, relation, table.within(range));
     }
 
     private String from(Erasure erasure, String relation, String range) {
@@ -155,19 +161,18 @@ public record RowEraser(
         return "FROM %s AS %s WHERE %s AND (%s\n)".formatted(relation, alias, range, erasure.where());
     }
 
-    private Block blockOf(Erasure erasure, Partition partition) {
-        return coordinator.get(sql -> Block.overlapping(sql, erasure.table().id(), partition.range())).stream()
+    private Block blockOf(Erasure erasure, TimeRange range) {
+        return coordinator.get(sql -> Block.overlapping(sql, erasure.table().id(), range)).stream()
                 .findFirst()
-                .orElseThrow(() -> movedOn(erasure, partition));
+                .orElseThrow(() -> movedOn(erasure, range));
     }
 
-    private boolean hasMovedOn(Partition partition) {
-        return coordinator.get(sql -> Partitions.hasMovedOn(sql, partition));
+    private boolean hasMovedOn(List<Partition> place) {
+        return coordinator.get(sql -> Partitions.hasMovedOn(sql, place.get(0)));
     }
 
-    private static ShardlineException movedOn(Erasure erasure, Partition partition) {
-        return Kind.BUSY.error(
-                erasure.table().name() + " " + partition.range() + " changed during the erasure", "Run it again");
+    private static ShardlineException movedOn(Erasure erasure, TimeRange range) {
+        return Kind.BUSY.error(erasure.table().name() + " " + range + " changed during the erasure", "Run it again");
     }
 
     /** Names in the user's condition are looked up on our role's own search path. */

@@ -1,5 +1,6 @@
 package io.shardline.lifecycle.fork;
 
+import io.shardline.archiver.FileInfo;
 import io.shardline.archiver.store.LocalFile;
 import io.shardline.catalog.ForkLineage;
 import io.shardline.catalog.Leases.Lease;
@@ -24,12 +25,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies one partition from wherever production has it now. A partition never returns to a segment that it has left,
+ * Copies partitions from wherever production has them now. A partition never returns to a segment that it has left,
  * so if it has the same one after the copy as before, that segment and its late rows were all of its rows throughout.
  *
  * @param wanted the times whose rows are taken
@@ -44,12 +47,23 @@ record PartitionCopier(
         LongConsumer onBytes) {
     private static final RetryPolicy RETRIES = RetryPolicy.upTo(10);
 
-    /** A whole segment that no partition uses yet. */
-    record Copied(Segment segment, long rows, @Nullable Instant hotUntil) {}
+    /** A whole segment that no partition uses yet. A file comes with the partitions that it holds. */
+    record Copied(
+            Segment segment,
+            long rows,
+            List<FileInfo.Share> shares,
+            @Nullable Instant hotUntil) {}
 
-    /** Empty if the partition has expired in production meanwhile. */
-    Optional<Copied> copy(TimeRange range) {
-        return RETRIES.whileBusy(() -> attempt(range));
+    /** Copies the partitions that start within the range, less any that have expired in production meanwhile. */
+    List<Copied> copy(TimeRange range) {
+        List<Copied> copies = new ArrayList<>();
+        for (Instant from = range.start(); from.isBefore(range.end()); ) {
+            TimeRange rest = new TimeRange(from, range.end());
+            Optional<Copied> next = RETRIES.whileBusy(() -> copyFirst(rest));
+            next.ifPresent(copies::add);
+            from = next.map(copy -> copy.segment().range().end()).orElse(range.end());
+        }
+        return copies;
     }
 
     /** Removes a segment that was never attached, with its late rows. A sweep refuses a coordinator that is cut off. */
@@ -62,22 +76,26 @@ record PartitionCopier(
         } else {
             staging.shards().get(segment.onShard()).run(sql -> sql.execute("DROP TABLE IF EXISTS " + segment.name()));
         }
-        staging.faults().run("forget copy", () -> staging.coordinator().run(sql -> Segments.forget(sql, segment.id())));
+        staging.faults()
+                .run("forget copy", () -> staging.coordinator().run(sql -> Segments.forget(sql, List.of(segment))));
     }
 
-    private Optional<Copied> attempt(TimeRange range) {
+    private Optional<Copied> copyFirst(TimeRange within) {
         ManagedTable source = production.counterpartOf(table);
         try (Sql ours = staging.coordinator().borrow();
                 Sql theirs = production.coordinator().borrow()) {
             new SchemaMatch(table, source).require(ours, theirs);
         }
-        Optional<Partition> found = inProduction(range);
+        Optional<Partition> found =
+                production.partitions(table, within).stream().findFirst();
         if (found.isEmpty()) {
             return Optional.empty();
         }
         Partition partition = found.get();
-        // A file that reaches beyond the wanted times becomes a table, which the archive job exports again.
-        boolean asFile = !partition.isHot() && wanted.intersect(range).equals(range);
+        // A file that reaches beyond the wanted times becomes tables, which the archive job exports again.
+        boolean asFile = !partition.isHot()
+                && wanted.intersect(within).covers(partition.segment().range());
+        TimeRange range = asFile ? partition.segment().range() : partition.range();
         Segment segment = staging.coordinator()
                 .transaction(sql -> asFile
                         ? intendFile(sql, partition.segment())
@@ -88,7 +106,11 @@ record PartitionCopier(
             if (hasMovedOn(source, partition)) {
                 throw keepsChanging(range);
             }
-            return Optional.of(new Copied(segment, rows, partition.hotUntil()));
+            return Optional.of(new Copied(
+                    segment,
+                    rows,
+                    asFile ? production.describe(partition.segment()).info().partitions() : List.of(),
+                    partition.hotUntil()));
         } catch (ShardlineException e) {
             discard(segment);
             throw source.row().isBehind() || hasMovedOn(source, partition) ? keepsChanging(range) : e;
@@ -96,7 +118,12 @@ record PartitionCopier(
     }
 
     private long fill(Segment segment, ManagedTable source, Partition partition) {
-        RowImport rows = new RowImport(production.coordinator(), production.rows(), source, partition, table, onBytes);
+        RowImport rows = new RowImport(
+                production.coordinator(),
+                production.rows(),
+                production.rows().now(source, segment.range()),
+                table,
+                onBytes);
         long inFile = segment.isFile() ? copyFile(partition.segment(), segment) : 0;
         String from = partition.isHot() ? partition.segment().onShard() : Segment.LOCAL;
         try (Sql session = staging.shards()
@@ -161,12 +188,6 @@ record PartitionCopier(
     private String ownKey(String key) {
         String theirs = production.installation() + "/";
         return staging.installation() + "/" + (key.startsWith(theirs) ? key.substring(theirs.length()) : key);
-    }
-
-    private Optional<Partition> inProduction(TimeRange range) {
-        return production.partitions(table, range).stream()
-                .filter(partition -> partition.range().equals(range))
-                .findFirst();
     }
 
     private boolean hasMovedOn(ManagedTable source, Partition partition) {

@@ -1,5 +1,6 @@
 package io.shardline.lifecycle.fork;
 
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import io.shardline.catalog.Block;
@@ -13,6 +14,8 @@ import io.shardline.lifecycle.fork.PartitionCopier.Copied;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.policy.ShardChooser;
 import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.lifecycle.rewrite.BlockPlacer;
+import io.shardline.lifecycle.rewrite.FileShares;
 import io.shardline.lifecycle.rewrite.Throttle;
 import io.shardline.support.Threads;
 import io.shardline.table.ManagedTable;
@@ -21,7 +24,6 @@ import io.shardline.table.layout.BlockLayout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -42,7 +44,7 @@ final class TableCopier {
     private final AtomicInteger done = new AtomicInteger();
     private final AtomicReference<RuntimeException> failure = new AtomicReference<>();
 
-    private record PlannedBlock(TimeRange range, List<TimeRange> partitions) {}
+    private record PlannedBlock(TimeRange range, List<TimeRange> copies) {}
 
     TableCopier(
             ForkTarget staging,
@@ -74,14 +76,14 @@ final class TableCopier {
                 .filter(segment -> !segment.everUsed())
                 .forEach(copier::discard);
         List<PlannedBlock> blocks = plan();
-        int total = blocks.stream().mapToInt(block -> block.partitions().size()).sum();
+        int total = blocks.stream().mapToInt(block -> block.copies().size()).sum();
         ExecutorService workers = Executors.newFixedThreadPool(
                 Math.min(
                         staging.settings().archive().workers(),
                         production.settings().archive().workersPerShard()),
                 Threads.named("fork"));
-        List<List<CompletableFuture<Optional<Copied>>>> copies = blocks.stream()
-                .map(block -> block.partitions().stream()
+        List<List<CompletableFuture<List<Copied>>>> copies = blocks.stream()
+                .map(block -> block.copies().stream()
                         .map(range -> CompletableFuture.supplyAsync(() -> copy(range, total), workers))
                         .toList())
                 .toList();
@@ -102,35 +104,46 @@ final class TableCopier {
                         .map(Partition::range)
                         .collect(toSet());
         List<PlannedBlock> blocks = new ArrayList<>();
-        for (Partition partition : production.partitions(table, wanted)) {
-            TimeRange range = partition.range();
+        for (List<Partition> together :
+                Partition.runs(production.partitions(table, wanted), (one, next) -> goTogether(one, next, present))) {
+            TimeRange range = Partition.span(together);
             PlannedBlock block = new PlannedBlock(
                     policy.interval().block().around(range.start()).span(range), new ArrayList<>());
             if (!blocks.isEmpty() && blocks.get(blocks.size() - 1).range().overlaps(block.range())) {
                 PlannedBlock last = blocks.remove(blocks.size() - 1);
-                block = new PlannedBlock(last.range().span(block.range()), last.partitions());
+                block = new PlannedBlock(last.range().span(block.range()), last.copies());
             }
             blocks.add(block);
-            if (!present.contains(range)) {
-                block.partitions().add(range);
+            if (!present.contains(together.get(0).range())) {
+                block.copies().add(range);
             }
         }
         return blocks;
     }
 
-    private Optional<Copied> copy(TimeRange range, int total) {
-        AtomicReference<Copied> result = new AtomicReference<>();
+    /** The partitions of a file that is wanted whole are one copy, unless an earlier try has brought some of them. */
+    private boolean goTogether(Partition one, Partition next, Set<TimeRange> present) {
+        return !one.isHot()
+                && one.segment().id() == next.segment().id()
+                && wanted.covers(one.segment().range())
+                && present.contains(one.range()) == present.contains(next.range());
+    }
+
+    private List<Copied> copy(TimeRange range, int total) {
+        List<Copied> copied = new ArrayList<>();
         unlessFailed(() -> {
-            Optional<Copied> copied = copier.copy(range);
-            copied.ifPresent(result::set);
-            String outcome = copied.map(copy -> copy.rows() + " rows "
-                            + (copy.segment().isFile()
-                                    ? "in the archive"
-                                    : "on " + copy.segment().onShard()))
-                    .orElse("it has expired");
+            copied.addAll(copier.copy(range));
+            String outcome = copied.isEmpty()
+                    ? "it has expired"
+                    : copied.stream()
+                            .map(copy -> copy.rows() + " rows "
+                                    + (copy.segment().isFile()
+                                            ? "in the archive"
+                                            : "on " + copy.segment().onShard()))
+                            .collect(joining(", "));
             progress.stepDone(done.incrementAndGet(), total, "copy %s %s: %s".formatted(table.name(), range, outcome));
         });
-        return Optional.ofNullable(result.get());
+        return copied;
     }
 
     private void attach(TimeRange range, List<Copied> copies) {
@@ -142,9 +155,14 @@ final class TableCopier {
 
     private void attach(Sql transaction, TimeRange range, List<Copied> copies) {
         table.pin(transaction);
-        Block block = BlockLayout.ensureBlock(transaction, table, range);
-        copies.forEach(copy ->
-                Partitions.add(transaction, block, copy.segment().range(), copy.segment(), false, copy.hotUntil()));
+        Block block = new BlockPlacer(transaction, table, policy.interval()).cover(range);
+        for (Copied copy : copies) {
+            if (copy.segment().isFile()) {
+                FileShares.place(transaction, block, copy.segment(), copy.shares());
+            } else {
+                Partitions.add(transaction, block, copy.segment().range(), copy.segment(), false, copy.hotUntil());
+            }
+        }
         new BlockLayout(transaction, table, block).apply();
     }
 

@@ -8,7 +8,6 @@ import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
-import io.shardline.lifecycle.job.JobDefinition;
 import io.shardline.lifecycle.job.JobPlanner;
 import io.shardline.lifecycle.job.JobStep;
 import io.shardline.lifecycle.job.Plan;
@@ -18,6 +17,7 @@ import io.shardline.lifecycle.preparation.TablePreparer;
 import io.shardline.lifecycle.relocation.ClusterProbe;
 import io.shardline.lifecycle.relocation.RelocationPlanner;
 import io.shardline.lifecycle.relocation.RelocationScope;
+import io.shardline.lifecycle.relocation.RewritingJob;
 import io.shardline.lifecycle.relocation.SweepPlanner;
 import io.shardline.lifecycle.rewrite.RewriteTarget;
 import io.shardline.lifecycle.schema.TableNote;
@@ -38,7 +38,7 @@ public record LeaveJob(
         DurableSteps durable,
         ArchiveStore store,
         String installation)
-        implements JobDefinition {
+        implements RewritingJob {
     private static final RewriteTarget LOCAL_FOR_EVER = new RewriteTarget.Table(Segment.LOCAL, TimeRange.ALL.end());
 
     private record HandBack(String table) implements StepKey {}
@@ -66,8 +66,12 @@ public record LeaveJob(
                     table.name() + " has expired partitions whose files are still kept",
                     "Run retain first: without a retain setting to bring them back, or with delete-files-after at 0 to delete them");
         }
-        Plan plan = relocations.afterWithdrawing(
-                table, (partition, successor) -> partition.segment().isLocal(), () -> nextStage(scope, partitions));
+        Plan plan = relocations
+                .leftovers()
+                .afterWithdrawing(
+                        table,
+                        (partition, successor) -> partition.segment().isLocal(),
+                        () -> nextStage(scope, partitions));
         if (!refusals.isPublished()) {
             return plan;
         }

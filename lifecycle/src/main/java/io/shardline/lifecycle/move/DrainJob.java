@@ -5,21 +5,27 @@ import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
-import io.shardline.lifecycle.job.JobDefinition;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobPlanner;
 import io.shardline.lifecycle.job.Plan;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.lifecycle.preparation.TablePreparer;
 import io.shardline.lifecycle.relocation.ClusterProbe;
+import io.shardline.lifecycle.relocation.RelocationPlanner;
 import io.shardline.lifecycle.relocation.RelocationScope;
+import io.shardline.lifecycle.relocation.RewritingJob;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 
 /** Marks a shard as drained, so that it gets no new partitions, and moves its hot partitions to the others. */
 public record DrainJob(
         Database coordinator, LiveSettings live, TablePreparer tables, ClusterProbe probe, HotPartitionMover mover)
-        implements JobDefinition {
+        implements RewritingJob {
+    @Override
+    public RelocationPlanner relocations() {
+        return mover.relocations();
+    }
+
     @Override
     public Job job() {
         return Job.DRAIN;

@@ -5,20 +5,26 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
-import io.shardline.lifecycle.job.JobDefinition;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobPlanner;
 import io.shardline.lifecycle.job.Plan;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.lifecycle.preparation.TablePreparer;
 import io.shardline.lifecycle.relocation.ClusterProbe;
+import io.shardline.lifecycle.relocation.RelocationPlanner;
 import io.shardline.lifecycle.relocation.RelocationScope;
+import io.shardline.lifecycle.relocation.RewritingJob;
 import io.shardline.lifecycle.rewrite.RewriteTarget;
 import io.shardline.table.ManagedTable;
 
 /** Moves hot partitions to a shard, and puts that shard back in use if it was drained. */
 public record MoveJob(Database coordinator, TablePreparer tables, ClusterProbe probe, HotPartitionMover mover)
-        implements JobDefinition {
+        implements RewritingJob {
+    @Override
+    public RelocationPlanner relocations() {
+        return mover.relocations();
+    }
+
     @Override
     public Job job() {
         return Job.MOVE;

@@ -25,6 +25,7 @@ import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.erase.EraseJob;
 import io.shardline.lifecycle.erase.RowEraser;
+import io.shardline.lifecycle.erase.StrayEraser;
 import io.shardline.lifecycle.hold.HoldJob;
 import io.shardline.lifecycle.hold.ReleaseJob;
 import io.shardline.lifecycle.job.JobAdmission;
@@ -43,7 +44,9 @@ import io.shardline.lifecycle.recover.FileRecoverer;
 import io.shardline.lifecycle.recover.RecoverJob;
 import io.shardline.lifecycle.recover.SupersededFiles;
 import io.shardline.lifecycle.relocation.ClusterProbe;
+import io.shardline.lifecycle.relocation.LeftoverRewrites;
 import io.shardline.lifecycle.relocation.RelocationPlanner;
+import io.shardline.lifecycle.relocation.RewriteGrouper;
 import io.shardline.lifecycle.relocation.SweepPlanner;
 import io.shardline.lifecycle.restore.RestoreJob;
 import io.shardline.lifecycle.retain.BlockRemover;
@@ -53,6 +56,7 @@ import io.shardline.lifecycle.rewrite.BlockChanger;
 import io.shardline.lifecycle.rewrite.BlockSwapper;
 import io.shardline.lifecycle.rewrite.FileExport;
 import io.shardline.lifecycle.rewrite.GatewayProbe;
+import io.shardline.lifecycle.rewrite.HotTableReader;
 import io.shardline.lifecycle.rewrite.OldSnapshots;
 import io.shardline.lifecycle.rewrite.PartitionCreator;
 import io.shardline.lifecycle.rewrite.PartitionFileWriter;
@@ -63,6 +67,7 @@ import io.shardline.lifecycle.rewrite.SegmentSweeper;
 import io.shardline.lifecycle.rewrite.ShardTableLoader;
 import io.shardline.lifecycle.rewrite.SuccessorBuilder;
 import io.shardline.lifecycle.rewrite.SuccessorRecorder;
+import io.shardline.lifecycle.rewrite.SwapProofs;
 import io.shardline.lifecycle.rewrite.Throttle;
 import io.shardline.lifecycle.schema.ConstraintValidator;
 import io.shardline.lifecycle.schema.GuardRepair;
@@ -70,6 +75,7 @@ import io.shardline.lifecycle.schema.SchemaChanger;
 import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.lifecycle.schema.ShapeDistributor;
 import io.shardline.lifecycle.schema.TableNoteWriter;
+import io.shardline.lifecycle.stray.StrayFiles;
 import io.shardline.lifecycle.verify.VerifyJob;
 import io.shardline.support.FaultPoints;
 import io.shardline.table.archive.ArchiveReader;
@@ -165,8 +171,8 @@ public final class NodeWiring implements AutoCloseable {
         BlockChanger blocks = new BlockChanger(coordinator, durable, settings.lockTimeout(), settings.maxLockTimeout());
         BlockSwapper swapper = new BlockSwapper(
                 coordinator,
-                shards,
                 blocks,
+                new SwapProofs(coordinator, shards),
                 new OldSnapshots(coordinator, shards),
                 new GatewayProbe(coordinator),
                 settings.archive());
@@ -175,17 +181,21 @@ public final class NodeWiring implements AutoCloseable {
         ClusterProbe probe = new ClusterProbe(coordinator, shards, live, gatewayCheck);
         RelocationPlanner relocations = new RelocationPlanner(
                 coordinator,
+                new RewriteGrouper(
+                        coordinator, shards, locks, settings.archive().fileBytes()),
                 successorBuilder(rows, staging, sweeper),
                 swapper,
+                new LeftoverRewrites(coordinator, sweeper),
                 settings.node().near());
         SweepPlanner sweeps = new SweepPlanner(coordinator, sweeper);
         HotPartitionMover mover = new HotPartitionMover(coordinator, relocations, sweeps);
         RowEraser eraser = new RowEraser(coordinator, durable, relocations, swapper, staging);
         Duration fileGrace = settings.archive().deleteFilesAfter();
-        PartitionExpirer expirer = new PartitionExpirer(coordinator, locks, durable, blocks, swapper, fileGrace);
-        FileFinder finder = new FileFinder(coordinator, store, installation);
-        FileRecoverer recoverer = new FileRecoverer(coordinator, shards, store, archive, leases, locks, blocks);
-        SupersededFiles superseded = new SupersededFiles(coordinator, archive, fileGrace);
+        PartitionExpirer expirer = new PartitionExpirer(coordinator, locks, durable, blocks, swapper);
+        StrayFiles strays = new StrayFiles(coordinator, store, archive, durable, installation);
+        FileFinder finder = new FileFinder(store, strays, installation);
+        FileRecoverer recoverer = new FileRecoverer(coordinator, shards, store, archive, leases, locks, blocks, strays);
+        SupersededFiles superseded = new SupersededFiles(coordinator, strays, fileGrace);
         PrecreateJob precreate = new PrecreateJob(coordinator, tables, probe, creator, relocations);
 
         return new JobRegistry(List.of(
@@ -211,9 +221,16 @@ public final class NodeWiring implements AutoCloseable {
                 new RestoreJob(coordinator, tables, probe, relocations),
                 new MoveJob(coordinator, tables, probe, mover),
                 new DrainJob(coordinator, live, tables, probe, mover),
-                new EraseJob(coordinator, tables, probe, eraser, sweeps, caches),
+                new EraseJob(
+                        coordinator,
+                        tables,
+                        probe,
+                        eraser,
+                        new StrayEraser(store, strays, staging, durable),
+                        sweeps,
+                        caches),
                 new AdoptJob(coordinator, tables, new Adopter(coordinator, durable, clock), durable, precreate),
-                new VerifyJob(coordinator, tables, archive),
+                new VerifyJob(coordinator, tables, archive, strays),
                 new RecoverJob(coordinator, tables, probe, finder, recoverer, superseded),
                 new AnalyzeJob(tables, statistics),
                 new HoldJob(coordinator, tables),
@@ -251,12 +268,15 @@ public final class NodeWiring implements AutoCloseable {
     }
 
     private SuccessorBuilder successorBuilder(RowCopier rows, RowStaging staging, SegmentSweeper sweeper) {
-        PartitionFileWriter writer =
-                new PartitionFileWriter(coordinator, shards, staging, installation, settings.lockTimeout());
+        PartitionFileWriter writer = new PartitionFileWriter(
+                coordinator,
+                archive,
+                new HotTableReader(coordinator, shards, installation, settings.lockTimeout()),
+                staging);
         return new SuccessorBuilder(
                 leases,
                 settings.archive().workersPerShard(),
-                new SuccessorRecorder(coordinator, durable, registrar, sweeper),
+                new SuccessorRecorder(coordinator, durable, registrar, sweeper, archive),
                 new ShardTableLoader(shards, rows, durable),
                 new FileExport(writer, store, archive, identity, durable),
                 new Throttle(settings.archive().bytesPerSecond()));

@@ -127,7 +127,7 @@ public record PartitionPlanner(TablePolicy policy, Instant now) {
     }
 
     /**
-     * Whether a hot partition is due. Slices of one table go together.
+     * Whether a hot partition is due.
      *
      * @param insist archive also what a restore asked to keep hot
      */
@@ -135,7 +135,7 @@ public record PartitionPlanner(TablePolicy policy, Instant now) {
         Instant cutoff = Collections.max(List.of(now.minus(policy.archiveAfter()), retainedFrom()));
         return partition.isHot()
                 && block.range().endedBy(now)
-                && partition.segment().range().endedBy(cutoff)
+                && partition.range().endedBy(cutoff)
                 && (insist
                         || partition.hotUntil() == null
                         || !partition.hotUntil().isAfter(now));
@@ -144,7 +144,7 @@ public record PartitionPlanner(TablePolicy policy, Instant now) {
     /** When a hot partition is old enough to be archived. */
     public Instant dueAt(Partition partition, Block block) {
         return Collections.max(
-                List.of(block.range().end(), partition.segment().range().end().plus(policy.archiveAfter())));
+                List.of(block.range().end(), partition.range().end().plus(policy.archiveAfter())));
     }
 
     /** Rows before this time may go. It moves a block at a time, so that most blocks leave whole. */

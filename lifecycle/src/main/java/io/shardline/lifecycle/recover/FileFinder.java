@@ -2,25 +2,21 @@ package io.shardline.lifecycle.recover;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import io.shardline.archiver.FileInfo;
-import io.shardline.archiver.Verifier;
-import io.shardline.archiver.store.LocalFile;
-import io.shardline.catalog.Segment;
-import io.shardline.catalog.Segments;
-import io.shardline.catalog.sql.Database;
+import io.shardline.catalog.TimeRange;
 import io.shardline.lifecycle.schema.TableNote;
+import io.shardline.lifecycle.stray.StrayFile;
+import io.shardline.lifecycle.stray.StrayFiles;
 import io.shardline.support.Json;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveStore;
+import io.shardline.table.archive.FileKeys;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -29,24 +25,18 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Searches the store for a table's files that the catalog does not know. It only reads. */
-public record FileFinder(Database coordinator, ArchiveStore store, String installation) {
+public record FileFinder(ArchiveStore store, StrayFiles strays, String installation) {
     /** {@code source} names the folder, where several could be meant. The table is null if it is not enrolled. */
     FoundFiles find(String name, @Nullable ManagedTable table, @Nullable String source) {
-        // Other jobs may delete or add files during the listing, so the catalog is asked before and after it.
-        Set<String> known = new HashSet<>(knownNames(table));
-        List<String> keys = store.use(files -> files.list(""));
-        known.addAll(knownNames(table));
-        Map<String, TableNote> notes = notesByFolder(keys);
+        Map<String, TableNote> notes = notesByFolder(store.use(files -> files.list("")));
         String folder = choose(name, table, source, notes);
-        List<FoundFiles.Found> files = new ArrayList<>();
+        List<StrayFile> files = new ArrayList<>();
         Map<String, String> unreadable = new TreeMap<>();
-        for (String key : keys) {
-            if (!isFileIn(folder, key) || known.contains(key)) {
-                continue;
-            }
-            try (LocalFile local = store.use(stored -> stored.open(key))) {
-                files.add(new FoundFiles.Found(
-                        key, Files.size(local.path()), Verifier.crc(local.path()), FileInfo.read(local.path())));
+        for (String key : strays.unknown(table, folder + "/")) {
+            try {
+                if (FileKeys.isFileIn(folder, key)) {
+                    files.add(StrayFile.read(store, key));
+                }
             } catch (IOException e) {
                 unreadable.put(key, String.valueOf(e.getMessage()));
             }
@@ -64,35 +54,36 @@ public record FileFinder(Database coordinator, ArchiveStore store, String instal
                 store.read(key).ifPresent(json -> notes.put(folder, Json.read(json, TableNote.class)));
             }
         }
-        notes.keySet().removeIf(folder -> keys.stream().noneMatch(key -> isFileIn(folder, key)));
+        notes.keySet().removeIf(folder -> keys.stream().noneMatch(key -> FileKeys.isFileIn(folder, key)));
         return notes;
     }
 
-    /** A range with an unreadable file gets none, because an older file must not stand in for a damaged one. */
-    private static List<FoundFiles.Found> newest(List<FoundFiles.Found> files, Set<String> unreadable) {
-        Set<String> doubtful =
-                unreadable.stream().map(FileFinder::withoutRandomPart).collect(toSet());
-        List<FoundFiles.Found> latestFirst = files.stream()
-                .filter(file -> !doubtful.contains(withoutRandomPart(file.key())))
-                .sorted(Comparator.comparingLong(file -> -file.info().segmentId()))
+    /**
+     * This goes by partitions, because a merge or a split that was cut short leaves newer files for only a part of an
+     * older one. A range with an unreadable file gets none, because an older file must not stand in for a damaged one.
+     */
+    private static List<FoundFiles.Piece> newest(List<StrayFile> files, Set<String> unreadable) {
+        List<TimeRange> doubtful = unreadable.stream()
+                .flatMap(key -> FileKeys.rangeOf(key).stream())
                 .toList();
-        NavigableMap<Instant, FoundFiles.Found> newest = new TreeMap<>();
-        for (FoundFiles.Found file : latestFirst) {
-            Map.Entry<Instant, FoundFiles.Found> before =
-                    newest.lowerEntry(file.range().end());
-            if (before == null || !before.getValue().range().overlaps(file.range())) {
-                newest.put(file.range().start(), file);
+        // A part of a file has the id of the whole, and is newer than it.
+        List<StrayFile> latestFirst = files.stream()
+                .sorted(Comparator.comparingLong(
+                                (StrayFile file) -> -file.info().segmentId())
+                        .thenComparingLong(file -> file.info().rows()))
+                .toList();
+        NavigableMap<Instant, FoundFiles.Piece> newest = new TreeMap<>();
+        for (StrayFile file : latestFirst) {
+            for (FileInfo.Share share : file.info().partitions()) {
+                TimeRange range = new TimeRange(share.from(), share.to());
+                Map.Entry<Instant, FoundFiles.Piece> before = newest.lowerEntry(range.end());
+                if ((before == null || !before.getValue().range().overlaps(range))
+                        && doubtful.stream().noneMatch(range::overlaps)) {
+                    newest.put(range.start(), new FoundFiles.Piece(file, range));
+                }
             }
         }
         return List.copyOf(newest.values());
-    }
-
-    private List<String> knownNames(@Nullable ManagedTable table) {
-        return table == null
-                ? List.of()
-                : coordinator.get(sql -> Segments.all(sql, table.id())).stream()
-                        .map(Segment::name)
-                        .toList();
     }
 
     private String choose(
@@ -118,13 +109,5 @@ public record FileFinder(Database coordinator, ArchiveStore store, String instal
                                             .collect(joining(", ")));
         }
         return matching.get(0);
-    }
-
-    private static boolean isFileIn(String folder, String key) {
-        return key.startsWith(folder + "/") && key.endsWith(".parquet");
-    }
-
-    private static String withoutRandomPart(String key) {
-        return key.substring(0, key.lastIndexOf('_') + 1);
     }
 }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 
 import io.shardline.archiver.ColumnSpec;
 import io.shardline.catalog.Block;
+import io.shardline.catalog.DropConditions;
 import io.shardline.catalog.LeaseTakenException;
 import io.shardline.catalog.Leases;
 import io.shardline.catalog.Leases.Lease;
@@ -19,9 +20,12 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.policy.PartitionPlanner;
 import io.shardline.lifecycle.rewrite.BlockChanger;
+import io.shardline.lifecycle.rewrite.FileShares;
 import io.shardline.lifecycle.rewrite.PartitionCreator;
 import io.shardline.lifecycle.schema.TableNote;
 import io.shardline.lifecycle.schema.TypeWidening;
+import io.shardline.lifecycle.stray.StrayFile;
+import io.shardline.lifecycle.stray.StrayFiles;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
@@ -32,12 +36,18 @@ import io.shardline.table.archive.ArchivedFile;
 import io.shardline.table.shard.ShardTables;
 import io.shardline.table.shard.Shards;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 
-/** Makes a found file a partition of its table. */
+/** Gives a table the partitions of a found file. */
 public record FileRecoverer(
         Database coordinator,
         Shards shards,
@@ -45,17 +55,50 @@ public record FileRecoverer(
         ArchiveReader archive,
         Leases leases,
         TableLocks locks,
-        BlockChanger blocks) {
+        BlockChanger blocks,
+        StrayFiles strays) {
 
-    /** Whether nothing covers the file's range, or the catalog was rewound and names a table or file that is gone. */
-    boolean isNeeded(ManagedTable table, FoundFiles.Found file) {
-        List<Partition> there = coordinator.get(sql -> Partitions.overlapping(sql, table.id(), file.range()));
-        if (there.size() != 1
-                || !there.get(0).range().equals(file.range())
-                || there.get(0).state() == Partition.State.EXPIRED) {
-            return there.isEmpty();
+    /**
+     * The partitions that nothing covers, or for which a catalog that was rewound names a table or file that is gone.
+     * Neighbours are joined where they come from one file and go into one block.
+     */
+    List<FoundFiles.Piece> needed(ManagedTable table, List<FoundFiles.Piece> partitions) {
+        NavigableMap<Instant, Partition> present = new TreeMap<>();
+        coordinator
+                .get(sql -> Partitions.overlapping(sql, table.id(), TimeRange.ALL))
+                .forEach(partition -> present.put(partition.range().start(), partition));
+        Map<Segment, Boolean> existing = new HashMap<>();
+        List<FoundFiles.Piece> pieces = new ArrayList<>();
+        long lastBlock = 0;
+        for (FoundFiles.Piece next : partitions) {
+            Optional<Partition> there = Optional.ofNullable(
+                            present.lowerEntry(next.range().end()))
+                    .map(Map.Entry::getValue)
+                    .filter(partition -> partition.range().overlaps(next.range()));
+            if (there.isPresent() && !isLost(there.get(), next.range(), existing)) {
+                continue;
+            }
+            long block = there.map(Partition::blockId).orElse(0L);
+            FoundFiles.Piece last = pieces.isEmpty() ? null : pieces.get(pieces.size() - 1);
+            if (last != null
+                    && block == lastBlock
+                    && last.file().equals(next.file())
+                    && last.range().end().equals(next.range().start())) {
+                pieces.set(
+                        pieces.size() - 1,
+                        new FoundFiles.Piece(last.file(), last.range().span(next.range())));
+            } else {
+                pieces.add(next);
+            }
+            lastBlock = block;
         }
-        return !exists(there.get(0).segment());
+        return pieces;
+    }
+
+    private boolean isLost(Partition partition, TimeRange found, Map<Segment, Boolean> existing) {
+        return partition.range().equals(found)
+                && partition.state() != Partition.State.EXPIRED
+                && !existing.computeIfAbsent(partition.segment(), this::exists);
     }
 
     private boolean exists(Segment segment) {
@@ -106,18 +149,31 @@ public record FileRecoverer(
                 missing);
     }
 
-    void recover(ManagedTable table, PartitionPlanner planner, TableNote note, FoundFiles.Found file, int retries) {
-        List<Integer> ids = columnIds(table, note, file);
-        archive.verify(new ArchivedFile(0, file.key(), file.bytes(), file.crc(), file.info(), ids));
-        Block block = locks.briefly(coordinator, sql -> PartitionCreator.blockFor(sql, table, planner, file.range()));
+    /** A file is in the catalog whole or not at all, so a part of one is first copied to a file of its own. */
+    long recover(ManagedTable table, PartitionPlanner planner, TableNote note, FoundFiles.Piece piece, int retries) {
+        List<Integer> ids = columnIds(table, note, piece.file());
+        Block block = locks.briefly(coordinator, sql -> PartitionCreator.blockFor(sql, table, planner, piece.range()));
         try (Lease lease = LeaseTakenException.orElse(leases.take("recovery of " + table.id()))) {
+            StrayFile file = wholeFileOf(table, piece, ids);
             Consumer<Sql> catalog = sql -> place(sql, table, block, file, register(sql, table, file, ids, lease));
             blocks.change(table, block, retries, catalog, sql -> {});
+            return file.info().rows();
         }
     }
 
+    private StrayFile wholeFileOf(ManagedTable table, FoundFiles.Piece piece, List<Integer> ids) {
+        StrayFile file = piece.file();
+        if (piece.range().equals(file.range())) {
+            archive.verify(new ArchivedFile(0, file.key(), file.bytes(), file.crc(), file.info(), ids));
+            return file;
+        }
+        int keyId =
+                file.info().columns().get(ids.indexOf(table.shape().keyId())).id();
+        return strays.copyPart(table, file, keyId, piece.range(), new BitSet());
+    }
+
     /** The table's id for each column of the file. A dropped column gets an id that no column has. */
-    private static List<Integer> columnIds(ManagedTable table, TableNote note, FoundFiles.Found file) {
+    private static List<Integer> columnIds(ManagedTable table, TableNote note, StrayFile file) {
         int lastNoted = note.columns().stream().mapToInt(ColumnSpec::id).max().orElse(0);
         return file.info().columns().stream()
                 .map(stored -> note.columns().stream()
@@ -132,7 +188,7 @@ public record FileRecoverer(
     }
 
     private static Segment register(
-            Sql transaction, ManagedTable table, FoundFiles.Found file, List<Integer> ids, Lease lease) {
+            Sql transaction, ManagedTable table, StrayFile file, List<Integer> ids, Lease lease) {
         lease.fence(transaction);
         Segment segment = Segments.intend(
                 transaction, table.row(), file.range(), SegmentPlace.STORE, file.key(), lease.token(), Duration.ZERO);
@@ -141,23 +197,23 @@ public record FileRecoverer(
         return segment;
     }
 
-    private void place(Sql transaction, ManagedTable table, Block block, FoundFiles.Found file, Segment segment) {
+    private void place(Sql transaction, ManagedTable table, Block block, StrayFile file, Segment segment) {
         List<Partition> there = Partitions.overlapping(transaction, table.id(), file.range());
-        if (there.isEmpty()) {
-            Partitions.add(transaction, block, file.range(), segment, false, null);
-            return;
+        List<TimeRange> shares = file.info().partitions().stream()
+                .map(share -> new TimeRange(share.from(), share.to()))
+                .toList();
+        Map<Segment, Boolean> existing = new HashMap<>();
+        if (!there.stream()
+                .allMatch(present -> shares.contains(present.range()) && isLost(present, present.range(), existing))) {
+            throw Kind.BUSY.error("Another run has just recovered " + file.range(), "Try again");
         }
-        Partition present = there.get(0);
-        if (present.segment().name().equals(file.key())) {
-            throw Kind.BUSY.error("Another run has just recovered " + file.key(), "Try again");
-        }
-        if (!isNeeded(table, file) || hasLateRows(transaction, table, file.range())) {
+        if (!there.isEmpty() && hasLateRows(transaction, table, file.range())) {
             throw Kind.REFUSED.error(
                     "The range has rows that the file may or may not hold",
                     "Compare " + table.lateTable() + " with the file, and delete from it what the file has");
         }
-        Partitions.promote(transaction, present.id(), segment);
-        Segments.retire(transaction, present.segment().id(), Duration.ZERO);
+        FileShares.place(transaction, block, segment, file.info().partitions());
+        Segments.retire(transaction, List.copyOf(existing.keySet()), Duration.ZERO, DropConditions.NONE);
     }
 
     private static boolean hasLateRows(Sql sql, ManagedTable table, TimeRange range) {

@@ -1,5 +1,6 @@
 package io.shardline.lifecycle.recover;
 
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
@@ -33,7 +34,7 @@ public record RecoverJob(
 
     private record ReportUnreadable(String key) implements StepKey {}
 
-    private record Recover(int tableId, String key) implements StepKey {}
+    private record Recover(int tableId, TimeRange range) implements StepKey {}
 
     @Override
     public Job job() {
@@ -68,16 +69,18 @@ public record RecoverJob(
             FoundFiles found = filesOf(name, null);
             return Plan.of(reportUnreadable(found))
                     .followedBy(found.newest().stream()
-                            .map(file -> nameOf(name, file))
+                            .map(piece -> piece.file().key())
+                            .distinct()
+                            .map(key -> "recover " + name + " from " + key)
                             .toList());
         }
 
         private Plan plan(ManagedTable table, TablePolicy policy) {
             FoundFiles found = filesOf(table.name(), table);
             List<JobStep> steps = new ArrayList<>(reportUnreadable(found));
-            found.newest().stream()
-                    .filter(file -> recoverer.isNeeded(table, file))
-                    .forEach(file -> steps.add(recover(table, policy, found.note(), file)));
+            recoverer
+                    .needed(table, found.newest())
+                    .forEach(piece -> steps.add(recover(table, policy, found.note(), piece)));
             // Which files are superseded is known only once the newest are in the catalog.
             return run.settled().containsAll(steps) ? superseded.plan(table, found, run.summary()) : Plan.of(steps);
         }
@@ -87,13 +90,14 @@ public record RecoverJob(
             return foundByTable.computeIfAbsent(name, key -> finder.find(name, table, source));
         }
 
-        private JobStep recover(ManagedTable table, TablePolicy policy, TableNote note, FoundFiles.Found file) {
-            return JobStep.onceWithRetries(new Recover(table.id(), file.key()), nameOf(table.name(), file), retries -> {
-                ManagedTable withDefaults = recoverer.takeDefaults(table.id(), note);
-                cluster.requireGateway();
-                recoverer.recover(withDefaults, run.partitionPlanner(policy), note, file, retries);
-                run.summary().count("rows recovered", file.info().rows());
-            });
+        private JobStep recover(ManagedTable table, TablePolicy policy, TableNote note, FoundFiles.Piece piece) {
+            return JobStep.onceWithRetries(
+                    new Recover(table.id(), piece.range()), nameOf(table.name(), piece), retries -> {
+                        ManagedTable withDefaults = recoverer.takeDefaults(table.id(), note);
+                        cluster.requireGateway();
+                        long rows = recoverer.recover(withDefaults, run.partitionPlanner(policy), note, piece, retries);
+                        run.summary().count("rows recovered", rows);
+                    });
         }
     }
 
@@ -108,7 +112,8 @@ public record RecoverJob(
         return checks;
     }
 
-    private static String nameOf(String table, FoundFiles.Found file) {
-        return "recover %s %s from %s".formatted(table, file.range(), file.key());
+    private static String nameOf(String table, FoundFiles.Piece piece) {
+        return "recover %s %s from %s"
+                .formatted(table, piece.range(), piece.file().key());
     }
 }

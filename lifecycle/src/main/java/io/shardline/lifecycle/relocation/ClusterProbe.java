@@ -12,7 +12,9 @@ import io.shardline.lifecycle.rewrite.RewriteTarget;
 import io.shardline.table.shard.Shards;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +33,19 @@ public record ClusterProbe(Database coordinator, Shards shards, LiveSettings liv
         private @Nullable Map<String, String> down;
         private boolean gatewayChecked;
 
+        private final Map<String, ShardChooser> choosers = new ConcurrentHashMap<>();
+        private final Set<Long> written = ConcurrentHashMap.newKeySet();
+
         private View() {}
+
+        /** Remembers partitions whose copy went stale, because one of them was written to. */
+        void noteWritten(List<Partition> partitions) {
+            partitions.forEach(partition -> written.add(partition.id()));
+        }
+
+        boolean wasWrittenTo(Partition partition) {
+            return written.contains(partition.id());
+        }
 
         /** The shards that take no writes, each with the reason. */
         public synchronized Map<String, String> down() {
@@ -69,6 +83,11 @@ public record ClusterProbe(Database coordinator, Shards shards, LiveSettings liv
                     ? coordinator.get(Segments::bytesByShard)
                     : Map.of();
             return new ShardChooser(policy, live.shards(), excluded, bytes);
+        }
+
+        /** The run's first chooser for the table, so that a partition's shard does not change as the shards fill. */
+        public ShardChooser steadyChooser(TablePolicy policy) {
+            return choosers.computeIfAbsent(policy.name(), name -> chooser(policy));
         }
 
         /** A table for a hot partition on another shard than its present one. */

@@ -1,21 +1,26 @@
 package io.shardline.lifecycle.relocation;
 
-import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Rewrites;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.job.JobStep;
 import io.shardline.lifecycle.job.Plan;
 import io.shardline.lifecycle.job.StepKey;
+import io.shardline.lifecycle.policy.FilePacking;
 import io.shardline.lifecycle.rewrite.SegmentSweeper;
 import io.shardline.table.ManagedTable;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Plans the removal of the files and tables that were replaced or abandoned. */
 public record SweepPlanner(Database coordinator, SegmentSweeper sweeper) {
-    private record Sweep(long segmentId) implements StepKey {}
+    /** Tables are dropped in one transaction, which holds a few locks for each. */
+    private static final int MOST_AT_ONCE = 48;
+
+    private record Sweep(List<Long> segmentIds) implements StepKey {}
 
     /** The plan, followed by the sweeps whose grace has passed. */
     public Plan appendTo(Plan.Steps plan, RelocationScope scope) {
@@ -31,22 +36,26 @@ public record SweepPlanner(Database coordinator, SegmentSweeper sweeper) {
     private Plan afterAbandoning(ManagedTable table, Supplier<Plan> rest) {
         return Plan.after(
                 "let go of the abandoned copies of " + table.name(),
-                () -> coordinator.run(sql -> Partitions.dropAbandonedSuccessors(sql, table.id())),
+                () -> coordinator.run(sql -> Rewrites.withdrawAbandoned(sql, table.id())),
                 rest);
     }
 
     private List<JobStep> steps(RelocationScope scope, boolean early) {
         return coordinator.get(sql -> Segments.unused(sql, scope.table().id(), early)).stream()
-                .map(segment -> sweep(scope, segment))
+                .flatMap(group -> FilePacking.groups(group, segment -> 0, 1, MOST_AT_ONCE).stream())
+                .map(segments -> sweep(scope, segments))
                 .toList();
     }
 
-    private JobStep sweep(RelocationScope scope, Segment segment) {
-        String name =
-                segment.isFile() ? "delete " + segment.name() : "drop " + segment.name() + " on " + segment.onShard();
-        return JobStep.once(new Sweep(segment.id()), name, () -> {
-            scope.cluster().requireUp(segment);
-            sweeper.remove(scope.table(), segment);
-        });
+    private JobStep sweep(RelocationScope scope, List<Segment> segments) {
+        Segment first = segments.get(0);
+        String what = first.name() + (segments.size() == 1 ? "" : " and " + (segments.size() - 1) + " more");
+        String name = first.isFile() ? "delete " + what : "drop " + what + " on " + first.onShard();
+        return new JobStep(
+                new Sweep(segments.stream().map(Segment::id).toList()), name, JobStep.Mode.PARALLEL, retries -> {
+                    scope.cluster().requireUp(first);
+                    sweeper.remove(scope.table(), segments);
+                    return Optional.of(name);
+                });
     }
 }

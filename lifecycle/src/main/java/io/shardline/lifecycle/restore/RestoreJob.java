@@ -6,33 +6,30 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
-import io.shardline.lifecycle.job.JobDefinition;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobPlanner;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobStep;
 import io.shardline.lifecycle.job.Plan;
-import io.shardline.lifecycle.policy.ShardChooser;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.lifecycle.preparation.TablePreparer;
 import io.shardline.lifecycle.relocation.ClusterProbe;
 import io.shardline.lifecycle.relocation.NothingDue;
 import io.shardline.lifecycle.relocation.RelocationPlanner;
 import io.shardline.lifecycle.relocation.RelocationScope;
+import io.shardline.lifecycle.relocation.RewritingJob;
 import io.shardline.lifecycle.rewrite.RewriteTarget;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.UnsupportedFeatures;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
 /** Brings archived partitions back to rows, and keeps them hot for a while. */
 public record RestoreJob(Database coordinator, TablePreparer tables, ClusterProbe probe, RelocationPlanner relocations)
-        implements JobDefinition {
+        implements RewritingJob {
     private static final Duration DEFAULT_HOLD = Duration.ofDays(1);
 
     @Override
@@ -55,9 +52,6 @@ public record RestoreJob(Database coordinator, TablePreparer tables, ClusterProb
         private final JobRequest request;
         private final ClusterProbe.View cluster = probe.newView();
 
-        /** Each table keeps its first chooser, so that a partition's shard does not change as the shards fill. */
-        private final Map<Integer, ShardChooser> chooserByTable = new HashMap<>();
-
         Planner(JobContext run) {
             this.run = run;
             this.request = run.request();
@@ -77,7 +71,7 @@ public record RestoreJob(Database coordinator, TablePreparer tables, ClusterProb
                     .plus(request.option(JobOption.HOLD).map(Duration::parse).orElse(DEFAULT_HOLD));
             return Plan.after(
                     "keep " + table.name() + " " + request.range() + " hot until " + hotUntil,
-                    () -> coordinator.run(sql -> Partitions.keepHot(sql, table.id(), request.range(), hotUntil)),
+                    () -> coordinator.atomically(sql -> Partitions.keepHot(sql, table.id(), request.range(), hotUntil)),
                     () -> copies(scope, partition -> new RewriteTarget.Table(shardFor.apply(partition), hotUntil)));
         }
 
@@ -99,11 +93,8 @@ public record RestoreJob(Database coordinator, TablePreparer tables, ClusterProb
                 return partition -> Segment.LOCAL;
             }
             refusals.requireNone();
-            return partition -> asked.orElseGet(() -> chooser(scope).shardFor(partition.range()));
-        }
-
-        private ShardChooser chooser(RelocationScope scope) {
-            return chooserByTable.computeIfAbsent(scope.table().id(), id -> cluster.chooser(scope.policy()));
+            return partition ->
+                    asked.orElseGet(() -> cluster.steadyChooser(scope.policy()).shardFor(partition.range()));
         }
     }
 

@@ -1,13 +1,14 @@
 package io.shardline.lifecycle.retain;
 
-import static java.util.Objects.requireNonNull;
-
 import io.shardline.catalog.Block;
+import io.shardline.catalog.DropConditions;
 import io.shardline.catalog.Hold;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Rewrites;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
@@ -15,15 +16,17 @@ import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.policy.PartitionPlanner;
 import io.shardline.lifecycle.rewrite.BlockChanger;
 import io.shardline.lifecycle.rewrite.BlockSwapper;
-import io.shardline.lifecycle.rewrite.LateRows;
 import io.shardline.lifecycle.rewrite.PartitionCreator;
+import io.shardline.lifecycle.rewrite.StagedRewrite;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.LateTable;
 import io.shardline.table.layout.BlockLayout;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /** Takes partitions out of a table, brings them back, and at last lets their files go. */
 public final class PartitionExpirer {
@@ -32,21 +35,14 @@ public final class PartitionExpirer {
     private final DurableSteps steps;
     private final BlockChanger blocks;
     private final BlockSwapper swapper;
-    private final Duration deleteFilesAfter;
 
     public PartitionExpirer(
-            Database coordinator,
-            TableLocks locks,
-            DurableSteps steps,
-            BlockChanger blocks,
-            BlockSwapper swapper,
-            Duration deleteFilesAfter) {
+            Database coordinator, TableLocks locks, DurableSteps steps, BlockChanger blocks, BlockSwapper swapper) {
         this.coordinator = coordinator;
         this.locks = locks;
         this.steps = steps;
         this.blocks = blocks;
         this.swapper = swapper;
-        this.deleteFilesAfter = deleteFilesAfter;
     }
 
     /** Takes partitions out of their block, or marks the whole block as leaving, to be detached next. */
@@ -78,87 +74,98 @@ public final class PartitionExpirer {
                 .filter(now -> now.whole() == planned.whole())
                 .orElseThrow(() -> Kind.BUSY.error(
                         "The block " + block.range() + " of " + table.name() + " has changed", "Try again"));
-        expiry.partitions().forEach(partition -> Partitions.expire(transaction, partition.id()));
+        Partitions.expire(transaction, expiry.partitions());
     }
 
     /**
      * Expires the block's hot partitions that have a staged file, in the swap that puts the file in place. So they are
      * never a foreign table. Returns how many there were.
      */
-    public int expireExported(ManagedTable table, PartitionPlanner planner, Block block, int starved) {
-        BlockSwapper.Outcome outcome = swapper.promote(table, block, starved, (sql, swapped) -> {
-            if (swapped.isHot() && requireNonNull(swapped.successor()).isFile()) {
-                expireSwapped(sql, table, planner, block, swapped);
-            }
-        });
-        return outcome.swapped().size();
+    public int expireExported(
+            ManagedTable table, PartitionPlanner planner, Block block, int starved, Predicate<StagedRewrite> wanted) {
+        return swapper.promote(
+                        table,
+                        block,
+                        starved,
+                        wanted,
+                        (sql, swapped) -> expireSwapped(sql, table, planner, block, swapped))
+                .swapped()
+                .size();
     }
 
     private static void expireSwapped(
-            Sql transaction, ManagedTable table, PartitionPlanner planner, Block block, Partition partition) {
-        if (!planner.isPastRetention(partition, Hold.of(transaction, table.id()))) {
+            Sql transaction, ManagedTable table, PartitionPlanner planner, Block block, StagedRewrite swapped) {
+        List<Partition> partitions = Partitions.within(transaction, table.id(), swapped.range());
+        if (!areAllPastRetention(transaction, table, planner, partitions)) {
             throw Kind.BUSY.error("The holds of " + table.name() + " have changed", "Try again");
         }
-        Partitions.expire(transaction, partition.id());
+        Partitions.expire(transaction, partitions);
         if (Partitions.inBlock(transaction, block.id()).isEmpty()) {
             block.markLeaving(transaction);
         }
     }
 
-    /** Brings an expired partition back as an archived one. */
-    public void revive(ManagedTable table, PartitionPlanner planner, Partition partition, int starved) {
-        revive(table, planner, partition, starved, sql -> {});
+    /** Puts the staged rewrite of expired partitions in place. */
+    public void swapExpired(ManagedTable table, TimeRange range, long rewriteId) {
+        steps.atomically("swap expired", coordinator, sql -> swapper.promoteExpired(sql, table, range, rewriteId));
     }
 
-    /** Brings a partition back as the table that has been built as its successor, so that it is never a foreign table. */
-    public void reviveAsTable(ManagedTable table, PartitionPlanner planner, Partition planned, int starved) {
-        revive(table, planner, planned, starved, sql -> {
-            Partition now = Partitions.lock(sql, planned.id())
-                    .filter(found -> found.isStaged()
-                            && requireNonNull(found.successor()).isLocal())
-                    .orElseThrow(() -> changed(table, planned));
-            Segment successor = requireNonNull(now.successor());
-            if (LateRows.delete(sql, table, now)
-                    != requireNonNull(now.staging()).lateRows()) {
-                throw changed(table, planned);
-            }
-            Partitions.promote(sql, now.id(), successor);
-            Segments.retire(sql, now.segment().id(), deleteFilesAfter);
-        });
+    /** Brings the partitions of an expired file back as archived ones. */
+    public void revive(ManagedTable table, PartitionPlanner planner, Segment file, int starved) {
+        revive(table, planner, file, starved, sql -> {});
     }
 
-    private void revive(
-            ManagedTable table, PartitionPlanner planner, Partition partition, int starved, Consumer<Sql> then) {
-        Block block =
-                locks.briefly(coordinator, sql -> PartitionCreator.blockFor(sql, table, planner, partition.range()));
+    /** Brings them back as the tables of a staged rewrite, so that they are never a foreign table. */
+    public void reviveAsTables(
+            ManagedTable table, PartitionPlanner planner, Segment file, long rewriteId, int starved) {
+        revive(table, planner, file, starved, sql -> swapper.promoteExpired(sql, table, file.range(), rewriteId));
+    }
+
+    private void revive(ManagedTable table, PartitionPlanner planner, Segment file, int starved, Consumer<Sql> first) {
+        Block block = locks.briefly(coordinator, sql -> PartitionCreator.blockFor(sql, table, planner, file.range()));
         Consumer<Sql> catalog = sql -> {
             if (!Block.overlapping(sql, table.id(), block.range()).contains(block)) {
                 throw Kind.BUSY.error(
                         "The block " + block.range() + " of " + table.name() + " is leaving", "Try again");
             }
-            Partitions.revive(sql, partition.id(), block);
+            if (lockExpired(sql, table, file).isEmpty()) {
+                throw changed(table, file.range());
+            }
+            first.accept(sql);
+            Partitions.revive(sql, table.id(), file.range(), block);
         };
-        blocks.change(table, block, starved, catalog.andThen(then), sql -> {});
+        blocks.change(table, block, starved, catalog, sql -> {});
     }
 
-    private static ShardlineException changed(ManagedTable table, Partition partition) {
-        return Kind.BUSY.error("Another job changed " + table.name() + " " + partition.range(), "Try again");
+    static ShardlineException changed(ManagedTable table, TimeRange range) {
+        return Kind.BUSY.error("Another job changed " + table.name() + " " + range, "Try again");
     }
 
-    /** Removes an expired partition from the catalog, and lets its file be swept. This cannot be undone. */
-    public void forget(ManagedTable table, PartitionPlanner planner, Partition planned) {
+    /** Removes the partitions of an expired file from the catalog, and lets the file be swept. This cannot be undone. */
+    public void forget(ManagedTable table, PartitionPlanner planner, Segment file) {
         steps.atomically("forget partition", coordinator, sql -> {
             table.lockRow(sql);
-            Partitions.lock(sql, planned.id())
-                    .filter(now -> now.state() == Partition.State.EXPIRED)
-                    .filter(now -> planner.isPastRetention(now, Hold.of(sql, table.id())))
-                    .ifPresent(now -> discard(sql, table, now));
+            List<Partition> partitions = lockExpired(sql, table, file);
+            if (!partitions.isEmpty() && areAllPastRetention(sql, table, planner, partitions)) {
+                Rewrites.withdraw(sql, partitions);
+                sql.execute("DELETE FROM " + LateTable.within(table, file.range()));
+                Partitions.forgetAllIn(sql, file);
+                Segments.retire(sql, List.of(file), Duration.ZERO, DropConditions.NONE);
+            }
         });
     }
 
-    private static void discard(Sql transaction, ManagedTable table, Partition partition) {
-        LateRows.delete(transaction, table, partition);
-        Partitions.forget(transaction, partition.id());
-        Segments.retire(transaction, partition.segment().id(), Duration.ZERO);
+    /** The file's partitions, or none if they are no longer expired and in that file. */
+    private static List<Partition> lockExpired(Sql transaction, ManagedTable table, Segment file) {
+        return Partitions.lock(transaction, table.id(), file.range()).stream()
+                .filter(now ->
+                        now.state() == Partition.State.EXPIRED && now.segment().id() == file.id())
+                .toList();
+    }
+
+    private static boolean areAllPastRetention(
+            Sql sql, ManagedTable table, PartitionPlanner planner, List<Partition> partitions) {
+        List<Hold> holds = Hold.of(sql, table.id());
+        return partitions.stream().allMatch(partition -> planner.isPastRetention(partition, holds));
     }
 }

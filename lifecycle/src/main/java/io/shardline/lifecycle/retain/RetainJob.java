@@ -9,10 +9,8 @@ import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
-import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
-import io.shardline.lifecycle.job.JobDefinition;
 import io.shardline.lifecycle.job.JobPlanner;
 import io.shardline.lifecycle.job.JobStep;
 import io.shardline.lifecycle.job.Plan;
@@ -23,8 +21,11 @@ import io.shardline.lifecycle.relocation.ClusterProbe;
 import io.shardline.lifecycle.relocation.NothingDue;
 import io.shardline.lifecycle.relocation.RelocationPlanner;
 import io.shardline.lifecycle.relocation.RelocationScope;
+import io.shardline.lifecycle.relocation.RewritingJob;
 import io.shardline.lifecycle.relocation.SweepPlanner;
+import io.shardline.lifecycle.rewrite.RewritePlan;
 import io.shardline.lifecycle.rewrite.RewriteTarget;
+import io.shardline.lifecycle.rewrite.StagedRewrite;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.UnsupportedFeatures;
 import java.time.Duration;
@@ -32,6 +33,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -49,7 +51,7 @@ public record RetainJob(
         PartitionExpirer expirer,
         BlockRemover remover,
         Duration deleteFilesAfter)
-        implements JobDefinition {
+        implements RewritingJob {
     private static final Logger LOG = LoggerFactory.getLogger(RetainJob.class);
 
     private record Expire(int tableId, TimeRange range) implements StepKey {}
@@ -58,9 +60,11 @@ public record RetainJob(
 
     private record Detach(long blockId) implements StepKey {}
 
-    private record BringBack(long partitionId) implements StepKey {}
+    private record BringBack(long fileId) implements StepKey {}
 
-    private record GiveUp(long partitionId) implements StepKey {}
+    private record GiveUp(long fileId) implements StepKey {}
+
+    private record SplitExpired(long fileId) implements StepKey {}
 
     @Override
     public Job job() {
@@ -73,7 +77,7 @@ public record RetainJob(
         return policy -> tables.evenIfRefused(policy, (table, refusals) -> {
             RelocationScope scope = new RelocationScope(run, cluster, table, policy);
             return refusals.any()
-                    ? relocations.afterWithdrawingDepartures(scope, () -> plan(scope, refusals))
+                    ? relocations.leftovers().afterWithdrawingDepartures(scope, () -> plan(scope, refusals))
                     : plan(scope, refusals);
         });
     }
@@ -87,30 +91,63 @@ public record RetainJob(
         if (refusals.any()) {
             steps.addAll(expireHot(scope, unsettled, holds));
         }
-        steps.addAll(coordinator.get(sql -> expireArchived(sql, scope, holds)));
-        unsettled.stream()
-                .filter(partition ->
-                        partition.state() == Partition.State.EXPIRED && !planner.isPastRetention(partition, holds))
-                .forEach(partition -> steps.add(bringBack(scope, partition, refusals)));
-        coordinator.get(sql -> Partitions.expiredFor(sql, table.id(), deleteFilesAfter)).stream()
-                .filter(partition -> planner.isPastRetention(partition, holds))
-                .forEach(partition -> steps.add(giveUp(scope, partition)));
+        steps.addAll(expireArchived(scope, holds));
+        steps.addAll(tendExpired(scope, unsettled, holds, refusals));
         return sweeps.appendTo(Plan.of(steps).ifIdle(() -> whyKept(table, planner, holds)), scope);
     }
 
-    private List<JobStep> expireArchived(Sql sql, RelocationScope scope, List<Hold> holds) {
+    private List<JobStep> expireArchived(RelocationScope scope, List<Hold> holds) {
         ManagedTable table = scope.table();
         PartitionPlanner planner = scope.partitionPlanner();
         List<JobStep> steps = new ArrayList<>();
-        for (Block block : Block.leavingOrBefore(sql, table.id(), planner.retainedFrom())) {
+        List<RewritePlan> splits = new ArrayList<>();
+        for (Block block : coordinator.get(sql -> Block.leavingOrBefore(sql, table.id(), planner.retainedFrom()))) {
             if (block.leaving()) {
                 steps.add(JobStep.once(
                         new Detach(block.id()),
                         "detach " + table.relationOf(block),
                         () -> remover.detach(table, block)));
             } else {
-                planner.expire(block, Partitions.inBlock(sql, block.id()), holds)
-                        .ifPresent(expiry -> steps.add(expire(scope, expiry)));
+                List<Partition> partitions = coordinator.get(sql -> Partitions.inBlock(sql, block.id()));
+                planner.expire(block, partitions, holds).ifPresent(expiry -> steps.add(expire(scope, expiry)));
+                Partition.bySegment(partitions).stream()
+                        .filter(RewritePlan::areFreeFiles)
+                        .flatMap(file -> splitAtRetention(planner, file, holds).stream())
+                        .forEach(splits::add);
+            }
+        }
+        steps.addAll(relocations.steps(scope, splits));
+        return steps;
+    }
+
+    /** A file leaves and comes back whole, so one that retention or a hold cuts through is split there first. */
+    private static Optional<RewritePlan> splitAtRetention(
+            PartitionPlanner planner, List<Partition> file, List<Hold> holds) {
+        List<List<Partition>> pieces = Partition.runs(
+                file, (one, next) -> planner.isPastRetention(one, holds) == planner.isPastRetention(next, holds));
+        return pieces.size() > 1 ? Optional.of(RewritePlan.split(pieces)) : Optional.empty();
+    }
+
+    private List<JobStep> tendExpired(
+            RelocationScope scope, List<Partition> unsettled, List<Hold> holds, UnsupportedFeatures refusals) {
+        PartitionPlanner planner = scope.partitionPlanner();
+        Set<Long> pastGrace =
+                coordinator.get(sql -> Partitions.expiredFor(sql, scope.table().id(), deleteFilesAfter)).stream()
+                        .map(Partition::id)
+                        .collect(toSet());
+        List<JobStep> steps = new ArrayList<>();
+        for (List<Partition> file : Partition.bySegment(unsettled)) {
+            Partition first = file.get(0);
+            if (first.state() != Partition.State.EXPIRED) {
+                continue;
+            }
+            Optional<RewritePlan> split = splitAtRetention(planner, file, holds);
+            if (split.isPresent()) {
+                steps.add(splitExpired(scope, split.get()));
+            } else if (!planner.isPastRetention(first, holds)) {
+                steps.add(bringBack(scope, file, refusals));
+            } else if (pastGrace.contains(first.id())) {
+                steps.add(giveUp(scope, first.segment()));
             }
         }
         return steps;
@@ -139,18 +176,15 @@ public record RetainJob(
         List<Partition> leaving = unsettled.stream()
                 .filter(partition -> !staying.contains(partition.segment().id()))
                 .toList();
-        return relocations.steps(
-                scope,
-                leaving,
-                (partition, block) -> Optional.of(new RewriteTarget.File()),
-                planner::maySwapIn,
-                block -> expireExported(scope, block));
+        List<RewritePlan> exports = relocations.rewrites(
+                scope, leaving, (partition, block) -> Optional.of(new RewriteTarget.File()), planner::maySwapIn);
+        return relocations.steps(scope, exports, (block, wanted) -> expireExported(scope, block, wanted));
     }
 
-    private JobStep expireExported(RelocationScope scope, Block block) {
+    private JobStep expireExported(RelocationScope scope, Block block, Predicate<StagedRewrite> wanted) {
         String name = "expire the hot partitions of " + scope.table().name() + " " + block.range();
         return new JobStep(new ExpireExported(block.id()), name, JobStep.Mode.REPEATED, retries -> {
-            int expired = expirer.expireExported(scope.table(), scope.partitionPlanner(), block, retries);
+            int expired = expirer.expireExported(scope.table(), scope.partitionPlanner(), block, retries, wanted);
             if (expired == 0) {
                 return Optional.empty();
             }
@@ -168,29 +202,43 @@ public record RetainJob(
                 deleteFilesAfter.toHours());
     }
 
-    private JobStep bringBack(RelocationScope scope, Partition partition, UnsupportedFeatures refusals) {
-        String name = "bring back " + scope.table().name() + " " + partition.range();
-        return JobStep.onceWithRetries(new BringBack(partition.id()), name, retries -> {
-            if (refusals.forbidForeignPartitions()) {
-                reviveAsLocalTable(scope, partition, retries);
-            } else {
-                expirer.revive(scope.table(), scope.partitionPlanner(), partition, retries);
+    private JobStep splitExpired(RelocationScope scope, RewritePlan split) {
+        return JobStep.once(
+                new SplitExpired(split.sources().get(0).id()),
+                "split the expired " + scope.table().name() + " " + split.range(),
+                () -> expirer.swapExpired(scope.table(), split.range(), build(scope, split)));
+    }
+
+    private JobStep bringBack(RelocationScope scope, List<Partition> partitions, UnsupportedFeatures refusals) {
+        Segment file = partitions.get(0).segment();
+        String name = "bring back " + scope.table().name() + " " + file.range();
+        return JobStep.onceWithRetries(new BringBack(file.id()), name, retries -> {
+            if (!refusals.forbidForeignPartitions()) {
+                expirer.revive(scope.table(), scope.partitionPlanner(), file, retries);
+                return;
             }
+            List<RewritePlan.Piece> tables = partitions.stream()
+                    .map(partition ->
+                            new RewritePlan.Piece(partition.range(), new RewriteTarget.Table(Segment.LOCAL, null)))
+                    .toList();
+            long rewrite = build(scope, new RewritePlan(partitions, tables));
+            expirer.reviveAsTables(scope.table(), scope.partitionPlanner(), file, rewrite, retries);
         });
     }
 
-    private void reviveAsLocalTable(RelocationScope scope, Partition partition, int retries) {
-        // A table from an earlier try may lack what has changed since.
-        relocations.withdraw(scope.table(), (other, successor) -> other.id() == partition.id() && other.isStaged());
-        relocations.build(scope, partition, new RewriteTarget.Table(Segment.LOCAL, null));
-        expirer.reviveAsTable(scope.table(), scope.partitionPlanner(), partition, retries);
+    /** Returns the id of the staged rewrite. */
+    private long build(RelocationScope scope, RewritePlan plan) {
+        return relocations
+                .build(scope, plan)
+                .orElseThrow(() -> PartitionExpirer.changed(scope.table(), plan.range()))
+                .rewriteId();
     }
 
-    private JobStep giveUp(RelocationScope scope, Partition partition) {
+    private JobStep giveUp(RelocationScope scope, Segment file) {
         return JobStep.once(
-                new GiveUp(partition.id()),
-                "give up " + scope.table().name() + " " + partition.range(),
-                () -> expirer.forget(scope.table(), scope.partitionPlanner(), partition));
+                new GiveUp(file.id()),
+                "give up " + scope.table().name() + " " + file.range(),
+                () -> expirer.forget(scope.table(), scope.partitionPlanner(), file));
     }
 
     /** Says what keeps partitions that are past retain in the table. */

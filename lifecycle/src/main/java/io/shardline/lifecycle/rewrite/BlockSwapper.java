@@ -1,195 +1,190 @@
 package io.shardline.lifecycle.rewrite;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.shardline.catalog.Block;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.Rewrites;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.config.ArchiveSettings;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
-import io.shardline.table.shard.Shards;
 import io.shardline.table.shard.WriteDetector;
+import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
- * Puts the staged successors of a block's partitions in place, in one transaction. It needs no lease: all that it acts on
- * is read and checked inside that transaction, so a node that stalled finds nothing left to do.
+ * Puts staged rewrites of a block's partitions in place, in one transaction. It needs no lease: all that it acts on is
+ * read and checked inside that transaction, so a node that stalled finds nothing left to do.
  */
 public final class BlockSwapper {
+    /** Each table that comes or goes lengthens the pause, so a swap takes no further rewrite once it has this many. */
+    private static final int TABLES_PER_SWAP = 64;
+
     private final Database coordinator;
-    private final Shards shards;
     private final BlockChanger blocks;
+    private final SwapProofs proofs;
     private final OldSnapshots oldSnapshots;
     private final GatewayProbe gateway;
     private final ArchiveSettings settings;
 
     public BlockSwapper(
             Database coordinator,
-            Shards shards,
             BlockChanger blocks,
+            SwapProofs proofs,
             OldSnapshots oldSnapshots,
             GatewayProbe gateway,
             ArchiveSettings settings) {
         this.coordinator = coordinator;
-        this.shards = shards;
         this.blocks = blocks;
+        this.proofs = proofs;
         this.oldSnapshots = oldSnapshots;
         this.gateway = gateway;
         this.settings = settings;
     }
 
-    /** {@code stale} counts the partitions that were written to meanwhile, and so lost their successor. */
-    public record Outcome(List<Partition> swapped, long stale) {}
+    /** {@code stale} has the partitions of the rewrites that were given up, because rows were written meanwhile. */
+    public record Outcome(List<Partition> swapped, List<Partition> stale) {}
 
-    /** {@code starved} counts the tries that have failed for want of the lock. */
-    public Outcome promote(ManagedTable table, Block block, int starved) {
-        return promote(table, block, starved, (sql, partition) -> {});
+    /**
+     * Swaps in the wanted rewrites, and leaves those of other jobs alone.
+     *
+     * @param starved counts the tries that have failed for want of the lock
+     */
+    public Outcome promote(ManagedTable table, Block block, int starved, Predicate<StagedRewrite> wanted) {
+        return promote(table, block, starved, wanted, (sql, rewrite) -> {});
     }
 
-    /** {@code then} changes the catalog further for each swapped partition, before the block's children follow it. */
-    public Outcome promote(ManagedTable table, Block block, int starved, BiConsumer<Sql, Partition> then) {
+    /** {@code then} changes the catalog further for each swapped rewrite, before the block's children follow it. */
+    public Outcome promote(
+            ManagedTable table,
+            Block block,
+            int starved,
+            Predicate<StagedRewrite> wanted,
+            BiConsumer<Sql, StagedRewrite> then) {
         List<Partition> partitions = coordinator.get(sql -> Partitions.inBlock(sql, block.id()));
-        List<Partition> staged = partitions.stream().filter(Partition::isStaged).toList();
-        List<SwapProof> sound = staged.stream()
-                .flatMap(partition -> proveOrWithdraw(table, partition).stream())
-                .toList();
-        List<SwapProof> ready = withAllTheirSlices(sound, partitions);
+        List<StagedRewrite> sound = new ArrayList<>();
+        List<Partition> stale = new ArrayList<>();
+        for (StagedRewrite rewrite :
+                StagedRewrite.among(partitions).stream().filter(wanted).toList()) {
+            if (proofs.hold(table, rewrite)) {
+                sound.add(rewrite);
+            } else {
+                coordinator.run(sql -> Rewrites.withdraw(sql, rewrite.id()));
+                stale.addAll(rewrite.partitions());
+            }
+        }
+        List<StagedRewrite> ready = firstFew(withAllTheirSlices(sound, partitions), partitions);
         if (!ready.isEmpty()) {
             swap(table, block, starved, ready, then);
         }
-        return new Outcome(ready.stream().map(SwapProof::partition).toList(), staged.size() - sound.size());
+        return new Outcome(partitionsOf(ready), stale);
     }
 
     /**
-     * Swaps without a table lock, because an expired partition is in no block and so nobody can be using it. Returns
-     * false if the partition's staged successor is not this one.
+     * Swaps within the caller's transaction and without a table lock, which is for partitions that no statement can reach
+     * because they have expired. Fails as BUSY unless they are still expired, and staged in this rewrite.
      */
-    public boolean promoteExpired(ManagedTable table, Partition planned, Segment successor) {
-        return coordinator.transaction(sql -> {
-            Optional<SwapProof> proof = Partitions.lock(sql, planned.id())
-                    .filter(now -> now.state() == Partition.State.EXPIRED && now.isStaged())
-                    .map(now -> SwapProof.of(now, shards))
-                    .filter(found -> found.successor().id() == successor.id());
-            if (proof.isEmpty()) {
-                return false;
-            }
-            recordSwap(sql, table, proof.get());
-            confirm(sql, table, List.of(proof.get()));
-            return true;
-        });
+    public void promoteExpired(Sql transaction, ManagedTable table, TimeRange range, long rewriteId) {
+        StagedRewrite rewrite = StagedRewrite.among(Partitions.lock(transaction, table.id(), range)).stream()
+                .filter(staged ->
+                        staged.id() == rewriteId && staged.partitions().get(0).state() == Partition.State.EXPIRED)
+                .findFirst()
+                .orElseThrow(() -> changed(table, range));
+        recordSwap(transaction, table, rewrite);
+        proofs.confirm(transaction, table, List.of(rewrite));
     }
 
-    /** The first check, without locks. A successor that is out of date is withdrawn, to be built again. */
-    private Optional<SwapProof> proveOrWithdraw(ManagedTable table, Partition partition) {
-        SwapProof proof = SwapProof.of(partition, shards);
-        if (proof.successor().shapeVersion() >= table.row().shapeVersion() && holds(table, proof)) {
-            return Optional.of(proof);
-        }
-        coordinator.run(sql -> Partitions.withdraw(sql, partition.id(), proof.successor()));
-        return Optional.empty();
-    }
-
-    private boolean holds(ManagedTable table, SwapProof proof) {
-        if (proof instanceof SwapProof.Silence silence) {
-            return shards.get(silence.shard()).get(silence.detector()::isSilent);
-        }
-        return tookAllLateRows(proof, coordinator.get(sql -> LateRows.count(sql, table, proof.partition())));
-    }
-
-    private static boolean tookAllLateRows(SwapProof proof, long present) {
-        return proof instanceof SwapProof.LateRowsTaken taken && taken.count() == present;
-    }
-
-    /** Several partitions may be slices of one adopted table, and they can only leave it together. */
-    private static List<SwapProof> withAllTheirSlices(List<SwapProof> sound, List<Partition> partitions) {
-        List<Long> proved = sound.stream().map(proof -> proof.partition().id()).toList();
-        List<Long> stillNeeded = partitions.stream()
-                .filter(partition -> !proved.contains(partition.id()))
+    /** Several rewrites may take slices of one adopted table, and they can only leave it together. */
+    private static List<StagedRewrite> withAllTheirSlices(List<StagedRewrite> rewrites, List<Partition> inBlock) {
+        Set<Long> leaving = partitionsOf(rewrites).stream().map(Partition::id).collect(toSet());
+        Set<Long> stillNeeded = inBlock.stream()
+                .filter(partition -> !leaving.contains(partition.id()))
                 .map(partition -> partition.segment().id())
+                .collect(toSet());
+        List<StagedRewrite> free = rewrites.stream()
+                .filter(rewrite -> rewrite.sources().stream().noneMatch(source -> stillNeeded.contains(source.id())))
                 .toList();
-        return sound.stream()
-                .filter(proof -> !stillNeeded.contains(proof.source().id()))
-                .toList();
+        return free.size() == rewrites.size() ? free : withAllTheirSlices(free, inBlock);
+    }
+
+    private static List<StagedRewrite> firstFew(List<StagedRewrite> ready, List<Partition> inBlock) {
+        int count = 0;
+        for (long tables = 0; count < ready.size() && tables < TABLES_PER_SWAP; count++) {
+            StagedRewrite next = ready.get(count);
+            tables += Stream.concat(next.sources().stream(), next.successors().stream())
+                    .filter(segment -> !segment.isFile())
+                    .count();
+        }
+        List<StagedRewrite> few = withAllTheirSlices(ready.subList(0, count), inBlock);
+        return few.isEmpty() ? ready : few;
     }
 
     private void swap(
-            ManagedTable table, Block block, int starved, List<SwapProof> proofs, BiConsumer<Sql, Partition> then) {
-        boolean misleadsOldSnapshots = proofs.stream().anyMatch(proof -> oldSnapshots.mayDiffer(table, proof));
-        proofs.stream()
-                .map(SwapProof::successor)
+            ManagedTable table,
+            Block block,
+            int starved,
+            List<StagedRewrite> rewrites,
+            BiConsumer<Sql, StagedRewrite> then) {
+        boolean misleadsOldSnapshots = oldSnapshots.mayDiffer(table, rewrites);
+        rewrites.stream()
+                .flatMap(rewrite -> rewrite.successors().stream())
                 .filter(Segment::isFile)
                 .findFirst()
                 .ifPresent(gateway::read);
         Consumer<Sql> catalog = sql -> {
-            lockUnchanged(sql, table, block, proofs);
-            proofs.forEach(proof -> recordSwap(sql, table, proof));
-            proofs.forEach(proof -> then.accept(sql, proof.partition()));
+            lockUnchanged(sql, table, block, rewrites);
+            rewrites.forEach(rewrite -> recordSwap(sql, table, rewrite));
+            rewrites.forEach(rewrite -> then.accept(sql, rewrite));
         };
         blocks.change(table, block, starved, catalog, sql -> {
-            confirm(sql, table, proofs);
+            proofs.confirm(sql, table, rewrites);
+            partitionsOf(rewrites).stream()
+                    .filter(Partition::guarded)
+                    .forEach(partition ->
+                            WriteDetector.guardOf(partition.segment()).remove(sql));
             if (misleadsOldSnapshots) {
                 oldSnapshots.mark(sql, table, block);
             }
         });
     }
 
-    private static void lockUnchanged(Sql transaction, ManagedTable table, Block block, List<SwapProof> proofs) {
-        List<Partition> now = Partitions.lockBlock(transaction, block.id());
-        if (!proofs.stream().allMatch(proof -> now.stream().anyMatch(proof::isFor))) {
-            throw Kind.BUSY.error("Another node changed " + block.range() + " of " + table.name(), "Try again");
+    /** A rewrite is withdrawn for all its partitions at once, so one that is still there is whole. */
+    private static void lockUnchanged(Sql transaction, ManagedTable table, Block block, List<StagedRewrite> rewrites) {
+        Set<Long> now = StagedRewrite.among(Partitions.lockBlock(transaction, block.id())).stream()
+                .map(StagedRewrite::id)
+                .collect(toSet());
+        if (!rewrites.stream().map(StagedRewrite::id).allMatch(now::contains)) {
+            throw changed(table, block.range());
         }
     }
 
-    private void recordSwap(Sql transaction, ManagedTable table, SwapProof proof) {
-        Partitions.promote(transaction, proof.partition().id(), proof.successor());
-        if (proof instanceof SwapProof.Silence silence) {
-            Segments.retire(transaction, proof.source().id(), settings.dropSourceAfter(), silence.dropConditions());
-            return;
-        }
-        Segments.retire(transaction, proof.source().id(), settings.deleteFilesAfter());
-        if (!tookAllLateRows(proof, LateRows.delete(transaction, table, proof.partition()))) {
-            throw writtenMeanwhile(table);
-        }
+    private void recordSwap(Sql transaction, ManagedTable table, StagedRewrite rewrite) {
+        Rewrites.promote(transaction, rewrite.id());
+        Duration grace = rewrite.partitions().get(0).isHot() ? settings.dropSourceAfter() : settings.deleteFilesAfter();
+        Segments.retire(transaction, rewrite.sources(), grace, SwapProofs.dropConditions(rewrite));
+        proofs.takeLateRows(transaction, table, rewrite);
     }
 
-    /** The last check. With the block locked, no write through the root is under way, and none can start. */
-    private void confirm(Sql transaction, ManagedTable table, List<SwapProof> proofs) {
-        Map<String, List<WriteDetector>> detectors = new HashMap<>();
-        for (SwapProof proof : proofs) {
-            if (proof instanceof SwapProof.Silence silence) {
-                detectors
-                        .computeIfAbsent(silence.shard(), shard -> new ArrayList<>())
-                        .add(silence.detector());
-            } else if (LateRows.exist(transaction, table, proof.partition())) {
-                throw writtenMeanwhile(table);
-            }
-        }
-        if (!detectors.entrySet().stream().allMatch(on -> areSilent(transaction, on.getKey(), on.getValue()))) {
-            throw writtenMeanwhile(table);
-        }
-        proofs.stream()
-                .filter(proof -> proof.partition().guarded())
-                .forEach(proof -> WriteDetector.guardOf(proof.source()).remove(transaction));
+    private static List<Partition> partitionsOf(List<StagedRewrite> rewrites) {
+        return rewrites.stream()
+                .flatMap(rewrite -> rewrite.partitions().stream())
+                .toList();
     }
 
-    private boolean areSilent(Sql onCoordinator, String shard, List<WriteDetector> detectors) {
-        return shard.equals(Segment.LOCAL)
-                ? WriteDetector.allSilent(onCoordinator, detectors)
-                : shards.get(shard).get(sql -> WriteDetector.allSilent(sql, detectors));
-    }
-
-    private static ShardlineException writtenMeanwhile(ManagedTable table) {
-        return Kind.BUSY.error(
-                "Rows of " + table.name() + " were written just before the swap", "They are copied again");
+    private static ShardlineException changed(ManagedTable table, TimeRange range) {
+        return Kind.BUSY.error("Another node changed " + range + " of " + table.name(), "Try again");
     }
 }

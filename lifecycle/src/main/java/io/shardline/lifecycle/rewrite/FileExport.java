@@ -33,13 +33,12 @@ public final class FileExport {
         this.steps = steps;
     }
 
-    PartitionFileWriter.Result run(Rewrite rewrite) {
-        Segment file = rewrite.successor();
+    ExportedFile run(Rewrite rewrite, Segment file) {
         // A file must not land in the empty mount point of a store that has gone.
         identity.require();
         Path temporary = store.use(Store::scratch);
         try {
-            PartitionFileWriter.Result result = steps.around("export", () -> writer.write(rewrite, temporary));
+            ExportedFile result = steps.around("export", () -> writer.write(rewrite, file, temporary));
             steps.run("store file", () -> put(file, temporary));
             identity.require();
             WrittenFile written = result.written();

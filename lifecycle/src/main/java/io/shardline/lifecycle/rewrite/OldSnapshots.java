@@ -1,13 +1,19 @@
 package io.shardline.lifecycle.rewrite;
 
 import io.shardline.catalog.Block;
-import io.shardline.catalog.Partition;
+import io.shardline.catalog.RewriteProof;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.SwapMarkers;
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.shard.Shards;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 
 /**
@@ -30,17 +36,34 @@ public final class OldSnapshots {
         this.shards = shards;
     }
 
-    /** Whether an open snapshot may see other rows in the partition than its staged successor has. */
-    boolean mayDiffer(ManagedTable table, SwapProof proof) {
-        Segment source = proof.source();
-        if (proof instanceof SwapProof.SourceEmpty) {
-            return false;
+    /** Whether an open snapshot may see other rows in the rewrites' partitions than their successors have. */
+    boolean mayDiffer(ManagedTable table, List<StagedRewrite> rewrites) {
+        Map<String, Set<Segment>> copiedTables = new HashMap<>();
+        for (StagedRewrite rewrite : rewrites) {
+            if (rewrite.row().proof() instanceof RewriteProof.SourcesUnwritten) {
+                rewrite.sources()
+                        .forEach(source -> copiedTables
+                                .computeIfAbsent(source.onShard(), shard -> new HashSet<>())
+                                .add(source));
+            } else if (rewrite.row().proof() instanceof RewriteProof.LateRowsTaken taken
+                    && coordinator.get(sql ->
+                            erases(rewrite, taken) ? anyIsOpen(sql) : hasYoungLateRows(sql, table, rewrite.range()))) {
+                return true;
+            }
         }
-        if (proof instanceof SwapProof.LateRowsTaken taken) {
-            boolean erases = proof.successor().isFile() && proof.successor().rows() != source.rows() + taken.count();
-            return coordinator.get(sql -> erases ? anyIsOpen(sql) : hasYoungLateRows(sql, table, proof.partition()));
-        }
-        return shards.get(source.onShard()).get(sql -> anyIsOpen(sql) && !isAllVisible(sql, source));
+        return copiedTables.entrySet().stream()
+                .anyMatch(on -> shards.get(on.getKey())
+                        .get(sql -> anyIsOpen(sql)
+                                && !on.getValue().stream().allMatch(source -> isAllVisible(sql, source))));
+    }
+
+    private static boolean erases(StagedRewrite rewrite, RewriteProof.LateRowsTaken taken) {
+        return rewrite.successors().stream().allMatch(Segment::isFile)
+                && rowsIn(rewrite.successors()) != rowsIn(rewrite.sources()) + taken.rows();
+    }
+
+    private static long rowsIn(List<Segment> files) {
+        return files.stream().mapToLong(Segment::rows).sum();
     }
 
     /** The caller has locked the block. */
@@ -54,9 +77,9 @@ public final class OldSnapshots {
         return sql.test("SELECT EXISTS (SELECT " + SNAPSHOTS + ")");
     }
 
-    private static boolean hasYoungLateRows(Sql sql, ManagedTable table, Partition partition) {
+    private static boolean hasYoungLateRows(Sql sql, ManagedTable table, TimeRange range) {
         return sql.test("SELECT EXISTS (SELECT FROM %s WHERE %s AND age(%s::xid) <= (SELECT max(age(backend_xmin)) %s))"
-                .formatted(table.lateTable(), table.withinRemote(partition.range()), ManagedTable.LATE_XID, SNAPSHOTS));
+                .formatted(table.lateTable(), table.withinRemote(range), ManagedTable.LATE_XID, SNAPSHOTS));
     }
 
     /** VACUUM marks a page all-visible only if all snapshots agree on its rows, and skips pages that are marked. */

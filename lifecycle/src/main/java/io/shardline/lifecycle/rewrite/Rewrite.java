@@ -1,34 +1,43 @@
 package io.shardline.lifecycle.rewrite;
 
-import static java.util.Objects.requireNonNull;
-
-import io.shardline.catalog.Partition;
+import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Segment;
-import io.shardline.catalog.Staging;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.TableSnapshot;
+import java.time.Instant;
+import java.util.List;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 
 /**
- * One partition on its way into its successor.
+ * A rewrite that this node is building.
  *
- * @param partition as it was read when the successor was recorded
+ * @param successors one for each piece of the plan
+ * @param snapshot where the rows were when it began
  * @param onBytes is told of all bytes that are copied, and throws to stop the copy
  */
 record Rewrite(
-        ManagedTable table, TablePolicy policy, Partition partition, RewriteTarget target, LongConsumer onBytes) {
-    Segment source() {
-        return partition.segment();
+        ManagedTable table,
+        TablePolicy policy,
+        RewritePlan plan,
+        List<Segment> successors,
+        TableSnapshot snapshot,
+        Lease lease,
+        LongConsumer onBytes) {
+    long id() {
+        return successors.get(0).id();
     }
 
-    Segment successor() {
-        return requireNonNull(partition.successor());
+    RewriteTarget targetOf(Segment successor) {
+        return plan.pieces().get(successors.indexOf(successor)).target();
     }
 
-    Staging.Proof proof() {
-        if (source().isFile()) {
-            return Staging.Proof.LATE_ROWS;
-        }
-        return target.readsSource() ? Staging.Proof.WRITE_DETECTOR : Staging.Proof.GUARD;
+    /** The start of each partition that the successor takes, and the end of the last. */
+    List<Instant> boundsOf(Segment successor) {
+        Stream<Instant> starts = plan.partitions().stream()
+                .map(partition -> partition.range().start())
+                .filter(successor.range()::contains);
+        return Stream.concat(starts, Stream.of(successor.range().end())).toList();
     }
 }

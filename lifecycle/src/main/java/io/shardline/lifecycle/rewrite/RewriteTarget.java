@@ -1,12 +1,11 @@
 package io.shardline.lifecycle.rewrite;
 
-import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.SegmentPlace;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** What a partition is rewritten into. */
+/** What a piece of a rewrite becomes. */
 public sealed interface RewriteTarget {
     default SegmentPlace place() {
         return this instanceof OnShard table ? new SegmentPlace.OnShard(table.shard()) : SegmentPlace.STORE;
@@ -16,23 +15,19 @@ public sealed interface RewriteTarget {
         return !(this instanceof EmptyTable);
     }
 
-    /** Whether the partition already has such a successor, waiting for its swap. */
-    boolean isStagedIn(Partition partition);
-
-    /** A Parquet file with all the partition's rows, late ones included. */
-    record File() implements RewriteTarget {
-        @Override
-        public boolean isStagedIn(Partition partition) {
-            Segment successor = partition.successor();
-            return partition.isStaged() && successor != null && successor.isFile();
-        }
+    /** Whether a successor that is there already will do. */
+    default boolean isMetBy(Segment successor) {
+        return successor.place().equals(place());
     }
+
+    /** A Parquet file with all the rows, late ones included. */
+    record File() implements RewriteTarget {}
 
     /** A Parquet file without the rows that match {@code where}, an SQL condition. */
     record ErasedFile(String where) implements RewriteTarget {
         /** The catalog does not record what a staged file leaves out, so the file is always written anew. */
         @Override
-        public boolean isStagedIn(Partition partition) {
+        public boolean isMetBy(Segment successor) {
             return false;
         }
     }
@@ -40,12 +35,6 @@ public sealed interface RewriteTarget {
     /** A PostgreSQL table on a shard. */
     sealed interface OnShard extends RewriteTarget {
         String shard();
-
-        @Override
-        default boolean isStagedIn(Partition partition) {
-            Segment successor = partition.successor();
-            return partition.isStaged() && successor != null && successor.isOn(shard());
-        }
     }
 
     /** A table with all the partition's rows. It is not archived before {@code hotUntil}, if that is given. */

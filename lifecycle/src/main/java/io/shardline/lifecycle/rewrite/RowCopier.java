@@ -3,29 +3,35 @@ package io.shardline.lifecycle.rewrite;
 import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.joining;
 
+import io.shardline.archiver.KeyColumn;
 import io.shardline.archiver.RowReader;
 import io.shardline.archiver.store.LocalFile;
-import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.support.ShardlineException;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.Shape;
 import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.ArchivedFile;
+import io.shardline.table.archive.LateTable;
+import io.shardline.table.archive.Split;
+import io.shardline.table.archive.TableSnapshot;
 import io.shardline.table.shard.Shards;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.PGCopyOutputStream;
 
-/** Streams a partition's rows, wherever they are, into a table. Restore, move, fold and erase all start here. */
+/** Streams rows, wherever they are, into a table. Restore, move, erase and fork all start here. */
 public final class RowCopier {
     private static final int BUFFER = 1 << 16;
 
@@ -44,28 +50,57 @@ public final class RowCopier {
         long writeTo(OutputStream out) throws IOException, SQLException;
     }
 
-    /** Returns how many of the rows were late ones. {@code target} is a table with its column list. */
-    long load(
-            Sql transaction,
-            ManagedTable table,
-            Partition partition,
-            List<Column> columns,
-            String target,
-            LongConsumer onBytes) {
-        Segment segment = partition.segment();
-        if (!segment.isFile()) {
-            copyIn(transaction, target, onBytes, out -> writeHotRows(table, partition, columns, out));
-            return 0;
+    /** The rows of some whole partitions, as of a snapshot of those or more. */
+    public record Rows(ManagedTable table, TableSnapshot snapshot, TimeRange range) {
+        List<Split> splits() {
+            return snapshot.splits().stream()
+                    .filter(split -> split.range().overlaps(range))
+                    .toList();
         }
-        ArchivedFile file = coordinator
-                .get(sql -> archive.describe(sql, List.of(segment.id())))
-                .get(0);
-        long all = copyIn(
-                transaction,
-                target,
-                onBytes,
-                out -> writeFile(file, columns, out) + writeLateRows(table, partition, columns, out));
-        return all - file.info().rows();
+
+        List<ArchivedFile> files() {
+            return snapshot.files().stream()
+                    .filter(split -> split.range().overlaps(range))
+                    .map(Split.InFile::file)
+                    .toList();
+        }
+
+        long inFiles() {
+            return files().stream()
+                    .mapToLong(file -> file.info().rowsBetween(range.start(), range.end()))
+                    .sum();
+        }
+
+        /** SQL to follow FROM. */
+        String lateRows(Split late) {
+            return LateTable.shownBy(table, late.range().intersect(range), snapshot.version());
+        }
+    }
+
+    /** The rows that these partitions have now. */
+    public Rows now(ManagedTable table, TimeRange range) {
+        return new Rows(table, coordinator.get(sql -> archive.snapshotWithExpired(sql, table.id(), range)), range);
+    }
+
+    /** Returns how many of the rows were late ones. {@code target} is a table with its column list. */
+    long load(Sql transaction, Rows rows, List<Column> columns, String target, LongConsumer onBytes) {
+        AtomicLong late = new AtomicLong();
+        copyIn(transaction, target, onBytes, out -> {
+            long expected = rows.inFiles();
+            for (Split split : rows.splits()) {
+                if (split instanceof Split.InFile source) {
+                    writeFile(rows, source.file(), columns, out);
+                } else if (split instanceof Split.OnShard source) {
+                    expected += writeHotRows(rows, source, columns, out);
+                } else {
+                    String select =
+                            select(columns, column -> ident(column.remoteName())) + " FROM " + rows.lateRows(split);
+                    late.addAndGet(coordinator.get(sql -> copyOut(sql, select, out)));
+                }
+            }
+            return expected + late.get();
+        });
+        return late.get();
     }
 
     /** The segment's table with a list of these columns, as COPY takes it. */
@@ -75,28 +110,29 @@ public final class RowCopier {
                 .collect(joining(", ", segment.name() + " (", ")"));
     }
 
-    private long writeHotRows(ManagedTable table, Partition partition, List<Column> columns, OutputStream out) {
-        Segment segment = partition.segment();
-        String inRange = table.shape().keyType().within(table.shape().key().quotedIn(segment), partition.range());
+    private long writeHotRows(Rows rows, Split.OnShard source, List<Column> columns, OutputStream out) {
+        Segment segment = source.segment();
+        Shape shape = rows.table().shape();
+        String inRange = shape.keyType()
+                .within(shape.key().quotedIn(segment), source.range().intersect(rows.range()));
         String select =
                 select(columns, column -> column.quotedIn(segment)) + " FROM " + segment.name() + " WHERE " + inRange;
         return shards.get(segment.onShard()).get(sql -> copyOut(sql, select, out));
     }
 
-    private long writeFile(ArchivedFile file, List<Column> columns, OutputStream out) throws IOException {
+    private void writeFile(Rows rows, ArchivedFile file, List<Column> columns, OutputStream out) throws IOException {
+        KeyColumn.Span span = rows.table()
+                .shape()
+                .storedKey()
+                .between(rows.range().start(), rows.range().end());
         try (LocalFile local = archive.open(file)) {
             RowReader.copyText(
                     local.path(),
                     file.columnIds(),
+                    span,
                     columns.stream().map(Column::spec).toList(),
                     out);
         }
-        return file.info().rows();
-    }
-
-    private long writeLateRows(ManagedTable table, Partition partition, List<Column> columns, OutputStream out) {
-        String select = select(columns, column -> ident(column.remoteName())) + LateRows.from(table, partition);
-        return coordinator.get(sql -> copyOut(sql, select, out));
     }
 
     /** Without FREEZE, a transaction with an older snapshot on that server would read the new table as empty. */

@@ -3,7 +3,6 @@ package io.shardline.lifecycle.rewrite;
 import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.joining;
 
-import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
@@ -11,34 +10,30 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
+import io.shardline.table.archive.Split;
 import io.shardline.table.shard.ShardTables;
 import java.util.List;
 import java.util.function.LongConsumer;
 
 /**
- * Streams a partition's rows from one installation into another. {@code source} must have each column of
- * {@code target} under the same id.
+ * Streams rows from one installation into another. The source's table must have each column of {@code target} under the
+ * same id.
  *
- * @param sourceCoordinator the coordinator of {@code source}
- * @param rows reads the installation of {@code source}
+ * @param sourceCoordinator the coordinator of the source
+ * @param rows reads the source's installation
  */
 public record RowImport(
-        Database sourceCoordinator,
-        RowCopier rows,
-        ManagedTable source,
-        Partition partition,
-        ManagedTable target,
-        LongConsumer onBytes) {
+        Database sourceCoordinator, RowCopier rows, RowCopier.Rows source, ManagedTable target, LongConsumer onBytes) {
     private static final String SPOOL = "pg_temp.shardline_late_rows";
 
     /** Makes the segment's table from the rows within the range, and counts them. */
     public long intoTable(Sql onShard, Segment segment, TimeRange range) {
         List<Column> columns = target.shape().writable();
         List<Column> theirs = columns.stream()
-                .map(column -> source.shape().column(column.id()).orElseThrow())
+                .map(column -> source.table().shape().column(column.id()).orElseThrow())
                 .toList();
         ShardTables.create(onShard, target, segment, () -> {
-            rows.load(onShard, source, partition, theirs, RowCopier.targetOf(segment, columns), onBytes);
+            rows.load(onShard, source, theirs, RowCopier.targetOf(segment, columns), onBytes);
             if (!range.intersect(segment.range()).equals(segment.range())) {
                 String time =
                         target.shape().keyType().asTime(target.shape().key().quotedIn(segment));
@@ -49,12 +44,12 @@ public record RowImport(
         return onShard.number("SELECT count(*) FROM " + segment.name());
     }
 
-    /** Gives the target the partition's late rows, and counts them. */
+    /** Gives the target the late rows, and counts them. */
     public long lateRows(Sql coordinator) {
-        String from = LateRows.from(source, partition);
-        if (!sourceCoordinator.get(sql -> LateRows.exist(sql, source, partition))) {
+        if (source.snapshot().late().isEmpty()) {
             return 0;
         }
+        String from = " FROM " + source.lateRows(new Split.Late(source.range()));
         String late = target.lateTable();
         String columns = target.shape().writable().stream()
                 .map(column -> ident(column.remoteName()))

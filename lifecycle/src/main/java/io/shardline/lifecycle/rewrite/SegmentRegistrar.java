@@ -7,16 +7,12 @@ import io.shardline.catalog.Segments;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.FileKeys;
 import io.shardline.table.shard.Shards;
 import java.time.Duration;
-import java.time.LocalDate;
-import java.time.ZoneOffset;
-import java.util.HexFormat;
-import java.util.concurrent.ThreadLocalRandom;
 
 /** Names new segments and records them in the catalog before they are made. No name is ever used again. */
 public final class SegmentRegistrar {
-    private static final int RANDOM_BYTES = 4;
 
     private final String installation;
     private final Shards shards;
@@ -35,13 +31,9 @@ public final class SegmentRegistrar {
     }
 
     private String newName(ManagedTable table, TimeRange range, SegmentPlace place) {
-        byte[] random = new byte[RANDOM_BYTES];
-        ThreadLocalRandom.current().nextBytes(random);
-        String name = table.stamped(range) + "_" + HexFormat.of().formatHex(random);
         if (place instanceof SegmentPlace.OnShard on) {
-            return shards.schemaOn(on.shard()) + "." + name;
+            return shards.schemaOn(on.shard()) + "." + table.stamped(range) + "_" + FileKeys.randomPart();
         }
-        LocalDate day = LocalDate.ofInstant(range.start(), ZoneOffset.UTC);
-        return "%s/%s/%s.parquet".formatted(table.folderIn(installation), day, name);
+        return FileKeys.fresh(table.folderIn(installation), range);
     }
 }

@@ -1,5 +1,7 @@
 package io.shardline.lifecycle.rewrite;
 
+import static java.util.stream.Collectors.groupingBy;
+
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
@@ -12,7 +14,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 
-/** The steps of a rewrite that change a shard: arming the source's write detector, and filling a new table. */
+/** The steps of a rewrite that change a shard: arming the sources' write detector, and filling a new table. */
 public final class ShardTableLoader {
     private final Shards shards;
     private final RowCopier rows;
@@ -24,38 +26,39 @@ public final class ShardTableLoader {
         this.steps = steps;
     }
 
-    /** From now on, any write to the partition's rows shows that the successor is out of date. */
+    /** From now on, any write to the partitions' rows shows that the successor is out of date. */
     void detectWrites(Rewrite rewrite) {
-        Segment source = rewrite.source();
         Shape shape = rewrite.table().shape();
-        String key = shape.key().quotedIn(source);
-        UnaryOperator<String> inRange = row ->
-                shape.keyType().within(row + "." + key, rewrite.partition().range());
-        WriteDetector detector =
-                WriteDetector.forSuccessor(shards, source, rewrite.successor().id());
-        steps.change("watch", shards.ready(source.onShard()), sql -> detector.arm(sql, source.name(), inRange));
+        rewrite.plan().sources().stream().collect(groupingBy(Segment::onShard)).forEach((shard, sources) -> {
+            String key = shape.key().quotedIn(sources.get(0));
+            UnaryOperator<String> inRange = row ->
+                    shape.keyType().within(row + "." + key, rewrite.plan().range());
+            WriteDetector detector = WriteDetector.forRewrite(shards, shard, rewrite.id());
+            List<String> tables = sources.stream().map(Segment::name).toList();
+            steps.change("watch", shards.ready(shard), sql -> detector.arm(sql, tables, inRange));
+        });
     }
 
-    /** Creates the successor's table with its rows, and returns how many of them were late ones. */
-    long load(Rewrite rewrite) {
-        try (Sql session = shards.ready(rewrite.successor().onShard()).connect()) {
-            return steps.around("load", () -> session.transaction(sql -> create(sql, rewrite)));
+    /** Creates a successor's table with its rows, and returns how many of them were late ones. */
+    long load(Rewrite rewrite, Segment successor) {
+        try (Sql session = shards.ready(successor.onShard()).connect()) {
+            return steps.around("load", () -> session.transaction(sql -> create(sql, rewrite, successor)));
         }
     }
 
-    private long create(Sql transaction, Rewrite rewrite) {
+    private long create(Sql transaction, Rewrite rewrite, Segment successor) {
         AtomicLong late = new AtomicLong();
         ShardTables.create(
-                transaction, rewrite.table(), rewrite.successor(), () -> late.set(fill(transaction, rewrite)));
+                transaction, rewrite.table(), successor, () -> late.set(fill(transaction, rewrite, successor)));
         return late.get();
     }
 
-    private long fill(Sql transaction, Rewrite rewrite) {
-        if (!rewrite.target().readsSource()) {
+    private long fill(Sql transaction, Rewrite rewrite, Segment successor) {
+        if (!rewrite.plan().readsSources()) {
             return 0;
         }
         List<Column> columns = rewrite.table().shape().writable();
-        String into = RowCopier.targetOf(rewrite.successor(), columns);
-        return rows.load(transaction, rewrite.table(), rewrite.partition(), columns, into, rewrite.onBytes());
+        RowCopier.Rows wanted = new RowCopier.Rows(rewrite.table(), rewrite.snapshot(), successor.range());
+        return rows.load(transaction, wanted, columns, RowCopier.targetOf(successor, columns), rewrite.onBytes());
     }
 }

@@ -3,17 +3,18 @@ package io.shardline.lifecycle.rewrite;
 import io.shardline.catalog.LeaseTakenException;
 import io.shardline.catalog.Leases;
 import io.shardline.catalog.Leases.Lease;
-import io.shardline.catalog.Partition;
 import io.shardline.catalog.Segment;
-import io.shardline.catalog.Staging;
+import io.shardline.lifecycle.job.JobContext;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.table.ManagedTable;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.LongConsumer;
 
 /**
- * Builds a partition's successor, a file or a table, while the partition stays in use. A {@link BlockSwapper} then puts
- * it in place if nothing was written meanwhile.
+ * Builds a rewrite's successors, files or tables, while its partitions stay in use. A {@link BlockSwapper} then puts them
+ * in place if they still have all the rows.
  */
 public final class SuccessorBuilder {
     private final Leases leases;
@@ -38,65 +39,79 @@ public final class SuccessorBuilder {
         this.throttle = throttle;
     }
 
-    /** A staged successor, and the number of rows that were left out of it. */
-    public record Built(Segment segment, long erased) {
-        /** The rows of a file. A table is not counted. */
-        public long rows() {
-            return segment.rows();
-        }
+    /** A staged rewrite: the rows and bytes of its files, and the number of rows that were left out of them. */
+    public record Built(long rewriteId, long rows, long bytes, long erased) {}
 
-        public long bytes() {
-            return segment.bytes();
-        }
-    }
-
-    /**
-     * Returns nothing if the partition has moved on since it was planned.
-     *
-     * @param checkCancelled is called often during the copy, and throws to stop it
-     */
-    public Optional<Built> successor(
-            ManagedTable table, TablePolicy policy, Partition planned, RewriteTarget target, Runnable checkCancelled) {
-        try (Lease lease = LeaseTakenException.orElse(leaseFor(planned, target))) {
-            LongConsumer onBytes = bytes -> pace(bytes, lease, checkCancelled);
-            return recorder.begin(table, planned, target, lease)
-                    .map(partition -> buildOrAbandon(new Rewrite(table, policy, partition, target, onBytes), lease));
+    /** Returns nothing if a partition has changed since the plan was made. */
+    public Optional<Built> build(ManagedTable table, TablePolicy policy, RewritePlan plan, JobContext run) {
+        List<Lease> held = new ArrayList<>();
+        try {
+            takeLeases(plan, held);
+            Lease lease = held.get(0);
+            LongConsumer onBytes = bytes -> pace(bytes, lease, run);
+            return recorder.begin(table, plan, run, lease)
+                    .map(begun -> buildOrAbandon(
+                            new Rewrite(table, policy, plan, begun.successors(), begun.snapshot(), lease, onBytes)));
+        } finally {
+            held.forEach(Lease::close);
         }
     }
 
-    /** A rewrite that reads a shard counts towards that shard's limit of workers. */
-    private Optional<Lease> leaseFor(Partition partition, RewriteTarget target) {
-        String resource = "partition " + partition.id();
-        Segment source = partition.segment();
-        return source.isFile() || !target.readsSource()
-                ? leases.take(resource)
-                : leases.take(resource, source.onShard(), workersPerShard);
+    /** The first lease fences the work. A rewrite counts towards the limit of workers of each shard that it reads. */
+    private void takeLeases(RewritePlan plan, List<Lease> held) {
+        String resource = "partition " + plan.partitions().get(0).id();
+        if (!plan.isFromTables() || !plan.readsSources()) {
+            held.add(LeaseTakenException.orElse(leases.take(resource)));
+            return;
+        }
+        for (String shard : plan.sources().stream()
+                .map(Segment::onShard)
+                .distinct()
+                .sorted()
+                .toList()) {
+            String name = held.isEmpty() ? resource : resource + " on " + shard;
+            held.add(LeaseTakenException.orElse(leases.take(name, shard, workersPerShard)));
+        }
     }
 
-    private void pace(long bytes, Lease lease, Runnable checkCancelled) {
+    private void pace(long bytes, Lease lease, JobContext run) {
         if (!lease.seemsHeld()) {
             throw lease.lost();
         }
-        checkCancelled.run();
+        run.cancellation().check();
         throttle.acquire(bytes);
     }
 
-    private Built buildOrAbandon(Rewrite rewrite, Lease lease) {
+    private Built buildOrAbandon(Rewrite rewrite) {
         try {
-            return build(rewrite, lease);
+            return build(rewrite);
         } catch (RuntimeException e) {
             throw recorder.abandon(rewrite, e);
         }
     }
 
-    private Built build(Rewrite rewrite, Lease lease) {
-        if (rewrite.proof() == Staging.Proof.WRITE_DETECTOR) {
+    private Built build(Rewrite rewrite) {
+        if (rewrite.plan().isFromTables() && rewrite.plan().readsSources()) {
             tables.detectWrites(rewrite);
         }
-        if (rewrite.successor().isFile()) {
-            PartitionFileWriter.Result result = files.run(rewrite);
-            return new Built(recorder.stageFile(rewrite, result, lease), result.erased());
+        List<ExportedFile> exported = new ArrayList<>();
+        long lateRows = 0;
+        for (Segment successor : rewrite.successors()) {
+            if (successor.isFile()) {
+                ExportedFile file = files.run(rewrite, successor);
+                exported.add(file);
+                lateRows += file.lateRows();
+            } else {
+                lateRows += tables.load(rewrite, successor);
+            }
         }
-        return new Built(recorder.stageTable(rewrite, tables.load(rewrite), lease), 0);
+        recorder.stage(rewrite, exported, lateRows);
+        return new Built(
+                rewrite.id(),
+                exported.stream()
+                        .mapToLong(file -> file.written().info().rows())
+                        .sum(),
+                exported.stream().mapToLong(file -> file.written().bytes()).sum(),
+                exported.stream().mapToLong(ExportedFile::erased).sum());
     }
 }

@@ -1,26 +1,33 @@
 package io.shardline.lifecycle.rewrite;
 
-import io.shardline.archiver.WrittenFile;
+import io.shardline.archiver.FileInfo;
+import io.shardline.catalog.JobRun;
+import io.shardline.catalog.LeaseTakenException;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
+import io.shardline.catalog.RewriteProof;
+import io.shardline.catalog.RewriteRow;
+import io.shardline.catalog.Rewrites;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
-import io.shardline.catalog.Staging;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobContext;
 import io.shardline.support.Redaction;
 import io.shardline.support.ShardlineException;
 import io.shardline.table.ManagedTable;
-import java.time.Instant;
+import io.shardline.table.archive.ArchiveReader;
+import io.shardline.table.archive.TableSnapshot;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Records in the catalog that a successor is being built, that it is complete, or that it was given up. */
+/** Records in the catalog that a rewrite has begun, that its successors are complete, or that it was given up. */
 public final class SuccessorRecorder {
     private static final Logger LOG = LoggerFactory.getLogger(SuccessorRecorder.class);
 
@@ -28,79 +35,117 @@ public final class SuccessorRecorder {
     private final DurableSteps steps;
     private final SegmentRegistrar registrar;
     private final SegmentSweeper sweeper;
+    private final ArchiveReader archive;
 
     public SuccessorRecorder(
-            Database coordinator, DurableSteps steps, SegmentRegistrar registrar, SegmentSweeper sweeper) {
+            Database coordinator,
+            DurableSteps steps,
+            SegmentRegistrar registrar,
+            SegmentSweeper sweeper,
+            ArchiveReader archive) {
         this.coordinator = coordinator;
         this.steps = steps;
         this.registrar = registrar;
         this.sweeper = sweeper;
+        this.archive = archive;
     }
 
-    /** Returns the partition with its new successor, or nothing if the plan is out of date. */
-    Optional<Partition> begin(ManagedTable table, Partition planned, RewriteTarget target, Lease lease) {
+    record Begun(List<Segment> successors, TableSnapshot snapshot) {}
+
+    /** Returns nothing if the plan is out of date. Any rewrite that the partitions had before is given up. */
+    Optional<Begun> begin(ManagedTable table, RewritePlan plan, JobContext run, Lease lease) {
         return steps.transaction("mark", coordinator, sql -> {
-            Optional<Partition> now = Partitions.lock(sql, planned.id())
-                    .filter(found -> found.segment().id() == planned.segment().id() && found.state() == planned.state())
-                    .filter(found -> !target.isStagedIn(found));
-            if (now.isEmpty()) {
-                return now;
+            List<Partition> now = Partitions.lock(sql, table.id(), plan.range());
+            if (!Partition.areUnchanged(plan.partitions(), now)) {
+                return Optional.empty();
             }
-            requireCurrentShape(sql, table, now.get().segment(), target);
+            plan.requireWholeFiles();
+            if (Rewrites.isBeingBuilt(sql, Rewrites.successorIds(now))) {
+                throw new LeaseTakenException();
+            }
+            requireCurrentShape(sql, table, plan, now);
+            requireWanted(sql, run);
             lease.fence(sql);
-            Segment successor = registrar.intend(sql, table, planned.range(), target.place(), lease);
-            Partitions.setSuccessor(sql, planned.id(), successor);
-            return Partitions.lock(sql, planned.id());
+            Rewrites.withdraw(sql, now);
+            return Optional.of(record(sql, table, plan, run, lease));
         });
     }
 
-    private static void requireCurrentShape(Sql sql, ManagedTable table, Segment source, RewriteTarget target) {
-        boolean readsTable = !source.isFile() && target.readsSource();
-        if (!table.isCurrent(sql)
-                || (readsTable && source.shapeVersion() != table.row().shapeVersion())) {
+    private Begun record(Sql transaction, ManagedTable table, RewritePlan plan, JobContext run, Lease lease) {
+        TableSnapshot snapshot = archive.snapshotWithExpired(transaction, table.id(), plan.range());
+        List<Segment> successors = new ArrayList<>();
+        for (RewritePlan.Piece piece : plan.pieces()) {
+            successors.add(registrar.intend(
+                    transaction, table, piece.range(), piece.target().place(), lease));
+        }
+        boolean resumable = plan.onlyArchives() || run.request().job() == Job.ARCHIVE;
+        RewriteRow row =
+                new RewriteRow(successors.get(0).id(), false, proofOf(plan, snapshot), resumable, plan.hotUntil());
+        Rewrites.begin(transaction, row, run.id(), successors);
+        return new Begun(successors, snapshot);
+    }
+
+    private static RewriteProof proofOf(RewritePlan plan, TableSnapshot snapshot) {
+        if (!plan.isFromTables()) {
+            return new RewriteProof.LateRowsTaken(snapshot.version(), 0);
+        }
+        return plan.readsSources() ? new RewriteProof.SourcesUnwritten() : new RewriteProof.SourceEmpty();
+    }
+
+    private static void requireCurrentShape(Sql sql, ManagedTable table, RewritePlan plan, List<Partition> now) {
+        boolean readsOlderTable = plan.isFromTables()
+                && plan.readsSources()
+                && now.stream()
+                        .anyMatch(partition -> partition.segment().shapeVersion()
+                                != table.row().shapeVersion());
+        if (readsOlderTable || !table.isCurrent(sql)) {
             throw table.changed();
         }
     }
 
-    Segment stageTable(Rewrite rewrite, long lateRows, Lease lease) {
-        return stage(rewrite, lateRows, lease, sql -> {
-            if (!rewrite.target().readsSource()) {
-                Segments.measure(sql, rewrite.successor().id(), 0, 0);
+    /** A node hears of a cancellation only after a moment, by when the run may have tidied up already. So it waits. */
+    private static void requireWanted(Sql sql, JobContext run) {
+        if (JobRun.byId(sql, run.id()).filter(JobRun::cancelling).isPresent()) {
+            throw new LeaseTakenException();
+        }
+    }
+
+    void stage(Rewrite rewrite, List<ExportedFile> files, long lateRows) {
+        steps.atomically("stage", coordinator, sql -> {
+            rewrite.lease().fence(sql);
+            List<Partition> now =
+                    Partitions.lock(sql, rewrite.table().id(), rewrite.plan().range());
+            if (now.size() != rewrite.plan().partitions().size()
+                    || !now.stream().allMatch(partition -> partition.isIn(rewrite.id()))) {
+                throw rewrite.lease().lost();
             }
+            files.forEach(file -> describe(sql, file));
+            if (!rewrite.plan().readsSources()) {
+                Segments.measure(sql, rewrite.id(), 0, 0);
+            }
+            Rewrites.stage(sql, rewrite.id(), lateRows);
         });
     }
 
-    Segment stageFile(Rewrite rewrite, PartitionFileWriter.Result result, Lease lease) {
-        long id = rewrite.successor().id();
-        WrittenFile file = result.written();
-        return stage(rewrite, result.lateRows(), lease, sql -> {
-            Segments.measure(sql, id, file.info().rows(), file.bytes());
-            Segments.describeFile(sql, id, file.crc(), file.info().toJson(), result.sourceBytes(), List.of());
-        });
-    }
-
-    /** Returns the successor as the catalog now describes it. */
-    private Segment stage(Rewrite rewrite, long lateRows, Lease lease, Consumer<Sql> describe) {
-        Staging staging = new Staging(rewrite.proof(), lateRows);
-        Instant hotUntil = rewrite.target() instanceof RewriteTarget.Table table ? table.hotUntil() : null;
-        return steps.transaction("stage", coordinator, sql -> {
-            lease.fence(sql);
-            if (!Partitions.stage(sql, rewrite.partition().id(), rewrite.successor(), staging, hotUntil)) {
-                throw lease.lost();
-            }
-            describe.accept(sql);
-            return Segments.byId(sql, rewrite.successor().id()).orElseThrow();
-        });
+    private static void describe(Sql transaction, ExportedFile file) {
+        long id = file.segment().id();
+        FileInfo info = file.written().info();
+        Segments.measure(transaction, id, info.rows(), file.written().bytes());
+        Segments.describeFile(transaction, id, file.written().crc(), info.toJson(), file.sourceBytes(), List.of());
+        Rewrites.countRows(
+                transaction,
+                file.segment(),
+                info.partitions().stream().mapToLong(FileInfo.Share::rows).toArray());
     }
 
     /** Cleans up after a failure, and returns the exception to throw for it. */
     RuntimeException abandon(Rewrite rewrite, RuntimeException failure) {
         try {
             if (coordinator.transaction(sql -> withdraw(sql, rewrite))) {
-                sweeper.remove(rewrite.table(), rewrite.successor());
+                rewrite.successors().forEach(successor -> sweeper.remove(rewrite.table(), List.of(successor)));
             }
         } catch (ShardlineException e) {
-            LOG.info("Left {} to a later sweep: {}", rewrite.successor().name(), Redaction.messageOf(e));
+            LOG.info("Left {} to a later sweep: {}", rewrite.successors().get(0).name(), Redaction.messageOf(e));
         }
         // A failure that a schema change explains is worth another try.
         return coordinator.get(rewrite.table()::isCurrent)
@@ -108,12 +153,13 @@ public final class SuccessorRecorder {
                 : rewrite.table().changed();
     }
 
-    /** A commit that seemed to fail may have gone through, so this asks the catalog whether the successor was never used. */
+    /** A commit that seemed to fail may have gone through, so this asks the catalog whether the successors were never used. */
     private static boolean withdraw(Sql transaction, Rewrite rewrite) {
-        Partitions.lock(transaction, rewrite.partition().id())
-                .filter(now -> !now.isStaged())
-                .ifPresent(now -> Partitions.withdraw(transaction, now.id(), rewrite.successor()));
-        return Segments.byId(transaction, rewrite.successor().id())
+        if (Partitions.lock(transaction, rewrite.table().id(), rewrite.plan().range()).stream()
+                .noneMatch(now -> now.isIn(rewrite.id()) && now.isStaged())) {
+            Rewrites.withdraw(transaction, rewrite.id());
+        }
+        return Segments.byId(transaction, rewrite.id())
                 .filter(Segment::everUsed)
                 .isEmpty();
     }

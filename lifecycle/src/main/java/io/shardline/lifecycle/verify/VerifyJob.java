@@ -3,6 +3,7 @@ package io.shardline.lifecycle.verify;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.Trouble;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
@@ -15,6 +16,7 @@ import io.shardline.lifecycle.job.RunSummary;
 import io.shardline.lifecycle.job.StepKey;
 import io.shardline.lifecycle.preparation.TablePreparer;
 import io.shardline.lifecycle.relocation.NothingDue;
+import io.shardline.lifecycle.stray.StrayFiles;
 import io.shardline.support.ShardlineException;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
@@ -22,9 +24,12 @@ import io.shardline.table.archive.ArchiveReader;
 import java.util.List;
 import java.util.Optional;
 
-/** Reads archive files back, and compares them with what the catalog says of them. */
-public record VerifyJob(Database coordinator, TablePreparer tables, ArchiveReader archive) implements JobDefinition {
+/** Reads archive files back, and compares them with what the catalog says of them. It also names the files that it lacks. */
+public record VerifyJob(Database coordinator, TablePreparer tables, ArchiveReader archive, StrayFiles strays)
+        implements JobDefinition {
     private record Verify(long segmentId) implements StepKey {}
+
+    private record ReportStrays(int tableId) implements StepKey {}
 
     @Override
     public Job job() {
@@ -38,12 +43,32 @@ public record VerifyJob(Database coordinator, TablePreparer tables, ArchiveReade
 
     private Plan plan(JobContext run, ManagedTable table) {
         JobRequest request = run.request();
-        List<JobStep> steps = coordinator.get(sql -> Partitions.overlapping(sql, table.id(), request.range())).stream()
-                .filter(partition -> partition.segment().isFile())
-                .map(partition -> step(run.summary(), partition))
-                .toList();
+        List<JobStep> steps =
+                Partition.bySegment(coordinator.get(sql -> Partitions.overlapping(sql, table.id(), request.range())))
+                        .stream()
+                        .map(sharing -> sharing.get(0))
+                        .filter(partition -> partition.segment().isFile())
+                        .map(partition -> step(run.summary(), partition))
+                        .toList();
         return Plan.of(steps)
-                .ifIdle(() -> NothingDue.inRange(coordinator, request, table, partition -> "not archived"));
+                .ifIdle(() -> NothingDue.inRange(coordinator, request, table, partition -> "not archived"))
+                .plus(request.hasRange() ? List.of() : List.of(reportStrays(run, table)));
+    }
+
+    private JobStep reportStrays(JobContext run, ManagedTable table) {
+        return JobStep.housekeeping(new ReportStrays(table.id()), "look for stray files of " + table.name(), () -> {
+            List<String> keys = strays.of(table);
+            String subject = "stray files of " + table.name();
+            if (keys.isEmpty()) {
+                coordinator.run(sql -> Trouble.clear(sql, subject));
+                return;
+            }
+            String message =
+                    "The catalog does not know %d files of %s, such as %s. Run recover, which takes in or removes those that it can"
+                            .formatted(keys.size(), table.name(), keys.get(0));
+            run.summary().note(message);
+            coordinator.run(sql -> Trouble.report(sql, subject, message));
+        });
     }
 
     private JobStep step(RunSummary summary, Partition partition) {

@@ -39,7 +39,7 @@ CREATE TABLE shardline.rewrite (
     hot_until    timestamptz
 );
 
-ALTER TABLE shardline.segment ADD rewrite_id bigint REFERENCES shardline.rewrite ON DELETE SET NULL;
+ALTER TABLE shardline.segment DROP proof, ADD rewrite_id bigint REFERENCES shardline.rewrite ON DELETE SET NULL;
 CREATE INDEX ON shardline.segment (rewrite_id) WHERE rewrite_id IS NOT NULL;
 
 -- These count a partition's rows in a file that it shares, and those of the partitions before it there.

@@ -23,7 +23,7 @@ class FileBatchesTest {
         FileColumn key =
                 new FileColumn(1, "at", "bigint", null, FileColumn.Form.NATURAL, 0, 0, "" + min, "" + max, false);
         return new ParquetFile(
-                new FileInfo("t", min, Instant.EPOCH, Instant.EPOCH, 2, List.of(key)), List.of(1), 1000, () -> {
+                new FileInfo("t", min, Instant.EPOCH, Instant.EPOCH, 2, List.of(key), null), List.of(1), 1000, () -> {
                     throw new AssertionError("Cutting batches opens no file");
                 });
     }

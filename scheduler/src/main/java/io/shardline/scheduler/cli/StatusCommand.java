@@ -93,6 +93,10 @@ final class StatusCommand extends ConfiguredCommand {
         status.tables()
                 .forEach(table ->
                         table.holds().forEach(hold -> out().println("On hold: " + table.name() + ", " + hold.range())));
+        status.nodes().stream()
+                .filter(NodeRow::holdsGateShut)
+                .forEach(node -> out().println("Upgrade: " + node.name()
+                        + " runs an earlier release, so files are not merged and months do not collapse yet."));
         status.paused().forEach(job -> out().println("Paused: " + job));
         status.troubles().forEach(trouble -> out().println("Trouble: " + trouble.message()));
     }

@@ -1,5 +1,6 @@
 package io.shardline.table.shard;
 
+import static io.shardline.catalog.sql.Quote.literal;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.Segment;
@@ -14,29 +15,51 @@ import java.util.function.UnaryOperator;
  * transaction sees at once. A detector is never reset or shared, so a stalled node cannot silence another's.
  */
 public record WriteDetector(String schema, String name) {
-    private static final String GUARD = "guard_";
+    /** A detector with the tables that must still have its triggers. */
+    public record Armed(WriteDetector detector, List<String> tables) {
+        /** The triggers must still be enabled ALWAYS: one that was disabled and enabled again is not, and may have missed writes. */
+        private String silence() {
+            return """
+                    (SELECT NOT is_called FROM %1$s) AND (SELECT count(*) = %2$d FROM pg_trigger
+                     WHERE tgrelid = ANY (ARRAY[%3$s]::oid[]) AND tgfoid = '%4$s.note_write'::regproc
+                       AND tgname IN ('%5$s_new', '%5$s_old', '%5$s_all') AND tgenabled = 'A')
+                    """.formatted(
+                            detector.sequence(),
+                            3 * tables.size(),
+                            tables.stream()
+                                    .map(table -> "to_regclass(" + literal(table) + ")")
+                                    .collect(joining(", ")),
+                            detector.schema,
+                            detector.name);
+        }
+    }
 
-    /** The detector on a source table that is armed before this successor is built. */
-    public static WriteDetector forSuccessor(Shards shards, Segment source, long successorId) {
-        return new WriteDetector(shards.schemaOn(source.onShard()), "watch_" + successorId);
+    /** The detector that a rewrite arms on all its sources on a shard, before it reads them. */
+    public static WriteDetector forRewrite(Shards shards, String shard, long rewriteId) {
+        return new WriteDetector(shards.schemaOn(shard), "watch_" + rewriteId);
     }
 
     /** A guard is a detector on the coordinator. It proves a future partition empty while the partition's shard is down. */
     public static WriteDetector guardOf(Segment segment) {
-        return new WriteDetector(ManagedTable.DATA, GUARD + segment.id());
+        return new WriteDetector(ManagedTable.DATA, "guard_" + segment.id());
     }
 
     /** Waits for writes in flight, so that a snapshot taken after the commit holds every write that goes unnoticed. */
-    public void arm(Sql transaction, String table, UnaryOperator<String> inRange) {
-        TableLocks.displaceVacuum(transaction, table);
-        transaction.execute(
-                """
-                CREATE SEQUENCE %1$s;
-                CREATE TRIGGER %2$s_new AFTER INSERT OR UPDATE ON %3$s FOR EACH ROW WHEN %5$s %4$s;
-                CREATE TRIGGER %2$s_old AFTER UPDATE OR DELETE ON %3$s FOR EACH ROW WHEN %6$s %4$s;
-                CREATE TRIGGER %2$s_all AFTER TRUNCATE ON %3$s %4$s;
-                ALTER TABLE %3$s ENABLE ALWAYS TRIGGER %2$s_new, ENABLE ALWAYS TRIGGER %2$s_old, ENABLE ALWAYS TRIGGER %2$s_all
-                """.formatted(sequence(), name, table, action(), inRange.apply("NEW"), inRange.apply("OLD")));
+    public void arm(Sql transaction, List<String> tables, UnaryOperator<String> inRange) {
+        TableLocks.displaceVacuum(transaction, tables);
+        transaction.execute("CREATE SEQUENCE " + sequence());
+        List<String> triggers = tables.stream()
+                .map(table -> """
+                        CREATE TRIGGER %1$s_new AFTER INSERT OR UPDATE ON %2$s FOR EACH ROW WHEN %4$s %3$s;
+                        CREATE TRIGGER %1$s_old AFTER UPDATE OR DELETE ON %2$s FOR EACH ROW WHEN %5$s %3$s;
+                        CREATE TRIGGER %1$s_all AFTER TRUNCATE ON %2$s %3$s;
+                        ALTER TABLE %2$s ENABLE ALWAYS TRIGGER %1$s_new, ENABLE ALWAYS TRIGGER %1$s_old, ENABLE ALWAYS TRIGGER %1$s_all;
+                        """.formatted(name, table, action(), inRange.apply("NEW"), inRange.apply("OLD")))
+                .toList();
+        // A write that waits at the first table must not also wait while we queue at each of the others.
+        transaction.execute("LOCK TABLE " + tables.get(0) + " IN SHARE ROW EXCLUSIVE MODE");
+        TableLocks.stopWaiting(transaction);
+        transaction.execute(String.join("", triggers));
     }
 
     public void armForInserts(Sql transaction, String foreignTable) {
@@ -47,24 +70,38 @@ public record WriteDetector(String schema, String name) {
                 """.formatted(sequence(), name, foreignTable, action()));
     }
 
-    /** Whether no write was detected. A detector that is gone proves nothing, so it is not silent. */
+    public Armed armedOn(List<String> tables) {
+        return new Armed(this, tables);
+    }
+
+    /** Whether a guard has seen no insert. */
     public boolean isSilent(Sql sql) {
-        return sql.test("SELECT to_regclass(?) IS NOT NULL", sequence()) && allSilent(sql, List.of(this));
+        return allExistAndAreSilent(sql, List.of(armedOn(List.of())));
+    }
+
+    /** Whether no write was detected. A detector that is gone proves nothing, so it is not silent. */
+    public static boolean allExistAndAreSilent(Sql sql, List<Armed> detectors) {
+        Object sequences =
+                detectors.stream().map(armed -> armed.detector.sequence()).toArray(String[]::new);
+        return sql.test("SELECT bool_and(to_regclass(name) IS NOT NULL) FROM unnest(?::text[]) name", sequences)
+                && allSilent(sql, detectors);
     }
 
     /** Asks in one round trip. The detectors must be known to exist. */
-    public static boolean allSilent(Sql sql, List<WriteDetector> detectors) {
-        return sql.test(detectors.stream().map(WriteDetector::silence).collect(joining(" AND ", "SELECT ", "")));
+    public static boolean allSilent(Sql sql, List<Armed> detectors) {
+        return sql.test(detectors.stream().map(Armed::silence).collect(joining(" AND ", "SELECT ", "")));
     }
 
-    /** The triggers must still be enabled ALWAYS: one that was disabled and enabled again is not, and may have missed writes. */
-    private String silence() {
-        String unused = "(SELECT NOT is_called FROM " + sequence() + ")";
-        // The swap asks a guard after it has dropped the foreign table, and with it the trigger.
-        return name.startsWith(GUARD) ? unused : unused + """
-                 AND (SELECT count(*) = 3 FROM pg_trigger WHERE tgfoid = '%s.note_write'::regproc
-                      AND tgname IN ('%2$s_new', '%2$s_old', '%2$s_all') AND tgenabled = 'A')
-                """.formatted(schema, name);
+    /** Removes the sequence once the last table that had the triggers has been dropped. */
+    public void removeIfUnused(Sql transaction) {
+        // Two transactions that each drop some of the tables would otherwise both leave it to the other.
+        transaction.execute("SELECT pg_advisory_xact_lock(hashtext(?))", sequence());
+        if (!transaction.test(
+                "SELECT true FROM pg_trigger WHERE tgname = ?::name AND tgfoid = to_regproc(?) LIMIT 1",
+                name + "_new",
+                schema + ".note_write")) {
+            transaction.execute("DROP SEQUENCE IF EXISTS " + sequence());
+        }
     }
 
     /** Removes the sequence, and the triggers wherever they are. */
@@ -77,14 +114,12 @@ public record WriteDetector(String schema, String name) {
         transaction.execute("DROP SEQUENCE IF EXISTS " + sequence());
     }
 
-    /** Every detector that has triggers on this table. */
-    public static List<WriteDetector> on(Sql sql, String schema, String table) {
-        return sql
-                .texts(
-                        "SELECT DISTINCT left(tgname, -4) FROM pg_trigger WHERE tgrelid = to_regclass(?) AND tgfoid = to_regproc(?)",
-                        table,
-                        schema + ".note_write")
-                .stream()
+    /** Every detector that has triggers on one of these tables. */
+    public static List<WriteDetector> on(Sql sql, String schema, String... tables) {
+        return sql.texts("""
+                        SELECT DISTINCT left(tgname, -4) FROM unnest(?::text[]) name JOIN pg_trigger ON tgrelid = to_regclass(name)
+                        WHERE tgfoid = to_regproc(?) ORDER BY 1
+                        """, tables, schema + ".note_write").stream()
                 .map(name -> new WriteDetector(schema, name))
                 .toList();
     }

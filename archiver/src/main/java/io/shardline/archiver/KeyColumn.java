@@ -1,0 +1,19 @@
+package io.shardline.archiver;
+
+import java.time.Instant;
+import java.util.function.ToLongFunction;
+
+/**
+ * The column by which a table is partitioned.
+ *
+ * @param valueAt the number that a file holds in it for a time
+ */
+public record KeyColumn(int id, ToLongFunction<Instant> valueAt) {
+    /** The keys from one time up to, but not including, another. */
+    public Span between(Instant from, Instant to) {
+        return new Span(id, valueAt.applyAsLong(from), valueAt.applyAsLong(to));
+    }
+
+    /** The rows whose value in the column with this id is at least {@code from} and less than {@code to}. */
+    public record Span(int id, long from, long to) {}
+}
