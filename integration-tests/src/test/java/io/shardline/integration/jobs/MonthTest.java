@@ -118,6 +118,33 @@ class MonthTest {
     }
 
     @Test
+    void aSwapThatWasPlannedBeforeACollapseLandsInTheMonth() {
+        start(Duration.ofDays(1));
+        fill("2025-12-30", "2026-01-01");
+        rig.faults = point -> {
+            if (point.equals("before collapse")) {
+                throw new IllegalStateException("not yet");
+            }
+        };
+        assertThat(rig.failure(Job.ARCHIVE)).contains("not yet");
+        AtomicBoolean collapsed = new AtomicBoolean();
+        rig.faults = point -> {
+            if (point.equals("before swap") && !collapsed.getAndSet(true)) {
+                // The range has no part in the restore, so this run only collapses.
+                rig.run(Job.ARCHIVE, JobOption.FROM, day("2025-12-31"));
+                assertThat(layout()).containsExactly("1:1201");
+            }
+        };
+
+        rig.run(Job.RESTORE, JobOption.FROM, day("2025-12-30"), JobOption.TO, day("2025-12-31"));
+
+        assertThat(rig.statesBefore(Rig.DAY)).containsExactly("hot", "archived");
+        twin.assertSameRows();
+        rig.run(Job.ARCHIVE);
+        rig.assertNothingIsLeftOver();
+    }
+
+    @Test
     void hourBlocksCollapseByTheDayAndThenByTheMonth() {
         start(Duration.ofMinutes(12));
         rig.backfill(Instant.parse("2025-12-31T22:48:00Z"), Instant.parse("2025-12-31T23:12:00Z"));
