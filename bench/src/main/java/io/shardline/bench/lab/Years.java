@@ -36,7 +36,7 @@ public final class Years implements AutoCloseable {
     private static final String CONFIG = """
             shardline:
               coordinator: {url: "%s", user: %s, password: "%s"}
-              archive: {store: archive, drop-source-after: 0s}
+              archive: {store: archive, drop-source-after: 0s, file-size: 0B}
               gateway: {port: 0, temporary-folder: temporary}
               tables: [%s]
             """;

@@ -226,6 +226,32 @@ class MonthTest {
     }
 
     @Test
+    void theOneFileOfAMonthComesBackUnderAnotherInterval() {
+        rig.fileBytes = 64 << 20;
+        rig.deleteFilesAfter = Duration.ofDays(7);
+        start(Duration.ofHours(12));
+        fill("2025-11-29", "2025-12-03");
+        rig.run(Job.ARCHIVE);
+        assertThat(rig.db.number("SELECT count(DISTINCT segment_id) FROM shardline.range_partition"))
+                .isEqualTo(2);
+        policy.retain = Duration.ofDays(8);
+        rig.start().run(Job.RETAIN);
+
+        // These weeks get blocks that reach over the expired files.
+        policy.interval = PartitionInterval.of(Duration.ofDays(7));
+        policy.retain = null;
+        rig.start();
+        fill("2025-11-17", "2025-11-29");
+        fill("2025-12-03", "2025-12-08");
+        rig.run(Job.RETAIN);
+
+        assertThat(twin.assertSameRows()).hasSize(21 * 24);
+        rig.run(Job.ARCHIVE);
+        assertThat(layout()).containsExactly("1:1103", "1:1201");
+        twin.assertSameRows();
+    }
+
+    @Test
     void aFileThatCutsBlocksAndMonthsGetsOneBlockThatKeepsTheirPartitions() {
         policy.shards = List.of("local", "s1");
         start(Duration.ofHours(6));
