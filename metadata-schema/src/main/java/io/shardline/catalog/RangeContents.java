@@ -16,7 +16,7 @@ import java.util.function.BinaryOperator;
 public record RangeContents(int shapeVersion, String version, List<FileInUse> files, List<HotSlice> slices) {
     /**
      * A file's partitions are all in one state, so its first one speaks for them. The search starts at the file that
-     * holds the range's start. The lateral LIMITs keep a plan that was made for a young catalog on the indexes.
+     * holds the range's start. The lateral LIMITs make each join one lookup, and never a pass over all partitions.
      */
     private static final String QUERY = """
             WITH asked AS NOT MATERIALIZED (SELECT ?::integer AS id, ?::timestamptz AS since, ?::timestamptz AS until)
@@ -32,7 +32,7 @@ public record RangeContents(int shapeVersion, String version, List<FileInUse> fi
                   AND f.range_start >= coalesce((
                       SELECT (SELECT range_start FROM shardline.segment WHERE id = p.segment_id AND shard IS NULL)
                       FROM shardline.range_partition p WHERE table_id = asked.id AND range_start <= since
-                      ORDER BY range_start DESC LIMIT 1), since)
+                      ORDER BY p.range_start DESC LIMIT 1), since)
                 UNION ALL
                 SELECT segment_id, range_start, range_end, state, false FROM shardline.range_partition
                 WHERE table_id = asked.id AND state = 'hot' AND range_end > since AND range_start < until

@@ -32,7 +32,7 @@ public final class LateExporter {
     private final Permits running;
     private final Permits large;
 
-    /** @param coordinator connections that may be held for as long as an export takes */
+    /** The coordinator's connections may be held for as long as an export takes. */
     public LateExporter(Database coordinator) {
         this.coordinator = coordinator;
         int largeAtOnce = (int)
@@ -41,7 +41,7 @@ public final class LateExporter {
         large = new Permits(largeAtOnce);
     }
 
-    /** @param mirror the transaction to read in, if the client has one on the coordinator */
+    /** Reads in the client's mirror if it has one, and otherwise in a transaction of its own. */
     WrittenFile export(ExportRequest request, Path path, @Nullable Sql mirror, Cancellation cancellation) {
         running.await(cancellation);
         try (Growth growth = new Growth(cancellation)) {

@@ -30,6 +30,7 @@ class SnapshotTest {
         try (Rig rig = Rig.withShards(1)) {
             Twin twin = rig.events();
             rig.deleteFilesAfter = Duration.ofDays(1);
+            rig.policies.get(0).retain = Duration.ofDays(30);
             rig.start().fill(twin, 4, 10);
             rig.run(Job.ARCHIVE, JobOption.FROM, DAY, JobOption.TO, hour(3));
             twin.assertSame("INSERT INTO {t} (ts, id) VALUES ('2026-01-01 01:30Z', 100)");
@@ -43,13 +44,22 @@ class SnapshotTest {
             assertThat(rig.db.number("SELECT count(*) FROM " + all.lateRows(TimeRange.ALL)))
                     .isOne();
 
+            // The file that holds the start of a range is found even if a hot partition comes before it.
+            rig.backfill(hour(-1), DAY);
             TimeRange afterTheLateRows = new TimeRange(hour(1).plusSeconds(1801), hour(2));
             assertThat(snapshot(rig, "events", afterTheLateRows, false).splits())
                     .containsExactly(all.files().get(1));
 
-            rig.run(Job.ARCHIVE);
-            rig.policies.get(0).retain = Duration.between(hour(24), Rig.NOW);
-            rig.start().run(Job.RETAIN);
+            rig.fileBytes = 64 << 20;
+            rig.start().run(Job.ARCHIVE);
+            assertThat(snapshot(rig, "events", new TimeRange(hour(1), hour(3)), false)
+                            .splits())
+                    .as("a shared file counts once, and whole")
+                    .extracting(Split::range)
+                    .containsExactly(new TimeRange(DAY, hour(4)));
+
+            rig.clock.advance(Duration.ofDays(30));
+            rig.run(Job.RETAIN);
             assertThat(outline(snapshot(rig, "events", new TimeRange(DAY, hour(1)), false)))
                     .isEmpty();
             assertThat(snapshot(rig, "events", new TimeRange(DAY, hour(1)), true)

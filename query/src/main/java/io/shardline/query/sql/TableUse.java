@@ -12,7 +12,7 @@ import java.util.stream.Stream;
  * @param conditions a row that fails one of them cannot affect the result
  */
 public record TableUse(Expr table, List<Expr> columns, List<Expr> conditions) {
-    /** @param item a table of the statement, with its alias if it has one */
+    /** The use of one item of FROM, which is a table with its alias if it has one. */
     public static TableUse of(Select whole, Expr item) {
         String alias = item.text();
         List<Expr> columns = whole.node().find(Kind.COLUMN).stream()
