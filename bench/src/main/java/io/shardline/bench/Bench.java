@@ -22,6 +22,7 @@ import io.shardline.bench.scenario.Scenario;
 import io.shardline.bench.scenario.SingleWrites;
 import io.shardline.bench.scenario.SmallPartitions;
 import io.shardline.scheduler.config.BootLogging;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -78,6 +79,13 @@ public final class Bench implements Callable<Integer> {
     @Nullable
     String citus;
 
+    @Option(
+            names = "--release",
+            paramLabel = "JAR",
+            description = "The jar of an earlier release, as a baseline for small.")
+    @Nullable
+    Path release;
+
     @Option(names = "--java-option", description = "For the service's JVM, as to start a profiler.")
     List<String> javaOptions = new ArrayList<>();
 
@@ -100,7 +108,7 @@ public final class Bench implements Callable<Integer> {
         List<Dataset> datasets = pick(Dataset.ALL, Dataset::table, tables);
         Report report = new Report();
         int status = 0;
-        try (Lab lab = new Lab(size, datasets, javaOptions)) {
+        try (Lab lab = new Lab(size, datasets, javaOptions, release)) {
             if (timescale != null) {
                 lab.join(new Timescale(timescale));
             }

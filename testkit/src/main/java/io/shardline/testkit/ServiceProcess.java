@@ -40,12 +40,19 @@ public final class ServiceProcess implements AutoCloseable {
 
     /** Starts it without waiting. Its log goes beside the configuration. */
     public ServiceProcess(String name, Path config, List<String> javaOptions) {
+        this(name, config, javaOptions, ownProgram());
+    }
+
+    /** The same from a jar, such as an earlier release's. */
+    public static ServiceProcess ofJar(Path jar, String name, Path config, List<String> javaOptions) {
+        return new ServiceProcess(name, config, javaOptions, List.of("-jar", jar.toString()));
+    }
+
+    private ServiceProcess(String name, Path config, List<String> javaOptions, List<String> program) {
         List<String> words = new ArrayList<>();
         words.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         words.addAll(javaOptions);
-        words.addAll(List.of("-cp", System.getProperty("java.class.path")));
-        boolean packaged = ClassLoader.getSystemResource(MAIN.replace('.', '/') + ".class") == null;
-        words.addAll(packaged ? List.of("-Dloader.main=" + MAIN, BOOT_LAUNCHER) : List.of(MAIN));
+        words.addAll(program);
         words.addAll(List.of("serve", "--config", config.toString()));
         log = config.resolveSibling(name + ".log");
         command = new ProcessBuilder(words)
@@ -56,6 +63,14 @@ public final class ServiceProcess implements AutoCloseable {
                         "NODE", name, "TOKEN", token, "HTTP_PORT", "" + port, "GATEWAY_PORT", "" + Ports.free()));
         process = launch(command);
         Runtime.getRuntime().addShutdownHook(onExit);
+    }
+
+    private static List<String> ownProgram() {
+        String classPath = System.getProperty("java.class.path");
+        boolean packaged = ClassLoader.getSystemResource(MAIN.replace('.', '/') + ".class") == null;
+        return packaged
+                ? List.of("-cp", classPath, "-Dloader.main=" + MAIN, BOOT_LAUNCHER)
+                : List.of("-cp", classPath, MAIN);
     }
 
     /** Waits until it answers over HTTP. */

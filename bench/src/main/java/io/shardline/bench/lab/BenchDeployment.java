@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Shardline as users run it, in fresh databases: service processes that are driven over HTTP and SQL. */
 public final class BenchDeployment implements AutoCloseable {
@@ -38,7 +39,8 @@ public final class BenchDeployment implements AutoCloseable {
     private final List<ServiceProcess> nodes = new ArrayList<>();
     private final Stopwatch stopwatch;
 
-    BenchDeployment(Lab lab, Data data, Setup setup) throws IOException {
+    /** Without a jar, the nodes run this build. */
+    BenchDeployment(Lab lab, Data data, Setup setup, @Nullable Path jar) throws IOException {
         this.data = data;
         coordinator = lab.server(0).createDatabase();
         for (int shard = 1; shard <= setup.shards(); shard++) {
@@ -59,7 +61,11 @@ public final class BenchDeployment implements AutoCloseable {
         List<String> options = Stream.concat(setup.javaOptions().stream(), lab.javaOptions().stream())
                 .toList();
         for (int node = 1; node <= setup.nodes(); node++) {
-            nodes.add(new ServiceProcess("node" + node, config, options));
+            String name = "node" + node;
+            nodes.add(
+                    jar == null
+                            ? new ServiceProcess(name, config, options)
+                            : ServiceProcess.ofJar(jar, name, config, options));
         }
         nodes.forEach(ServiceProcess::awaitReady);
         stopwatch = new Stopwatch(nodes.stream().map(ServiceProcess::handle).toList(), lab.serverProcesses());

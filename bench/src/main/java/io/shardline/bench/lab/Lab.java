@@ -11,7 +11,9 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.FileSystemUtils;
 
 /** What scenarios share: three servers with fsync on, the peers, and data that is generated once. */
@@ -25,6 +27,7 @@ public final class Lab implements AutoCloseable {
     private final Size size;
     private final List<Dataset> datasets;
     private final List<String> javaOptions;
+    private final @Nullable Path release;
     private final Path folder = Files.createTempDirectory("shardline-bench");
     private final List<EmbeddedServer> servers = new ArrayList<>();
     private final List<ProcessHandle> serverProcesses = new ArrayList<>();
@@ -32,10 +35,12 @@ public final class Lab implements AutoCloseable {
     private final Map<List<Object>, Data> generated = new ConcurrentHashMap<>();
     private final List<History> histories = new ArrayList<>();
 
-    public Lab(Size size, List<Dataset> datasets, List<String> javaOptions) throws IOException, SQLException {
+    public Lab(Size size, List<Dataset> datasets, List<String> javaOptions, @Nullable Path release)
+            throws IOException, SQLException {
         this.size = size;
         this.datasets = datasets;
         this.javaOptions = javaOptions;
+        this.release = release;
         for (int count = 0; count < 3; count++) {
             EmbeddedServer server = EmbeddedServer.launch(SERVER);
             servers.add(server);
@@ -93,7 +98,12 @@ public final class Lab implements AutoCloseable {
 
     /** An empty table for this data, with the service running. The caller closes it. */
     public BenchDeployment deploy(Data data, Setup setup) throws IOException {
-        return new BenchDeployment(this, data, setup);
+        return new BenchDeployment(this, data, setup, null);
+    }
+
+    /** The same with the earlier release, if one was given. */
+    public Optional<BenchDeployment> deployRelease(Data data, Setup setup) throws IOException {
+        return release == null ? Optional.empty() : Optional.of(new BenchDeployment(this, data, setup, release));
     }
 
     public List<History> histories() throws Exception {

@@ -76,7 +76,8 @@ public abstract class Peer implements AutoCloseable {
         run("CHECKPOINT");
     }
 
-    private Connection connect() throws SQLException {
+    /** A session in the benchmark's schema. */
+    public final Connection connect() throws SQLException {
         Connection session = DriverManager.getConnection(url);
         Answer.rows(session, "SET search_path = " + SCHEMA + ", public");
         return session;

@@ -1,14 +1,19 @@
 package io.shardline.bench.scenario;
 
+import static java.util.Objects.requireNonNull;
+
 import io.shardline.bench.lab.Check;
 import io.shardline.bench.lab.FilledYears;
 import io.shardline.bench.lab.Lab;
+import io.shardline.bench.lab.Peer;
 import io.shardline.bench.lab.QueryLocks;
 import io.shardline.bench.lab.Report;
 import io.shardline.bench.lab.Size;
 import io.shardline.bench.lab.Stopwatch;
 import io.shardline.bench.lab.Timing;
 import io.shardline.bench.lab.Years;
+import io.shardline.bench.peer.Timescale;
+import io.shardline.testkit.Answer;
 import io.shardline.testkit.EmbeddedServer;
 import io.shardline.testkit.ServerOptions;
 import io.shardline.testkit.TestDatabase;
@@ -85,11 +90,38 @@ public final class LongHistory implements Scenario {
         plain.execute("VACUUM ANALYZE calls");
         Map<String, Timing> timings = time(ours, queries, plain);
         String of = ", %d rows".formatted(years.rows());
-        report.under(ONE_ID + of + ", through the root", timings.get(ONE_ID), 0.025);
+        report.under(ONE_ID + of + ", through the root", requireNonNull(timings.get(ONE_ID)), 0.025);
         Map<String, Map<String, Timing>> baselines = new LinkedHashMap<>();
         baselines.put("A plain table", time(plain, queries, plain));
-        timings.forEach((name, timing) -> baselines.forEach(
-                (baseline, theirs) -> report.times(name + of, timing, baseline, theirs.get(name), Report.NO_TARGET)));
+        for (Peer peer : lab.peers()) {
+            if (peer instanceof Timescale) {
+                baselines.put(peer.name(), timeOnTimescale(peer, years, queries, plain));
+            }
+        }
+        timings.forEach((name, timing) -> baselines.forEach((baseline, theirs) ->
+                report.times(name + of, timing, baseline, requireNonNull(theirs.get(name)), Report.NO_TARGET)));
+    }
+
+    /** The chunks have the default length of seven days, and all but the last week's are in the columnstore. */
+    private static Map<String, Timing> timeOnTimescale(
+            Peer peer, FilledYears years, Map<String, String> queries, TestDatabase plain) throws Exception {
+        try (Connection session = peer.connect()) {
+            Answer.rows(session, FilledYears.CREATE);
+            try {
+                for (String statement : List.of(
+                        "SELECT create_hypertable('calls', by_range('ts'))",
+                        "CREATE INDEX ON calls (id)",
+                        "ALTER TABLE calls SET (timescaledb.enable_columnstore, timescaledb.orderby = 'ts DESC')",
+                        years.insertAll(),
+                        "SELECT compress_chunk(chunk) FROM show_chunks('calls', older_than => interval '7 days') chunk",
+                        "VACUUM ANALYZE calls")) {
+                    Answer.rows(session, statement);
+                }
+                return time(session, queries, plain);
+            } finally {
+                Answer.rows(session, "DROP TABLE calls");
+            }
+        }
     }
 
     private static Map<String, Timing> time(TestDatabase database, Map<String, String> queries, TestDatabase plain)
