@@ -40,7 +40,7 @@ public record ForkRow(String source, TimeRange range, Stage stage) {
                 UPDATE shardline.managed_table SET pending_change = NULL, precreated_until = NULL;
                 TRUNCATE shardline.fork, shardline.node, shardline.lease, shardline.job_run, shardline.paused_job,
                     shardline.trouble, shardline.drained_shard, shardline.hold, shardline.ingest_request,
-                    shardline.ingest_receipt, shardline.cancel_request,
+                    shardline.ingest_receipt, shardline.cancel_request, shardline.store,
                     shardline.settings_version, shardline.settings_source,
                     shardline.qrtz_job_details, shardline.qrtz_triggers,
                     shardline.qrtz_simple_triggers, shardline.qrtz_fired_triggers, shardline.qrtz_scheduler_state

@@ -50,6 +50,7 @@ class FaultPointsTest {
             rig = started;
             twin = rig.events();
             rig.workers = 1;
+            rig.fileBytes = shards == 0 ? 0 : 64 << 20;
             // The first command of an installation opens the format gate.
             dieEverywhere(() -> {}, Job.ANALYZE, JobOption.DRY_RUN, true);
             rig.start();
@@ -64,11 +65,16 @@ class FaultPointsTest {
             dieEverywhere(this::insertAndCompare, Job.ARCHIVE);
             insertAndCompare();
             dieEverywhere(this::insertAndCompare, Job.ARCHIVE);
+            Path stray = rig.store.resolve(rig.files().get(0));
+            byte[] strayBytes = Files.readAllBytes(stray);
             dieEverywhere(this::insertAndCompare, Job.RESTORE, JobOption.FROM, Rig.DAY, JobOption.TO, Rig.hour(1));
             if (shards > 0) {
                 dieEverywhere(this::insertAndCompare, Job.MOVE, JobOption.SHARD, "local", JobOption.TO, Rig.hour(1));
             }
             rig.db.execute("DELETE FROM twin WHERE tenant = 3");
+            // As if a stalled node's upload had landed after the catalog forgot the file.
+            Files.createDirectories(stray.getParent());
+            Files.write(stray.resolveSibling("stalled.parquet"), strayBytes);
             dieEverywhere(
                     () -> twin.assertSame("SELECT * FROM {t} WHERE tenant <> 3"),
                     Job.ERASE,
@@ -90,10 +96,13 @@ class FaultPointsTest {
                     "CREATE INDEX IF NOT EXISTS by_extra ON events (extra)");
             rig.db.execute("ALTER TABLE events RENAME extra TO more; ALTER TABLE twin RENAME extra TO more");
             dieEverywhere(this::compare, Job.ARCHIVE, JobOption.TO, Rig.hour(2));
+            // Recovery finds what the erasure left of the stray file to be superseded.
+            succeed(Job.RECOVER);
+            dieEverywhere(this::compare, Job.ARCHIVE);
             rig.assertNothingIsLeftOver();
 
             // December collapses, and November is a month whose blocks have all expired.
-            rig.backfill(Rig.hour(-1), Rig.DAY);
+            succeed(Job.PRECREATE, JobOption.FROM, Rig.hour(-1), JobOption.TO, Rig.DAY);
             twin.assertSame("INSERT INTO {t} VALUES ('2025-12-31 23:30Z', 999)");
             rig.lifecycle().coordinator().atomically(sql -> {
                 ManagedTable table = ManagedTable.named(sql, "public.events").orElseThrow();
@@ -102,8 +111,17 @@ class FaultPointsTest {
             dieEverywhere(this::compare, Job.ARCHIVE);
 
             rig.policies.get(0).retain = Duration.ofDays(8);
+            rig.deleteFilesAfter = Duration.ofDays(7);
             rig.start();
-            rig.db.execute("DELETE FROM twin");
+            succeed(Job.RETAIN);
+            Object[] held = {JobOption.FROM, Rig.hour(1), JobOption.TO, Rig.hour(2)};
+            succeed(Job.HOLD, held);
+            dieEverywhere(() -> {}, Job.RETAIN);
+            twin.assertSame("SELECT * FROM {t} WHERE ts >= '2026-01-01 01:00Z'");
+            succeed(Job.RELEASE, held);
+            rig.deleteFilesAfter = Duration.ZERO;
+            rig.start();
+            rig.db.execute("DELETE FROM twin; UPDATE shardline.segment SET due_at = now() WHERE due_at IS NOT NULL");
             dieEverywhere(() -> {}, Job.RETAIN);
             compare();
             assertThat(rig.files()).isEmpty();
@@ -141,6 +159,14 @@ class FaultPointsTest {
             }
         } while (died.size() > before.size());
         hit.addAll(died);
+    }
+
+    /** Runs a job on a node that does not die. */
+    private void succeed(Job job, Object... options) {
+        try (LifecycleNode node = LifecycleNode.open(rig.settings(), rig.clock, FaultPoints.NONE)) {
+            assertThat(node.run(Rig.request(job, options), JobProgress.NONE).failures())
+                    .isEmpty();
+        }
     }
 
     private void insertAndCompare() {

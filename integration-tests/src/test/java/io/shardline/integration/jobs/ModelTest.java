@@ -14,7 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * Random sequences of jobs, schema changes and writes beside a twin, compared after every step. A longer run:
@@ -23,23 +23,27 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ModelTest {
     private static final int HOURS = 6;
 
+    /** The hours lie on either side of this one, in two blocks of a month that has ended and so can collapse. */
+    private static final int MIDNIGHT = -24;
+
     private final List<String> extras = new ArrayList<>();
+    private final List<String> steps = new ArrayList<>();
     private Rig rig;
     private Twin twin;
     private Random random;
     private int next = 1000;
 
     @ParameterizedTest
-    @ValueSource(ints = {0, 2})
-    void theTableAlwaysEqualsItsTwin(int shards) {
+    @CsvSource({"0, 67108864", "2, 67108864", "1, 0"})
+    void theTableAlwaysEqualsItsTwin(int shards, long fileBytes) {
         long seed = Long.getLong("shardline.model.seed", 1) + shards;
         random = new Random(seed);
         try (Rig started = Rig.withShards(shards)) {
             rig = started;
             twin = rig.events();
+            rig.fileBytes = fileBytes;
             rig.deleteFilesAfter = Duration.ofDays(7);
-            // Six hours on either side of midnight, so that two blocks take part.
-            rig.start().backfill(Rig.hour(24 - HOURS / 2), Rig.hour(24 + HOURS / 2));
+            rig.start().backfill(Rig.hour(MIDNIGHT - HOURS / 2), Rig.hour(MIDNIGHT + HOURS / 2));
             List<Runnable> moves = List.of(
                     this::insert,
                     this::insert,
@@ -52,6 +56,8 @@ class ModelTest {
                     () -> ranged(Job.ARCHIVE),
                     () -> ranged(Job.ARCHIVE),
                     () -> ranged(Job.ARCHIVE),
+                    () -> steps.addAll(rig.run(Job.ARCHIVE).steps()),
+                    this::archiveAll,
                     () -> ranged(Job.RESTORE),
                     () -> ranged(Job.VERIFY),
                     () -> assertThat(
@@ -70,6 +76,11 @@ class ModelTest {
                     throw new AssertionError("Step " + step + " of seed " + seed, e);
                 }
             }
+            assertThat(steps.stream().map(step -> step.split(" ", 2)[0]))
+                    .containsAll(
+                            fileBytes == 0
+                                    ? List.of("fold", "collapse")
+                                    : List.of("fold", "collapse", "merge", "split"));
             rig.run(Job.ERASE, JobOption.TABLE, "events", JobOption.WHERE, "false");
             rig.assertNothingIsLeftOver();
             rig.run(Job.LEAVE, JobOption.TABLE, "events");
@@ -78,12 +89,20 @@ class ModelTest {
     }
 
     private Instant anyHour() {
-        return Rig.hour(24 - HOURS / 2 + random.nextInt(HOURS));
+        return Rig.hour(MIDNIGHT - HOURS / 2 + random.nextInt(HOURS));
     }
 
     private void ranged(Job job) {
         Instant from = anyHour();
-        rig.run(job, JobOption.FROM, from, JobOption.TO, from.plus(Duration.ofHours(1 + random.nextInt(4))));
+        steps.addAll(
+                rig.run(job, JobOption.FROM, from, JobOption.TO, from.plus(Duration.ofHours(1 + random.nextInt(4))))
+                        .steps());
+    }
+
+    /** A range overrides the holds of restores, and a run without one then merges. */
+    private void archiveAll() {
+        steps.addAll(rig.run(Job.ARCHIVE, JobOption.TO, Rig.DAY).steps());
+        steps.addAll(rig.run(Job.ARCHIVE).steps());
     }
 
     private void insert() {
@@ -143,8 +162,12 @@ class ModelTest {
     }
 
     private void expireAndUndo() {
+        Instant held = anyHour();
+        Object[] hold = {JobOption.FROM, held, JobOption.TO, held.plus(Duration.ofHours(1))};
+        rig.run(Job.HOLD, hold);
         rig.policies.get(0).retain = Duration.ofDays(8);
-        rig.start().run(Job.RETAIN);
+        steps.addAll(rig.start().run(Job.RETAIN).steps());
+        rig.run(Job.RELEASE, hold);
         rig.policies.get(0).retain = null;
         rig.start().run(Job.RETAIN);
     }

@@ -12,6 +12,8 @@ import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
 import io.shardline.lifecycle.policy.PartitionInterval;
+import io.shardline.table.archive.ArchiveStore;
+import io.shardline.table.archive.Attachments;
 import io.shardline.testkit.Answer;
 import io.shardline.testkit.Twin;
 import java.io.IOException;
@@ -56,6 +58,8 @@ class SharedFilesTest {
         assertThat(rig.db.rows("SELECT state, row_count FROM shardline.partitions ORDER BY range_start"))
                 .containsExactly("archived|20", "archived|0", "archived|15", "archived|20");
         assertThat(rig.files()).hasSize(1);
+        assertThat(rig.db.rows("SELECT path, row_count FROM shardline.files"))
+                .containsExactly(rig.store.resolve(rig.files().get(0)) + "|55");
         assertThat(rig.db.number("SELECT sum(bytes) FROM shardline.partitions"))
                 .isEqualTo(Files.size(rig.store.resolve(rig.files().get(0))));
         assertThat(rig.run(Job.VERIFY).summary()).contains("rows verified: 55");
@@ -172,6 +176,7 @@ class SharedFilesTest {
         rig.policies.get(0).retain = Duration.ofDays(8);
         rig.start().run(Job.RETAIN);
         assertThat(rig.statesBefore(Rig.NOW)).containsExactly("expired", "archived", "expired", "expired", "expired");
+        assertThat(rig.db.rows("SELECT range_start FROM shardline.files")).containsExactly("2026-01-01 01:00:00+00");
 
         rig.run(Job.HOLD, JobOption.FROM, hour(3), JobOption.TO, hour(4));
         rig.run(Job.RETAIN);
@@ -328,6 +333,23 @@ class SharedFilesTest {
         rig.run(Job.VERIFY);
         assertThat(rig.db.rows("SELECT message FROM shardline.trouble")).isEmpty();
         rig.assertNothingIsLeftOver();
+    }
+
+    @Test
+    void anAttachmentLivesJustAsLongAsItsFile() {
+        rig.deleteFilesAfter = Duration.ofDays(7);
+        rig.start().fill(twin, 2, 10);
+        rig.run(Job.ARCHIVE);
+        ArchiveStore store = rig.lifecycle().store();
+        String attachment = Attachments.keyOf(rig.files().get(0), "totals");
+        store.write(attachment, "tenant 3: 3 rows");
+
+        restore(0, 1);
+        rig.run(Job.ARCHIVE);
+        assertThat(store.read(attachment)).as("while the replaced file is kept").isPresent();
+
+        rig.run(Job.ERASE, JobOption.TABLE, "events", JobOption.WHERE, "tenant = 3");
+        assertThat(store.read(attachment)).isEmpty();
     }
 
     private JobResult restore(int from, int to) {

@@ -29,7 +29,7 @@ import java.util.UUID;
 
 /** Service processes on a coordinator and two shards with fsync on. The store is S3 where MinIO is installed. */
 final class Cluster implements AutoCloseable {
-    /** The old hours lie in two blocks. */
+    /** The old hours lie in two blocks, until their month has collapsed. */
     static final Instant FIRST_HOUR = Instant.parse("2026-01-01T21:00:00Z");
 
     static final int HOURS = 6;
@@ -100,11 +100,18 @@ final class Cluster implements AutoCloseable {
         return databases.get(0);
     }
 
-    /** Every old hour is a file with its late rows in it, and servers and store hold nothing that is not in use. */
+    /** Every old month is a file with its late rows in it, and servers and store hold nothing that is not in use. */
     void assertAtRest() throws IOException {
+        // The schedule would leave a few late rows for a day.
+        nodes.get(0).job("archive", Map.of());
         TestDatabase db = coordinator();
         String old = "FROM shardline.partitions WHERE range_start < '" + hour(HOURS) + "'";
-        assertThat(db.rows("SELECT state " + old)).hasSize(HOURS).containsOnly("archived");
+        assertThat(db.rows("SELECT state " + old))
+                .hasSizeGreaterThanOrEqualTo(HOURS)
+                .containsOnly("archived");
+        assertThat(db.value("SELECT count(*) FROM shardline.segment WHERE shard IS NULL"))
+                .as("one file for each month")
+                .isEqualTo(db.value("SELECT count(DISTINCT date_trunc('month', range_start, 'UTC')) " + old));
         assertThat(db.value("SELECT sum(row_count) " + old))
                 .as("rows in files")
                 .isEqualTo(db.value("SELECT count(*) FROM events WHERE ts < '" + hour(HOURS) + "'"));

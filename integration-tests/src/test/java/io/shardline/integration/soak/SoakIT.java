@@ -70,7 +70,7 @@ class SoakIT {
             assertThat(ledger.violations()).isEmpty();
             HttpResponse<String> verified = cluster.nodes.get(0).job("verify", Map.of());
             assertThat(verified.statusCode()).as(verified.body()).isEqualTo(200);
-            assertThat(List.of("live insert", "late insert", "ingest", "standby query"))
+            assertThat(List.of("live insert", "late insert", "ingest", "standby query", "backfill insert"))
                     .allMatch(what -> users.succeeded(what) > 0);
         }
     }

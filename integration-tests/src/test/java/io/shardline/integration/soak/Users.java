@@ -12,6 +12,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -58,6 +59,8 @@ final class Users implements AutoCloseable {
         repeat(random.split(), 200, own -> check(own.nextBoolean()));
         repeat(random.split(), 500, this::relocate);
         repeat(random.split(), 5000, this::erase);
+        repeat(random.split(), 3000, own -> attempt("archive", own, node -> node.job("archive", Map.of())));
+        repeat(random.split(), 20_000, this::backfill);
         repeat(random.split(), 500, own -> checkStandby(false));
     }
 
@@ -72,7 +75,7 @@ final class Users implements AutoCloseable {
         count(how);
     }
 
-    /** A standby can miss late rows while they are folded in, so the old hours are judged only once all is at rest. */
+    /** A standby lags behind the old hours that were restored to the coordinator, so those are judged only once all is at rest. */
     void checkStandby(boolean atRest) throws SQLException {
         List<Batch> before = ledger.snapshot();
         Set<Integer> live = Set.copyOf(liveBatches);
@@ -98,6 +101,32 @@ final class Users implements AutoCloseable {
         ledger.advance(batch, State.STORED);
         count(what);
         return batch;
+    }
+
+    /** Gives an earlier month two hours in two blocks, so that the schedule has one more month to collapse and merge. */
+    private void backfill(SplittableRandom random) {
+        Instant first = Cluster.FIRST_HOUR
+                .atZone(ZoneOffset.UTC)
+                .minusMonths(1 + succeeded("backfill"))
+                .withHour(23)
+                .toInstant();
+        Map<String, Instant> range = Map.of("from", first, "to", first.plus(Duration.ofHours(2)));
+        insist("backfill", random, node -> node.job("precreate", range));
+        for (Instant hour : List.of(first, first.plus(Duration.ofHours(1)))) {
+            while (!tryToInsert(hour) && !Thread.currentThread().isInterrupted()) {
+                LockSupport.parkNanos(RETRY_PAUSE.toNanos());
+            }
+        }
+    }
+
+    private boolean tryToInsert(Instant hour) {
+        try {
+            insert("backfill insert", "'" + hour + "'");
+            return true;
+        } catch (SQLException e) {
+            count("error " + e.getSQLState());
+            return false;
+        }
     }
 
     private void rollBack(SplittableRandom random) throws SQLException {

@@ -169,8 +169,7 @@ public record ArchiveJob(
             if (scope.partitionPlanner().isDueForArchive(partition, block, insist) && !awaitsBackfill(partition)) {
                 return Optional.of(new RewriteTarget.File());
             }
-            if (!partition.range().equals(partition.segment().range())
-                    && block.range().endedBy(run.now())) {
+            if (!partition.range().equals(partition.segment().range())) {
                 return Optional.of(new RewriteTarget.Table(
                         cluster.steadyChooser(scope.policy()).shardFor(partition.range()), null));
             }

@@ -9,6 +9,7 @@ import io.shardline.lifecycle.stray.StrayFiles;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveStore;
+import io.shardline.table.archive.Attachments;
 import java.io.IOException;
 import java.util.BitSet;
 import java.util.List;
@@ -33,7 +34,7 @@ public record StrayEraser(ArchiveStore store, StrayFiles strays, RowStaging stag
         if (strays.knownNames(table).contains(key)) {
             throw Kind.BUSY.error("Another job has just recovered " + key, "Run the erasure again");
         }
-        steps.run("delete stray", () -> store.delete(key));
+        steps.run("delete stray", () -> new Attachments(store).deleteWithFile(key));
         erasure.summary().count("stray files cleared", 1);
         return rows.cardinality();
     }

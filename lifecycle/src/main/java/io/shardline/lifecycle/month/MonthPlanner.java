@@ -2,7 +2,6 @@ package io.shardline.lifecycle.month;
 
 import io.shardline.catalog.Block;
 import io.shardline.catalog.FormatGate;
-import io.shardline.catalog.Leases;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
@@ -23,7 +22,7 @@ import java.util.List;
  * Plans the steps that make one block of each month that has ended and is all archived. A step needs no lease, because it
  * plans again once it has pinned the table.
  */
-public record MonthPlanner(Database coordinator, Leases leases, DurableSteps steps, BlockChanger blocks) {
+public record MonthPlanner(Database coordinator, DurableSteps steps, BlockChanger blocks) {
     private record CollapseKey(int tableId, Collapse collapse) implements StepKey {}
 
     public List<JobStep> steps(RelocationScope scope) {

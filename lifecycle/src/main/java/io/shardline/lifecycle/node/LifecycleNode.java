@@ -4,6 +4,7 @@ import io.shardline.catalog.FormatGate;
 import io.shardline.catalog.JobRun;
 import io.shardline.catalog.Leases;
 import io.shardline.catalog.Migrations;
+import io.shardline.catalog.StoreLocation;
 import io.shardline.catalog.sql.Database;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.cluster.CrontabSync;
@@ -211,6 +212,7 @@ public final class LifecycleNode implements AutoCloseable {
         Optional<ShardlineException> problem = identityProblem();
         if (problem.isEmpty()) {
             registration.requireOthersShareStore();
+            parts.coordinator.run(sql -> StoreLocation.record(sql, parts.store.describe()));
         } else if (problem.get() instanceof CoordinatorIdentity.WrongStore && registration.othersServeArchive()) {
             throw problem.get();
         } else {

@@ -207,7 +207,7 @@ public final class NodeWiring implements AutoCloseable {
                         probe,
                         relocations,
                         sweeps,
-                        new MonthPlanner(coordinator, leases, durable, blocks),
+                        new MonthPlanner(coordinator, durable, blocks),
                         follower),
                 new RetainJob(
                         coordinator,

@@ -11,7 +11,6 @@ import io.shardline.lifecycle.policy.FilePacking;
 import io.shardline.lifecycle.rewrite.SegmentSweeper;
 import io.shardline.table.ManagedTable;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -51,11 +50,9 @@ public record SweepPlanner(Database coordinator, SegmentSweeper sweeper) {
         Segment first = segments.get(0);
         String what = first.name() + (segments.size() == 1 ? "" : " and " + (segments.size() - 1) + " more");
         String name = first.isFile() ? "delete " + what : "drop " + what + " on " + first.onShard();
-        return new JobStep(
-                new Sweep(segments.stream().map(Segment::id).toList()), name, JobStep.Mode.PARALLEL, retries -> {
-                    scope.cluster().requireUp(first);
-                    sweeper.remove(scope.table(), segments);
-                    return Optional.of(name);
-                });
+        return JobStep.once(new Sweep(segments.stream().map(Segment::id).toList()), name, () -> {
+            scope.cluster().requireUp(first);
+            sweeper.remove(scope.table(), segments);
+        });
     }
 }

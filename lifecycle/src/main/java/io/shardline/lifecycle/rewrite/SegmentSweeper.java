@@ -19,6 +19,7 @@ import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.ArchiveStore;
 import io.shardline.table.archive.ArchivedFile;
+import io.shardline.table.archive.Attachments;
 import io.shardline.table.shard.ShardTables;
 import io.shardline.table.shard.Shards;
 import io.shardline.table.shard.WriteDetector;
@@ -68,7 +69,9 @@ public final class SegmentSweeper {
         }
         prepare(table, segments);
         if (files) {
-            steps.run("delete file", () -> segments.forEach(this::deleteFile));
+            steps.run(
+                    "delete file",
+                    () -> segments.stream().map(Segment::name).forEach(new Attachments(store)::deleteWithFile));
             forget(segments);
             return;
         }
@@ -107,10 +110,6 @@ public final class SegmentSweeper {
                     .forEach(shard -> locks.change(
                             shards.get(shard), WriteDetector.forRewrite(shards, shard, abandoned.id())::remove));
         }
-    }
-
-    private void deleteFile(Segment file) {
-        store.delete(file.name());
     }
 
     private void forget(List<Segment> segments) {
