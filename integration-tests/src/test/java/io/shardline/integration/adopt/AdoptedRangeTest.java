@@ -5,9 +5,13 @@ import static io.shardline.lifecycle.job.JobOption.COLUMN;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardline.integration.Rig;
+import io.shardline.integration.Traffic;
+import io.shardline.lifecycle.job.Job;
+import io.shardline.testkit.Answer;
 import io.shardline.testkit.TestDatabase;
 import io.shardline.testkit.Twin;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -59,6 +63,46 @@ class AdoptedRangeTest {
         assertThat(slicesOfTheLeaf()).containsExactly("01:00:00|42|2026-01-12 18:00:00+00");
         assertThat(twin.assertSame("SELECT * FROM {t} WHERE ts >= '2026-01-12 17:00'"))
                 .hasSize(1);
+    }
+
+    @Test
+    void withinTwoIntervalsOldRowsAreFilesAndRecentOnesAreOnShards() throws InterruptedException {
+        Twin twin = table("2025-10-01", "20 min");
+        rig.policies.get(0).archiveAfter = Duration.ofDays(1);
+        rig.fileBytes = 64 << 20;
+        rig.start();
+        try (Traffic traffic = new Traffic(db)) {
+            traffic.repeat((session, turn) -> {
+                        String row = " VALUES ('%s', %d)".formatted(rig.clock.instant(), -turn);
+                        Answer.rows(session, "BEGIN; INSERT INTO log" + row + "; INSERT INTO twin" + row + "; COMMIT");
+                    })
+                    .read("SELECT count(*) FROM log WHERE ts >= '2026-01-11 11:00' AND ts < '2026-01-11 12:00'");
+            rig.faults = point -> {
+                if (point.equals("before validate tripwire")) {
+                    rig.clock.advance(Duration.ofHours(8));
+                    traffic.awaitTurns();
+                }
+            };
+            rig.run(ADOPT, COLUMN, "ts");
+            rig.run(Job.ARCHIVE);
+            assertThat(db.rows(
+                            "SELECT DISTINCT shard FROM shardline.partitions WHERE range_start >= '2026-01-11 22:00'"))
+                    .as("the tables ahead reach the shard before any row does")
+                    .containsExactly("s1");
+
+            rig.clock.advance(Duration.ofHours(2));
+            traffic.awaitTurns();
+            rig.run(Job.ARCHIVE);
+        }
+
+        assertThat(rig.statesBefore(Instant.parse("2026-01-10T22:00:00Z"))).containsOnly("archived");
+        assertThat(db.rows("""
+                SELECT DISTINCT state, shard, range_end - range_start FROM shardline.partitions WHERE range_start >= '2026-01-10 22:00'
+                """)).containsExactly("hot|s1|01:00:00");
+        assertThat(db.value("SELECT to_regclass('log_adopted')")).isEqualTo("\\N");
+        twin.assertSame("UPDATE {t} SET v = 5 WHERE ts >= '2026-01-11'");
+        twin.assertSameRows();
+        rig.assertNothingIsLeftOver();
     }
 
     private Twin table(String from, String step) {

@@ -6,15 +6,19 @@ import static org.awaitility.Awaitility.await;
 
 import io.shardline.catalog.FormatGate;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.integration.Deployment;
 import io.shardline.integration.ReleasedNode;
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.support.FaultPoints;
-import java.util.concurrent.CountDownLatch;
+import io.shardline.testkit.Twin;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class FormatGateTest {
     private final Rig rig = Rig.withShards(0);
@@ -65,6 +69,7 @@ class FormatGateTest {
         }
         await().until(() -> rig.lifecycle().coordinator().get(FormatGate::isOpen));
 
+        rig.lifecycle().rotateGatewayPassword();
         assertThat(rig.db.number("SELECT count(gateway_password) FROM shardline.installation"))
                 .as("a released node needs this for all that it does")
                 .isZero();
@@ -82,10 +87,10 @@ class FormatGateTest {
 
     @Test
     void aNodeThatFindsANewerFormatStops() {
-        rig.events();
-        rig.start();
-        CountDownLatch stopped = new CountDownLatch(1);
-        rig.lifecycle().whenOutdated(stopped::countDown);
+        Twin twin = rig.events();
+        rig.start().fill(twin, 1, 5);
+        rig.run(Job.ARCHIVE);
+        twin.assertSameRows();
 
         rig.db.execute("UPDATE shardline.installation SET format = " + (FormatGate.KNOWN + 1));
 
@@ -93,7 +98,20 @@ class FormatGateTest {
         assertThatThrownBy(() -> rig.attempt(Job.PRECREATE)).hasMessageContaining(why);
         assertThatThrownBy(() -> rig.addNode(FaultPoints.NONE)).hasMessageContaining(why);
         assertThat(rig.lifecycle().identityProblem()).get().asString().contains(why);
-        await().until(() -> stopped.getCount() == 0);
+        await().atMost(Duration.ofSeconds(30))
+                .untilAsserted(() -> assertThatThrownBy(() -> rig.db.rows("TABLE events"))
+                        .hasMessageContaining("shardline_gateway"));
+    }
+
+    @Test
+    void statusAndDoctorNameTheNodeThatHoldsTheGateShut(@TempDir Path folder) {
+        try (Deployment line = new Deployment(folder)) {
+            line.succeed("run", "precreate", "--dry-run");
+            ReleasedNode.join(line.coordinator);
+
+            assertThat(line.succeed("status").out()).contains("released runs an earlier release");
+            assertThat(line.command("doctor").out()).contains("run an earlier release: released");
+        }
     }
 
     private long format() {
