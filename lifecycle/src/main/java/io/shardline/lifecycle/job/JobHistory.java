@@ -2,6 +2,7 @@ package io.shardline.lifecycle.job;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardline.catalog.FormatGate;
 import io.shardline.catalog.JobRun;
 import io.shardline.catalog.Trouble;
 import io.shardline.catalog.sql.Database;
@@ -33,8 +34,12 @@ public final class JobHistory {
                 .toList();
     }
 
+    /** An earlier release records its copies differently, so it would only throw this node's away. */
     List<JobRun> wantedOfOtherNodes() {
-        return wanted().stream().filter(run -> !run.node().equals(node)).toList();
+        List<String> earlier = coordinator.get(FormatGate::heldShutBy);
+        return wanted().stream()
+                .filter(run -> !run.node().equals(node) && !earlier.contains(run.node()))
+                .toList();
     }
 
     long start(JobRequest request) {
