@@ -208,7 +208,7 @@ public final class JobRunner implements AutoCloseable {
 
     /** Records the ends that met an outage. Nobody else would, as long as this node lives. */
     public void recordEndings() {
-        for (Supplier<JobResult> ending : unrecorded) {
+        for (Supplier<JobResult> ending : List.copyOf(unrecorded)) {
             var unused = ending.get();
             unrecorded.remove(ending);
         }
