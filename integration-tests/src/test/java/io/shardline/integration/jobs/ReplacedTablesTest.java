@@ -1,5 +1,7 @@
 package io.shardline.integration.jobs;
 
+import io.shardline.integration.ReleasedNode;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardline.integration.Rig;
@@ -23,7 +25,7 @@ class ReplacedTablesTest {
             };
             assertThat(rig.failure(Job.ARCHIVE)).contains("Stopped before the swap");
             String unproved = rig.files().get(0);
-            rig.db.execute("UPDATE shardline.segment SET proof = NULL");
+            rig.db.execute("DELETE FROM shardline.rewrite");
             rig.faults = point -> {};
 
             rig.run(Job.ARCHIVE);
@@ -43,7 +45,7 @@ class ReplacedTablesTest {
             rig.start().fill(twin, 1, 20);
             rig.run(Job.ARCHIVE);
             String replaced = rig.db.value(
-                    "UPDATE shardline.segment SET watches = '{0}', due_at = now() WHERE due_at IS NOT NULL RETURNING name");
+                    "UPDATE shardline.segment SET silent_detectors = '{}', must_be_empty = true, due_at = now() WHERE due_at IS NOT NULL RETURNING name");
 
             assertThat(rig.failure(Job.ARCHIVE)).contains(replaced, "was kept");
 
