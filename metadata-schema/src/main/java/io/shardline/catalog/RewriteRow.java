@@ -15,13 +15,14 @@ import org.jspecify.annotations.Nullable;
  */
 public record RewriteRow(
         long id,
+        long runId,
         boolean staged,
         RewriteProof proof,
         boolean resumable,
         @Nullable Instant hotUntil) {
     /** The columns that {@link #of} reads, of the rewrite with the alias r. */
     static final String COLUMNS =
-            "r.id AS r_id, r.state AS r_state, r.proof, r.late_version, r.late_rows, r.resumable, r.hot_until AS r_hot_until";
+            "r.id AS r_id, r.run_id, r.state AS r_state, r.proof, r.late_version, r.late_rows, r.resumable, r.hot_until AS r_hot_until";
 
     static RewriteRow of(Row row) throws SQLException {
         RewriteProof proof = switch (row.text("proof")) {
@@ -31,6 +32,7 @@ public record RewriteRow(
         };
         return new RewriteRow(
                 row.number("r_id"),
+                row.number("run_id"),
                 row.text("r_state").equals("staged"),
                 proof,
                 row.flag("resumable"),

@@ -19,7 +19,7 @@ public final class Rewrites {
     private Rewrites() {}
 
     /** Points each partition at the successor that covers it. The caller has locked them, and they have no rewrite. */
-    public static void begin(Sql transaction, RewriteRow rewrite, long runId, List<Segment> successors) {
+    public static void begin(Sql transaction, RewriteRow rewrite, List<Segment> successors) {
         long[] ids = successors.stream().mapToLong(Segment::id).toArray();
         transaction.execute(
                 """
@@ -32,7 +32,7 @@ public final class Rewrites {
                 """,
                 rewrite.id(),
                 successors.get(0).tableId(),
-                runId,
+                rewrite.runId(),
                 rewrite.proofName(),
                 rewrite.proof() instanceof RewriteProof.LateRowsTaken taken ? taken.version() : null,
                 rewrite.resumable(),

@@ -1,7 +1,5 @@
 package io.shardline.integration.jobs;
 
-import io.shardline.integration.ReleasedNode;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardline.integration.Rig;

@@ -62,7 +62,7 @@ public final class PartitionExpirer {
 
     private static void requireNoDependents(Sql sql, String block) {
         BlockLayout.requireNoDependents(sql, block);
-        BlockLayout.childrenOf(sql, block).forEach(child -> BlockLayout.requireNoDependents(sql, child));
+        BlockLayout.requireNoDependents(sql, BlockLayout.childrenOf(sql, block).toArray(String[]::new));
     }
 
     /** The planner is asked again under lock, since a hold may have been placed meanwhile. */

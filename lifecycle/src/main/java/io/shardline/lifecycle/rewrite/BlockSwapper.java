@@ -143,7 +143,7 @@ public final class BlockSwapper {
                 .flatMap(rewrite -> rewrite.successors().stream())
                 .filter(Segment::isFile)
                 .findFirst()
-                .ifPresent(gateway::read);
+                .ifPresent(file -> gateway.read(file, rewrites.get(0).row().runId()));
         Consumer<Sql> catalog = sql -> {
             lockUnchanged(sql, table, block, rewrites);
             rewrites.forEach(rewrite -> recordSwap(sql, table, rewrite));

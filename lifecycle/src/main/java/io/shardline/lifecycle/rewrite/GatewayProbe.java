@@ -1,5 +1,7 @@
 package io.shardline.lifecycle.rewrite;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import io.shardline.catalog.Segment;
 import io.shardline.catalog.sql.Database;
 import io.shardline.support.DatabaseException;
@@ -8,24 +10,34 @@ import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveRun;
 import io.shardline.table.layout.ForeignTables;
+import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Proves that the coordinator can read the archive, by the same route that queries take. */
 public final class GatewayProbe {
+    /** The file itself has been verified, so in a backlog one probe of the route speaks for the swaps of the next moments. */
+    private static final Duration VALID_FOR = Duration.ofSeconds(2);
+
     private final Database coordinator;
+    private final Cache<Long, Boolean> provedRuns =
+            Caffeine.newBuilder().expireAfterWrite(VALID_FOR).build();
 
     public GatewayProbe(Database coordinator) {
         this.coordinator = coordinator;
     }
 
     /** Reads a new file, before a swap makes queries depend on it. */
-    public void read(Segment file) {
+    void read(Segment file, long runId) {
+        if (provedRuns.getIfPresent(runId) != null) {
+            return;
+        }
         long rows = count(new ArchiveRun.Staged(file.tableId(), file.id()));
         if (rows != file.rows()) {
             throw Kind.DAMAGED.error(
                     "The gateway gave %d rows for %s, which has %d".formatted(rows, file.name(), file.rows()),
                     "Nothing was swapped");
         }
+        provedRuns.put(runId, true);
     }
 
     /** Throws unless the coordinator gets through to a gateway and logs in. */

@@ -3,6 +3,7 @@ package io.shardline.lifecycle.rewrite;
 import static java.util.stream.Collectors.groupingBy;
 
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.table.Column;
@@ -31,11 +32,13 @@ public final class ShardTableLoader {
         Shape shape = rewrite.table().shape();
         rewrite.plan().sources().stream().collect(groupingBy(Segment::onShard)).forEach((shard, sources) -> {
             String key = shape.key().quotedIn(sources.get(0));
-            UnaryOperator<String> inRange = row ->
-                    shape.keyType().within(row + "." + key, rewrite.plan().range());
+            TimeRange range = rewrite.plan().range();
+            boolean whole = sources.stream().map(Segment::range).allMatch(range::covers);
+            UnaryOperator<String> when =
+                    row -> whole ? "" : "WHEN " + shape.keyType().within(row + "." + key, range);
             WriteDetector detector = WriteDetector.forRewrite(shards, shard, rewrite.id());
             List<String> tables = sources.stream().map(Segment::name).toList();
-            steps.change("watch", shards.ready(shard), sql -> detector.arm(sql, tables, inRange));
+            steps.change("watch", shards.ready(shard), sql -> detector.arm(sql, tables, when));
         });
     }
 

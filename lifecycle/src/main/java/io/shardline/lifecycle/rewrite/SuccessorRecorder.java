@@ -79,9 +79,9 @@ public final class SuccessorRecorder {
                     transaction, table, piece.range(), piece.target().place(), lease));
         }
         boolean resumable = plan.onlyArchives() || run.request().job() == Job.ARCHIVE;
-        RewriteRow row =
-                new RewriteRow(successors.get(0).id(), false, proofOf(plan, snapshot), resumable, plan.hotUntil());
-        Rewrites.begin(transaction, row, run.id(), successors);
+        RewriteRow row = new RewriteRow(
+                successors.get(0).id(), run.id(), false, proofOf(plan, snapshot), resumable, plan.hotUntil());
+        Rewrites.begin(transaction, row, successors);
         return new Begun(successors, snapshot);
     }
 

@@ -36,7 +36,7 @@ public final class BlockLayout {
         List<String> present = childrenOf(transaction, parent);
         List<String> surplus = new ArrayList<>(present);
         surplus.removeAll(wanted.stream().map(BlockChild::name).toList());
-        surplus.forEach(child -> remove(table, parent, child));
+        remove(table, parent, surplus);
         List<BlockChild> missing =
                 wanted.stream().filter(child -> !present.contains(child.name())).toList();
         ForeignTables.create(
@@ -112,31 +112,42 @@ public final class BlockLayout {
     }
 
     /** Fails, naming them, if views or other objects of the user's depend on a relation that is to go. */
-    public static void requireNoDependents(Sql sql, String relation) {
-        List<String> dependents = sql.texts("""
-                SELECT DISTINCT CASE WHEN r.oid IS NULL THEN pg_describe_object(classid, objid, 0) ELSE 'view ' || r.ev_class::regclass END
-                FROM pg_depend LEFT JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
-                LEFT JOIN pg_constraint c ON classid = 'pg_constraint'::regclass AND c.oid = objid
-                WHERE refclassid = 'pg_class'::regclass AND refobjid = to_regclass(?) AND deptype = 'n'
-                  AND (classid IN ('pg_rewrite'::regclass, 'pg_proc'::regclass) OR (c.contype = 'f' AND c.conrelid <> refobjid AND c.conparentid = 0))
-                """, relation);
-        if (!dependents.isEmpty()) {
-            throw Kind.REFUSED.error(
-                    "The partition " + relation + " cannot be replaced, because " + String.join(" and ", dependents)
-                            + " depends on it",
-                    "Point that at the root table, or drop it");
-        }
+    public static void requireNoDependents(Sql sql, String... relations) {
+        sql.first("""
+                        SELECT name, string_agg(DISTINCT CASE WHEN r.oid IS NULL THEN pg_describe_object(classid, objid, 0)
+                                                              ELSE 'view ' || r.ev_class::regclass END, ' and ') AS dependents
+                        FROM unnest(?::text[]) name
+                        JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = to_regclass(name) AND deptype = 'n'
+                        LEFT JOIN pg_rewrite r ON classid = 'pg_rewrite'::regclass AND r.oid = objid
+                        LEFT JOIN pg_constraint c ON classid = 'pg_constraint'::regclass AND c.oid = objid
+                        WHERE classid IN ('pg_rewrite'::regclass, 'pg_proc'::regclass)
+                           OR (c.contype = 'f' AND c.conrelid <> refobjid AND c.conparentid = 0)
+                        GROUP BY name ORDER BY name
+                        """, row -> Map.entry(row.text("name"), row.text("dependents")), (Object) relations)
+                .ifPresent(found -> {
+                    throw Kind.REFUSED.error(
+                            "The partition %s cannot be replaced, because %s depends on it"
+                                    .formatted(found.getKey(), found.getValue()),
+                            "Point that at the root table, or drop it");
+                });
     }
 
-    private void remove(ManagedTable table, String parent, String child) {
-        requireNoDependents(transaction, child);
-        if (ForeignTables.isOurs(transaction, child)) {
-            statements.add("DROP FOREIGN TABLE " + child);
-        } else if (TableStorage.hasLocalSegment(transaction, table.id(), child)) {
+    private void remove(ManagedTable table, String parent, List<String> children) {
+        if (children.isEmpty()) {
+            return;
+        }
+        requireNoDependents(transaction, children.toArray(String[]::new));
+        List<String> foreign = ForeignTables.oursAmong(transaction, children);
+        if (!foreign.isEmpty()) {
+            statements.add("DROP FOREIGN TABLE " + String.join(", ", foreign));
+        }
+        for (String child :
+                children.stream().filter(name -> !foreign.contains(name)).toList()) {
+            if (!TableStorage.hasLocalSegment(transaction, table.id(), child)) {
+                throw notOurs(parent, child);
+            }
             TableLocks.displaceVacuum(transaction, child);
             statements.add("ALTER TABLE " + parent + " DETACH PARTITION " + child);
-        } else {
-            throw notOurs(parent, child);
         }
     }
 

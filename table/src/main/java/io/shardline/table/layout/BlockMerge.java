@@ -93,12 +93,13 @@ public final class BlockMerge {
     }
 
     private void requireDroppable(List<String> kept) {
+        List<String> dropped = parents.keySet().stream()
+                .filter(relation -> !kept.contains(relation))
+                .toList();
+        BlockLayout.requireNoDependents(transaction, dropped.toArray(String[]::new));
+        List<String> foreign = ForeignTables.oursAmong(transaction, dropped);
         parents.forEach((relation, parent) -> {
-            if (kept.contains(relation)) {
-                return;
-            }
-            BlockLayout.requireNoDependents(transaction, relation);
-            if (!replaced.contains(relation) && !ForeignTables.isOurs(transaction, relation)) {
+            if (dropped.contains(relation) && !replaced.contains(relation) && !foreign.contains(relation)) {
                 throw BlockLayout.notOurs(parent, relation);
             }
         });

@@ -83,10 +83,12 @@ public final class ForeignTables {
                 table.row().root());
     }
 
-    static boolean isOurs(Sql sql, String relation) {
-        return sql.test(
-                "SELECT starts_with(srvname, 'shardline_') FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = ?::regclass",
-                relation);
+    static List<String> oursAmong(Sql sql, List<String> relations) {
+        return sql.texts("""
+                SELECT name FROM unnest(?::text[]) name
+                WHERE (SELECT starts_with(srvname, 'shardline_') FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
+                       WHERE ftrelid = name::regclass)
+                """, (Object) relations.toArray(String[]::new));
     }
 
     /** The SERVER clause of a foreign table that reads this run. */

@@ -44,17 +44,21 @@ public record WriteDetector(String schema, String name) {
         return new WriteDetector(ManagedTable.DATA, "guard_" + segment.id());
     }
 
-    /** Waits for writes in flight, so that a snapshot taken after the commit holds every write that goes unnoticed. */
-    public void arm(Sql transaction, List<String> tables, UnaryOperator<String> inRange) {
+    /**
+     * Waits for writes in flight, so that a snapshot taken after the commit holds every write that goes unnoticed.
+     *
+     * @param when gives a trigger's WHEN clause, if any, for the row NEW or OLD
+     */
+    public void arm(Sql transaction, List<String> tables, UnaryOperator<String> when) {
         TableLocks.displaceVacuum(transaction, tables);
         transaction.execute("CREATE SEQUENCE " + sequence());
         List<String> triggers = tables.stream()
                 .map(table -> """
-                        CREATE TRIGGER %1$s_new AFTER INSERT OR UPDATE ON %2$s FOR EACH ROW WHEN %4$s %3$s;
-                        CREATE TRIGGER %1$s_old AFTER UPDATE OR DELETE ON %2$s FOR EACH ROW WHEN %5$s %3$s;
+                        CREATE TRIGGER %1$s_new AFTER INSERT OR UPDATE ON %2$s FOR EACH ROW %4$s %3$s;
+                        CREATE TRIGGER %1$s_old AFTER UPDATE OR DELETE ON %2$s FOR EACH ROW %5$s %3$s;
                         CREATE TRIGGER %1$s_all AFTER TRUNCATE ON %2$s %3$s;
                         ALTER TABLE %2$s ENABLE ALWAYS TRIGGER %1$s_new, ENABLE ALWAYS TRIGGER %1$s_old, ENABLE ALWAYS TRIGGER %1$s_all;
-                        """.formatted(name, table, action(), inRange.apply("NEW"), inRange.apply("OLD")))
+                        """.formatted(name, table, action(), when.apply("NEW"), when.apply("OLD")))
                 .toList();
         // A write that waits at the first table must not also wait while we queue at each of the others.
         transaction.execute("LOCK TABLE " + tables.get(0) + " IN SHARE ROW EXCLUSIVE MODE");
