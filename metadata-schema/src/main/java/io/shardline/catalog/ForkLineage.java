@@ -46,9 +46,4 @@ public final class ForkLineage {
                 FROM pg_get_serial_sequence('shardline.segment', 'id') s
                 """, tableId);
     }
-
-    /** The size of the table that a file replaced, or 0. */
-    public static long sourceBytes(Sql sql, long segmentId) {
-        return sql.number("SELECT max(source_bytes) FROM shardline.segment WHERE id = ?", segmentId);
-    }
 }

@@ -16,7 +16,8 @@ public final class FormatGate {
      */
     private static final List<String> FENCES = List.of("""
             DROP VIEW IF EXISTS shardline.partition;
-            DROP FUNCTION IF EXISTS shardline.mirror_drop_conditions() CASCADE;
+            DROP TRIGGER IF EXISTS mirror_drop_conditions ON shardline.segment;
+            DROP FUNCTION IF EXISTS shardline.mirror_drop_conditions();
             UPDATE shardline.installation SET exposed_password = gateway_password, gateway_password = NULL
             """);
 

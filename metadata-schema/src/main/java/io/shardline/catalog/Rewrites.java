@@ -60,9 +60,12 @@ public final class Rewrites {
                 """, rows, file.id());
     }
 
-    /** Declares the successors complete. */
+    /** Declares the successors complete. A node of an earlier release goes by successor_late, and would otherwise copy them again. */
     public static void stage(Sql transaction, long id, long lateRows) {
-        transaction.execute("UPDATE shardline.rewrite SET state = 'staged', late_rows = ? WHERE id = ?", lateRows, id);
+        transaction.execute("""
+                UPDATE shardline.rewrite SET state = 'staged', late_rows = ? WHERE id = ?;
+                UPDATE shardline.range_partition SET successor_late = ? WHERE successor_id = ? AND (SELECT format FROM shardline.installation) = 1
+                """, lateRows, id, lateRows, id);
     }
 
     /** Makes the successors the segments of their partitions, and ends the rewrite. Expired partitions stay expired. */

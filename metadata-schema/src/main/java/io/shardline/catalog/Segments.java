@@ -152,7 +152,7 @@ public final class Segments {
 
     /** The size of the table that a file replaced, or 0 if that is not known. */
     public static long sourceBytes(Sql sql, long id) {
-        return sql.number("SELECT source_bytes FROM shardline.segment WHERE id = ?", id);
+        return sql.number("SELECT max(source_bytes) FROM shardline.segment WHERE id = ?", id);
     }
 
     /** Starts the grace of replaced segments. A table's conditions add up, since each of its slices brings its own. */

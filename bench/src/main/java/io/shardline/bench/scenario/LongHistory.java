@@ -50,6 +50,13 @@ public final class LongHistory implements Scenario {
                         new FilledYears(ours, lab.newFolder(), days, lab.size().rows(100), interval)) {
             locks(report, days, new QueryLocks(ours, FilledYears.TABLE));
             queries(lab, report, years, ours, plain);
+            ours.execute("CREATE INDEX ON " + FilledYears.TABLE + " (ts)");
+            long indexed = new QueryLocks(ours, FilledYears.TABLE).forHistory();
+            report.limit(
+                    "Locks for history, with an index on the root",
+                    indexed,
+                    "at most " + MOST_LOCKS,
+                    indexed <= MOST_LOCKS);
         }
     }
 

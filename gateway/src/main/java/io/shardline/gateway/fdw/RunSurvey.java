@@ -57,7 +57,7 @@ final class RunSurvey {
     }
 
     private boolean covers(TimeRange run) {
-        return last != null && last.range().intersect(run).equals(run);
+        return last != null && last.range().covers(run);
     }
 
     private void keep(Surveyed surveyed) {

@@ -55,8 +55,8 @@ class EarthquakesTest {
             assertThat(
                             rig.db.number(
                                     "SELECT count(*) FROM pg_foreign_table WHERE ftoptions::text LIKE '%archive%' AND pg_partition_root(ftrelid) IS NOT NULL"))
-                    .as("one run a day")
-                    .isEqualTo(8);
+                    .as("one run a month")
+                    .isEqualTo(2);
             rig.assertNothingIsLeftOver();
             twin.assertSameRows();
             twin.assertSame(SUMMARY);

@@ -315,7 +315,7 @@ class SharedFilesTest {
         Files.write(stray, bytes);
 
         assertThat(rig.run(Job.VERIFY).summary()).contains(stray.getFileName().toString());
-        assertThat(rig.db.value("SELECT message FROM shardline.trouble")).contains("does not know 1 files");
+        assertThat(rig.db.value("SELECT message FROM shardline.trouble")).contains("(1 in all)");
         assertThat(rig.run(Job.ERASE, JobOption.TABLE, "events", JobOption.WHERE, "tenant = 3")
                         .summary())
                 .contains("rows erased: 3", "stray files cleared: 1");

@@ -159,7 +159,7 @@ public record ArchiveJob(
                             .filter(fold ->
                                     fold.partitions().stream().noneMatch(partition -> staged.contains(partition.id())))
                             .forEach(plans::add);
-            return relocations.steps(scope, plans);
+            return relocations.steps(scope, relocations.clearOfLiveBlocks(scope, plans));
         }
 
         /** The slices of an adopted table all leave it at once, so those that are not due become tables of their own. */

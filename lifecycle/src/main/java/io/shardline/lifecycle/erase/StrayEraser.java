@@ -1,6 +1,5 @@
 package io.shardline.lifecycle.erase;
 
-import io.shardline.archiver.FileColumn;
 import io.shardline.archiver.store.LocalFile;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.lifecycle.rewrite.RowStaging;
@@ -12,7 +11,6 @@ import io.shardline.table.archive.ArchiveStore;
 import io.shardline.table.archive.Attachments;
 import java.io.IOException;
 import java.util.BitSet;
-import java.util.List;
 
 /** Erases rows from files that the catalog does not know. Their other rows may be the only copy, and are kept. */
 public record StrayEraser(ArchiveStore store, StrayFiles strays, RowStaging staging, DurableSteps steps) {
@@ -29,7 +27,7 @@ public record StrayEraser(ArchiveStore store, StrayFiles strays, RowStaging stag
         }
         ManagedTable table = erasure.table();
         if (!strays.isSuperseded(table, file)) {
-            strays.copyPart(table, file, table.shape().keyId(), file.range(), rows);
+            strays.copyPart(table, file, file.ownIds(), file.range(), rows);
         }
         if (strays.knownNames(table).contains(key)) {
             throw Kind.BUSY.error("Another job has just recovered " + key, "Run the erasure again");
@@ -40,10 +38,9 @@ public record StrayEraser(ArchiveStore store, StrayFiles strays, RowStaging stag
     }
 
     private BitSet matching(Erasure erasure, StrayFile file) {
-        List<Integer> ids = file.info().columns().stream().map(FileColumn::id).toList();
         return store.use(files -> {
             try (LocalFile local = files.open(file.key())) {
-                return staging.matching(erasure.table(), local.path(), ids, erasure.where());
+                return staging.matching(erasure.table(), local.path(), file.ownIds(), erasure.where());
             }
         });
     }

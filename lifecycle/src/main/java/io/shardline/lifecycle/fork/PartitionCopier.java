@@ -1,8 +1,9 @@
 package io.shardline.lifecycle.fork;
 
+import io.shardline.archiver.FileFilter;
 import io.shardline.archiver.FileInfo;
+import io.shardline.archiver.WrittenFile;
 import io.shardline.archiver.store.LocalFile;
-import io.shardline.catalog.ForkLineage;
 import io.shardline.catalog.Leases.Lease;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
@@ -20,12 +21,15 @@ import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.ArchivedFile;
+import io.shardline.table.archive.FileKeys;
+import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.LongConsumer;
@@ -86,19 +90,21 @@ record PartitionCopier(
                 Sql theirs = production.coordinator().borrow()) {
             new SchemaMatch(table, source).require(ours, theirs);
         }
-        Optional<Partition> found =
-                production.partitions(table, within).stream().findFirst();
+        List<Partition> found = production.partitions(table, within);
         if (found.isEmpty()) {
             return Optional.empty();
         }
-        Partition partition = found.get();
-        // A file that reaches beyond the wanted times becomes tables, which the archive job exports again.
-        boolean asFile = !partition.isHot()
-                && wanted.intersect(within).covers(partition.segment().range());
-        TimeRange range = asFile ? partition.segment().range() : partition.range();
+        Partition partition = found.get(0);
+        // A partition that reaches beyond the wanted times becomes a table, which the archive job exports again.
+        boolean asFile = !partition.isHot() && wanted.covers(partition.range());
+        TimeRange range = asFile
+                ? Partition.span(Partition.bySegment(found).get(0).stream()
+                        .filter(next -> wanted.covers(next.range()))
+                        .toList())
+                : partition.range();
         Segment segment = staging.coordinator()
                 .transaction(sql -> asFile
-                        ? intendFile(sql, partition.segment())
+                        ? intendFile(sql, partition.segment(), range)
                         : staging.segments()
                                 .intend(sql, table, range, new SegmentPlace.OnShard(placement.shardFor(range)), lease));
         try {
@@ -107,10 +113,7 @@ record PartitionCopier(
                 throw keepsChanging(range);
             }
             return Optional.of(new Copied(
-                    segment,
-                    rows,
-                    asFile ? production.describe(partition.segment()).info().partitions() : List.of(),
-                    partition.hotUntil()));
+                    segment, rows, asFile ? sharesOf(partition.segment(), range) : List.of(), partition.hotUntil()));
         } catch (ShardlineException e) {
             discard(segment);
             throw source.row().isBehind() || hasMovedOn(source, partition) ? keepsChanging(range) : e;
@@ -137,14 +140,21 @@ record PartitionCopier(
         }
     }
 
-    /** A file keeps its name and its folder, under the copy's own installation id. */
-    private Segment intendFile(Sql transaction, Segment original) {
+    private List<FileInfo.Share> sharesOf(Segment file, TimeRange range) {
+        return production.describe(file).info().partitions().stream()
+                .filter(share -> range.contains(share.from()))
+                .toList();
+    }
+
+    /** A file keeps its folder, under the copy's own installation id, and its name too if it is copied whole. */
+    private Segment intendFile(Sql transaction, Segment original, TimeRange range) {
+        String key = ownKey(original.name());
         return Segments.intend(
                 transaction,
                 table.row(),
-                original.range(),
+                range,
                 SegmentPlace.STORE,
-                ownKey(original.name()),
+                range.equals(original.range()) ? key : FileKeys.fresh(FileKeys.folderOf(key), range),
                 lease.token(),
                 Duration.ZERO);
     }
@@ -152,29 +162,47 @@ record PartitionCopier(
     /** The checksum is compared twice: for production's file, and for the copy as the store gives it back. */
     private long copyFile(Segment original, Segment copy) {
         ArchivedFile file = production.describe(original);
+        boolean whole = copy.range().equals(original.range());
+        WrittenFile written;
         try (LocalFile local = production.archive().open(file)) {
             onBytes.accept(file.bytes());
-            staging.store().use(store -> {
+            written = staging.store().use(store -> {
                 Path temporary = store.scratch();
-                // Through a stream, so that the copy does not take on the permissions of the original.
-                try (InputStream in = Files.newInputStream(local.path())) {
-                    Files.copy(in, temporary);
-                }
+                WrittenFile result = whole
+                        ? copyWhole(file, local.path(), temporary)
+                        : copyPart(file, local.path(), copy.range(), temporary);
                 store.put(copy.name(), temporary);
-                return true;
+                return result;
             });
         }
-        new ArchiveReader(staging.store())
-                .reopen(new ArchivedFile(
-                        copy.id(), copy.name(), file.bytes(), file.crc(), file.info(), file.columnIds()))
-                .close();
+        ArchivedFile stored = new ArchivedFile(
+                copy.id(), copy.name(), written.bytes(), written.crc(), written.info(), file.columnIds());
+        if (whole) {
+            new ArchiveReader(staging.store()).reopen(stored).close();
+        } else {
+            new ArchiveReader(staging.store()).verify(stored);
+        }
         copyNoteOfRecovered(file.key());
-        long sourceBytes = production.coordinator().get(sql -> ForkLineage.sourceBytes(sql, file.id()));
+        long sourceBytes = Math.round(production.coordinator().get(sql -> Segments.sourceBytes(sql, file.id()))
+                * copy.range().shareOf(original.range()));
         staging.coordinator().atomically(sql -> {
-            Segments.measure(sql, copy.id(), file.info().rows(), file.bytes());
-            Segments.describeFile(sql, copy.id(), file.crc(), file.info().toJson(), sourceBytes, file.columnIds());
+            Segments.measure(sql, copy.id(), written.info().rows(), written.bytes());
+            Segments.describeFile(
+                    sql, copy.id(), written.crc(), written.info().toJson(), sourceBytes, file.columnIds());
         });
-        return file.info().rows();
+        return written.info().rows();
+    }
+
+    /** Through a stream, so that the copy does not take on the permissions of the original. */
+    private static WrittenFile copyWhole(ArchivedFile file, Path from, Path to) throws IOException {
+        try (InputStream in = Files.newInputStream(from)) {
+            Files.copy(in, to);
+        }
+        return new WrittenFile(file.info(), file.bytes(), file.crc());
+    }
+
+    private WrittenFile copyPart(ArchivedFile file, Path from, TimeRange range, Path to) throws IOException {
+        return FileFilter.copy(from, file.keyAsStored(table.shape()), range.start(), range.end(), new BitSet(), to);
     }
 
     /** A recovered file lies in another table's folder, whose note says what the ids of its columns mean. */

@@ -121,11 +121,11 @@ final class TableCopier {
         return blocks;
     }
 
-    /** The partitions of a file that is wanted whole are one copy, unless an earlier try has brought some of them. */
+    /** The partitions of a file that are wanted whole, and that no earlier try has brought, are one copy. */
     private boolean goTogether(Partition one, Partition next, Set<TimeRange> present) {
         return !one.isHot()
                 && one.segment().id() == next.segment().id()
-                && wanted.covers(one.segment().range())
+                && wanted.covers(one.range().span(next.range()))
                 && present.contains(one.range()) == present.contains(next.range());
     }
 

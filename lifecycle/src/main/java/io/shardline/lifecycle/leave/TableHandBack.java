@@ -6,7 +6,9 @@ import io.shardline.catalog.Segment;
 import io.shardline.catalog.Segments;
 import io.shardline.catalog.TableRemoval;
 import io.shardline.catalog.TimeRange;
+import io.shardline.catalog.Trouble;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.lifecycle.stray.StrayFiles;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
@@ -50,6 +52,7 @@ final class TableHandBack {
         RootGuards.remove(transaction, table);
         transaction.execute("ALTER TABLE %s DETACH PARTITION %s".formatted(table.name(), table.template()));
         transaction.execute("DROP TABLE " + table.template() + ", " + table.lateTable());
+        Trouble.clear(transaction, StrayFiles.troubleOf(table));
         TableRemoval.forget(transaction, table.id());
     }
 

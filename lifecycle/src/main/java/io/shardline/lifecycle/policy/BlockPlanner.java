@@ -27,9 +27,9 @@ public record BlockPlanner(PartitionInterval interval, BlockTree tree, List<Time
             groups.add(parent);
         }
         TimeRange day = PartitionInterval.DAY.around(block.start());
-        if (interval.block().equals(PartitionInterval.HOUR) && !BlockTree.covers(day, parent)) {
+        if (interval.block().equals(PartitionInterval.HOUR) && !day.covers(parent)) {
             TimeRange inner = fit(block, day).intersect(parent);
-            if (!inner.equals(parent) && BlockTree.covers(day, inner)) {
+            if (!inner.equals(parent) && day.covers(inner)) {
                 groups.add(inner);
             }
         }

@@ -32,7 +32,6 @@ import io.shardline.table.ManagedTable;
 import io.shardline.table.ShapeRecorder;
 import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.ArchiveStore;
-import io.shardline.table.archive.ArchivedFile;
 import io.shardline.table.shard.ShardTables;
 import io.shardline.table.shard.Shards;
 import java.time.Duration;
@@ -164,12 +163,11 @@ public record FileRecoverer(
     private StrayFile wholeFileOf(ManagedTable table, FoundFiles.Piece piece, List<Integer> ids) {
         StrayFile file = piece.file();
         if (piece.range().equals(file.range())) {
-            archive.verify(new ArchivedFile(0, file.key(), file.bytes(), file.crc(), file.info(), ids));
+            archive.verify(file.withIds(ids));
             return file;
         }
-        int keyId =
-                file.info().columns().get(ids.indexOf(table.shape().keyId())).id();
-        return strays.copyPart(table, file, keyId, piece.range(), new BitSet());
+
+        return strays.copyPart(table, file, ids, piece.range(), new BitSet());
     }
 
     /** The table's id for each column of the file. A dropped column gets an id that no column has. */

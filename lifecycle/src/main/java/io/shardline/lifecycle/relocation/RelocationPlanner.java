@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import io.shardline.catalog.Block;
 import io.shardline.catalog.NodeRow;
@@ -28,6 +29,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -79,6 +81,17 @@ public record RelocationPlanner(
             }
         }
         return grouper.plans(scope, targets);
+    }
+
+    /** Without the rewrites whose swap would lock a block that live inserts go to. */
+    public List<RewritePlan> clearOfLiveBlocks(RelocationScope scope, List<RewritePlan> rewrites) {
+        Set<Long> swappable = blocksOf(scope.table(), rewrites.stream().map(RewritePlan::range)).values().stream()
+                .filter(scope.partitionPlanner()::maySwapIn)
+                .map(Block::id)
+                .collect(toSet());
+        return rewrites.stream()
+                .filter(plan -> swappable.contains(plan.blockId()))
+                .toList();
     }
 
     public List<JobStep> steps(RelocationScope scope, List<RewritePlan> rewrites) {

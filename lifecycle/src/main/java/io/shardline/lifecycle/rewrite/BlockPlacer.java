@@ -41,7 +41,8 @@ public record BlockPlacer(Sql transaction, ManagedTable table, PartitionInterval
         if (tree.hasRoomFor(range)) {
             return ensure(plannerAround(range).blockFor(range));
         }
-        boolean isCovered = tree.blocks().stream().anyMatch(block -> BlockTree.covers(block.range(), range));
+        boolean isCovered =
+                tree.blocks().stream().anyMatch(block -> block.range().covers(range));
         return isCovered ? ensure(range) : new BlockMerge(transaction, table, range).apply();
     }
 

@@ -34,7 +34,7 @@ public record RowImport(
                 .toList();
         ShardTables.create(onShard, target, segment, () -> {
             rows.load(onShard, source, theirs, RowCopier.targetOf(segment, columns), onBytes);
-            if (!range.intersect(segment.range()).equals(segment.range())) {
+            if (!range.covers(segment.range())) {
                 String time =
                         target.shape().keyType().asTime(target.shape().key().quotedIn(segment));
                 onShard.execute("DELETE FROM %1$s WHERE %2$s < '%3$s' OR %2$s >= '%4$s'"

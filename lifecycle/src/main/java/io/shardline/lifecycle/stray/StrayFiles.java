@@ -12,7 +12,6 @@ import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.ArchiveStore;
-import io.shardline.table.archive.ArchivedFile;
 import io.shardline.table.archive.FileKeys;
 import io.shardline.table.archive.Split;
 import java.nio.file.Path;
@@ -25,6 +24,11 @@ import org.jspecify.annotations.Nullable;
 /** Finds a table's stray files, and replaces one by a part of itself. */
 public record StrayFiles(
         Database coordinator, ArchiveStore store, ArchiveReader archive, DurableSteps steps, String installation) {
+    /** The subject under which a table's stray files are reported. */
+    public static String troubleOf(ManagedTable table) {
+        return "stray files of " + table.name();
+    }
+
     /** The keys of the stray files in the table's own folder. */
     public List<String> of(ManagedTable table) {
         String folder = table.folderIn(installation);
@@ -60,11 +64,12 @@ public record StrayFiles(
     /**
      * Stores a new stray file beside this one, with the partitions of the range and without some rows.
      *
-     * @param keyId the id that the file itself gives the table's key
+     * @param columnIds the table's id for each of the file's columns
      */
-    public StrayFile copyPart(ManagedTable table, StrayFile file, int keyId, TimeRange range, BitSet leftOut) {
+    public StrayFile copyPart(
+            ManagedTable table, StrayFile file, List<Integer> columnIds, TimeRange range, BitSet leftOut) {
         String key = FileKeys.fresh(FileKeys.folderOf(file.key()), range);
-        KeyColumn keyColumn = new KeyColumn(keyId, table.shape().storedKey().valueAt());
+        KeyColumn keyColumn = file.withIds(columnIds).keyAsStored(table.shape());
         WrittenFile written = steps.around(
                 "store part",
                 () -> store.use(files -> {
@@ -72,14 +77,15 @@ public record StrayFiles(
                     try (LocalFile whole = files.open(file.key())) {
                         // The new file's checks would otherwise vouch for damaged values.
                         Verifier.verify(whole.path(), file.info());
-                        WrittenFile part = FileFilter.copy(
+                        WrittenFile copy = FileFilter.copy(
                                 whole.path(), keyColumn, range.start(), range.end(), leftOut, temporary);
                         files.put(key, temporary);
-                        return part;
+                        return copy;
                     }
                 }));
-        archive.verify(new ArchivedFile(0, key, written.bytes(), written.crc(), written.info(), List.of()));
-        return new StrayFile(key, written.bytes(), written.crc(), written.info());
+        StrayFile part = new StrayFile(key, written.bytes(), written.crc(), written.info());
+        archive.verify(part.withIds(columnIds));
+        return part;
     }
 
     public List<String> knownNames(@Nullable ManagedTable table) {

@@ -58,13 +58,13 @@ public record VerifyJob(Database coordinator, TablePreparer tables, ArchiveReade
     private JobStep reportStrays(JobContext run, ManagedTable table) {
         return JobStep.housekeeping(new ReportStrays(table.id()), "look for stray files of " + table.name(), () -> {
             List<String> keys = strays.of(table);
-            String subject = "stray files of " + table.name();
+            String subject = StrayFiles.troubleOf(table);
             if (keys.isEmpty()) {
                 coordinator.run(sql -> Trouble.clear(sql, subject));
                 return;
             }
             String message =
-                    "The catalog does not know %d files of %s, such as %s. Run recover, which takes in or removes those that it can"
+                    "The store has stray files of %2$s that the catalog does not know (%1$d in all), such as %3$s. Run recover, which takes in or removes those that it can"
                             .formatted(keys.size(), table.name(), keys.get(0));
             run.summary().note(message);
             coordinator.run(sql -> Trouble.report(sql, subject, message));

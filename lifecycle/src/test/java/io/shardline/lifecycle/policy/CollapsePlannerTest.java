@@ -87,7 +87,7 @@ class CollapsePlannerTest {
             due = new CollapsePlanner(interval, NOW, tree(), Set.of()).collapses();
             for (Collapse step : due) {
                 blocks.removeAll(step.blocks());
-                groups.removeIf(group -> BlockTree.covers(step.range(), group.range()));
+                groups.removeIf(group -> step.range().covers(group.range()));
                 assertThat(tree().hasRoomFor(step.range())).isTrue();
                 blocks.add(new Block(++lastId, step.range(), false));
             }

@@ -2,7 +2,9 @@ package io.shardline.table.archive;
 
 import io.shardline.archiver.FileColumn;
 import io.shardline.archiver.FileInfo;
+import io.shardline.archiver.KeyColumn;
 import io.shardline.catalog.FileRow;
+import io.shardline.table.Shape;
 import java.util.List;
 
 /**
@@ -11,6 +13,12 @@ import java.util.List;
  * @param columnIds the id of each of the file's columns, in order; use these and not the ids in {@code info}
  */
 public record ArchivedFile(long id, String key, long bytes, long crc, FileInfo info, List<Integer> columnIds) {
+    /** The table's key, under the id that the file itself gives it. */
+    public KeyColumn keyAsStored(Shape shape) {
+        return new KeyColumn(
+                info.columns().get(columnIds.indexOf(shape.keyId())).id(), shape.keyType()::stored);
+    }
+
     static ArchivedFile of(FileRow row) {
         FileInfo info = FileInfo.fromJson(row.info());
         List<Integer> columnIds = row.recoveredColumnIds().isEmpty()

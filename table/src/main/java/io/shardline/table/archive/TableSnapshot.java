@@ -35,7 +35,7 @@ public record TableSnapshot(ManagedTable table, String version, List<Split> spli
     /** Whether files cover all of the range. */
     public boolean isInFiles(TimeRange range) {
         return TimeRange.joined(files().stream().map(Split::range).toList()).stream()
-                .anyMatch(covered -> covered.intersect(range).equals(range));
+                .anyMatch(covered -> covered.covers(range));
     }
 
     private <T extends Split> List<T> only(Class<T> kind) {

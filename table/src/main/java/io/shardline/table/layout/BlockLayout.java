@@ -58,7 +58,7 @@ public final class BlockLayout {
         BlockTree tree = BlockTree.read(transaction, table, range);
         if (!tree.hasRoomFor(range)) {
             return tree.blocks().stream()
-                    .filter(block -> !block.leaving() && BlockTree.covers(block.range(), range))
+                    .filter(block -> !block.leaving() && block.range().covers(range))
                     .findFirst()
                     .orElseThrow(() -> changing(table, range));
         }

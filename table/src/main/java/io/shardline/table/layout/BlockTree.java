@@ -24,13 +24,9 @@ public record BlockTree(List<Block> blocks, List<BlockGroup> groups) {
         return new BlockTree(Block.overlapping(sql, table.id(), range), BlockGroup.overlapping(sql, table.id(), range));
     }
 
-    public static boolean covers(TimeRange outer, TimeRange inner) {
-        return outer.span(inner).equals(outer);
-    }
-
     /** The smallest group that covers the range. */
     public Optional<BlockGroup> groupAround(TimeRange range) {
-        return groups.stream().filter(group -> covers(group.range(), range)).reduce((outer, inner) -> inner);
+        return groups.stream().filter(group -> group.range().covers(range)).reduce((outer, inner) -> inner);
     }
 
     /** The relation that a block with this range is a partition of. */
@@ -47,8 +43,8 @@ public record BlockTree(List<Block> blocks, List<BlockGroup> groups) {
     /** The blocks and groups that the range covers. */
     public BlockTree within(TimeRange range) {
         return new BlockTree(
-                blocks.stream().filter(block -> covers(range, block.range())).toList(),
-                groups.stream().filter(group -> covers(range, group.range())).toList());
+                blocks.stream().filter(block -> range.covers(block.range())).toList(),
+                groups.stream().filter(group -> range.covers(group.range())).toList());
     }
 
     /** Whether a new block could have this range. */
@@ -76,7 +72,7 @@ public record BlockTree(List<Block> blocks, List<BlockGroup> groups) {
     }
 
     private Stream<TimeRange> inTheWayOf(TimeRange range) {
-        Stream<TimeRange> notAround = groups.stream().map(BlockGroup::range).filter(group -> !covers(group, range));
+        Stream<TimeRange> notAround = groups.stream().map(BlockGroup::range).filter(group -> !group.covers(range));
         return Stream.concat(blocks.stream().map(Block::range), notAround).filter(range::overlaps);
     }
 
