@@ -1,5 +1,7 @@
 package io.shardline.archiver;
 
+import java.time.temporal.ChronoUnit;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -30,7 +32,7 @@ public record FileInfo(
             .changeDefaultPropertyInclusion(rule -> rule.withValueInclusion(JsonInclude.Include.NON_NULL))
             .build();
 
-    /** The start of each partition in a shared file, in epoch seconds, and its number of rows. */
+    /** The start of each partition in a shared file, in microseconds since 1970, and its number of rows. */
     public record Shares(List<Long> starts, List<Long> rows) {}
 
     /** One of the partitions that a file holds. */
@@ -46,7 +48,7 @@ public record FileInfo(
             return List.of(new Share(from, to, rows));
         }
         List<Instant> starts =
-                shares.starts().stream().map(Instant::ofEpochSecond).toList();
+                shares.starts().stream().map(micros -> Instant.EPOCH.plus(micros, ChronoUnit.MICROS)).toList();
         List<Long> counts = shares.rows();
         return IntStream.range(0, starts.size())
                 .mapToObj(i -> new Share(starts.get(i), i + 1 < starts.size() ? starts.get(i + 1) : to, counts.get(i)))

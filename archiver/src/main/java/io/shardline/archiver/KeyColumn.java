@@ -9,6 +9,11 @@ import java.util.function.ToLongFunction;
  * @param valueAt the number that a file holds in it for a time
  */
 public record KeyColumn(int id, ToLongFunction<Instant> valueAt) {
+    /** A time as a timestamp column holds it. */
+    public static long micros(Instant time) {
+        return time.getEpochSecond() * 1_000_000 + time.getNano() / 1000;
+    }
+
     /** The keys from one time up to, but not including, another. */
     public Span between(Instant from, Instant to) {
         return new Span(id, valueAt.applyAsLong(from), valueAt.applyAsLong(to));

@@ -56,7 +56,7 @@ final class PartitionTally {
                 : new FileInfo.Shares(
                         spec.bounds().stream()
                                 .limit(rows.length)
-                                .map(Instant::getEpochSecond)
+                                .map(KeyColumn::micros)
                                 .toList(),
                         Arrays.stream(rows).boxed().toList());
         return new FileInfo(spec.table(), spec.segmentId(), spec.from(), spec.to(), total, columns, shares);

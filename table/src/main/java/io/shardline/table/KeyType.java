@@ -1,5 +1,7 @@
 package io.shardline.table;
 
+import io.shardline.archiver.KeyColumn;
+
 import static io.shardline.catalog.sql.Quote.literal;
 
 import io.shardline.archiver.type.PgType;
@@ -70,7 +72,7 @@ public enum KeyType {
     /** The key's value at a partition bound, as a file holds it. */
     public long stored(Instant time) {
         return switch (this) {
-            case TIMESTAMPTZ, TIMESTAMP -> time.toEpochMilli() * 1000;
+            case TIMESTAMPTZ, TIMESTAMP -> KeyColumn.micros(time);
             case DATE -> LocalDate.ofInstant(time, ZoneOffset.UTC).toEpochDay();
             case EPOCH_SECONDS -> time.getEpochSecond();
             case EPOCH_MILLIS -> time.toEpochMilli();

@@ -1,5 +1,10 @@
 package io.shardline.integration.jobs;
 
+import io.shardline.integration.Policy;
+import java.time.temporal.ChronoUnit;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 import static io.shardline.integration.Rig.hour;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatNoException;
@@ -140,6 +145,36 @@ class SharedFilesTest {
         assertThat(rig.files()).hasSize(1);
         twin.assertSameRows();
         rig.assertNothingIsLeftOver();
+    }
+
+    /** The adopted partitions' bounds are not on any grid. */
+    @ParameterizedTest
+    @CsvSource({
+        "timestamptz, 2026-01-01 00:00:00.000001Z, 2026-01-01 23:59:59.999999Z, 2026-01-03 00:00Z",
+        "date, 2026-01-01, 2026-01-02, 2026-01-03",
+        "bigint, 1767225600001, 1767311999999, 1767398400000"
+    })
+    void aFileIsSplitExactlyAtTheBoundsOfAnyKey(String type, String first, String second, String end) {
+        rig.db.execute("""
+                CREATE TABLE logs (at %1$s NOT NULL, id integer) PARTITION BY RANGE (at);
+                CREATE TABLE logs_1 PARTITION OF logs FOR VALUES FROM ('%2$s') TO ('%3$s');
+                CREATE TABLE logs_2 PARTITION OF logs FOR VALUES FROM ('%3$s') TO ('%4$s');
+                INSERT INTO logs VALUES ('%2$s', 1), ('%3$s', 2)
+                """.formatted(type, first, second, end));
+        Twin logs = Twin.create(rig.db, "logs", "logs_twin");
+        rig.policies.clear();
+        Policy policy = rig.manage("public.logs");
+        policy.interval = PartitionInterval.DAY;
+        policy.keyUnit = type.equals("bigint") ? ChronoUnit.MILLIS : null;
+        rig.start().run(Job.ADOPT);
+        rig.run(Job.ARCHIVE);
+        assertThat(rig.files()).hasSize(1);
+
+        restore(25, 26);
+
+        assertThat(rig.db.rows("SELECT row_count FROM shardline.files")).containsExactly("1");
+        assertThat(logs.assertSame("DELETE FROM {t} WHERE id = 2 RETURNING id")).hasSize(1);
+        logs.assertSameRows();
     }
 
     @Test

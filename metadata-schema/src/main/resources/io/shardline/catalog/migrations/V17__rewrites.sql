@@ -6,6 +6,7 @@ BEGIN
         BEGIN
             LOCK TABLE shardline.managed_table IN SHARE ROW EXCLUSIVE MODE;
             LOCK TABLE shardline.partition, shardline.segment IN ACCESS EXCLUSIVE MODE;
+            -- This locks the view alone, where LOCK TABLE would lock all that it reads.
             ALTER VIEW shardline.partitions OWNER TO CURRENT_USER;
             EXIT;
         EXCEPTION WHEN lock_not_available THEN
@@ -69,21 +70,22 @@ LATERAL (SELECT p.range_start = s.range_start AS first,
                      ELSE (p.rows_before + p.row_count)::float8 / greatest(s.row_count, 1) END AS share_to) part
 WHERE t.root IS NULL OR pg_catalog.has_any_column_privilege(t.root, 'SELECT');
 
--- Default privileges may have opened the new relations.
-DO $$
+-- Takes back what default privileges have granted on new relations of the catalog.
+CREATE FUNCTION shardline.revoke_defaults(VARIADIC relations regclass[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 DECLARE
     revocation text;
 BEGIN
     FOR revocation IN
         SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass,
                                CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
-        FROM pg_class, aclexplode(relacl)
-        WHERE oid IN ('shardline.rewrite'::regclass, 'shardline.partition'::regclass) AND grantee <> relowner
+        FROM pg_class, aclexplode(relacl) WHERE oid = ANY (relations) AND grantee <> relowner
     LOOP
         EXECUTE revocation;
     END LOOP;
 END
 $$;
+SELECT shardline.revoke_defaults('shardline.rewrite', 'shardline.partition');
 
 -- A function's body names its tables as text, so it does not follow the new name by itself.
 DO $$

@@ -9,16 +9,4 @@ CREATE TABLE shardline.block_group (
     UNIQUE (table_id, range_start, range_end)
 );
 
--- Default privileges may have opened the table.
-DO $$
-DECLARE
-    grantee text;
-BEGIN
-    FOR grantee IN
-        SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
-        FROM pg_class, aclexplode(relacl) acl WHERE oid = 'shardline.block_group'::regclass AND acl.grantee <> relowner
-    LOOP
-        EXECUTE 'REVOKE ALL ON shardline.block_group FROM ' || grantee;
-    END LOOP;
-END
-$$;
+SELECT shardline.revoke_defaults('shardline.block_group');

@@ -13,19 +13,5 @@ JOIN shardline.range_partition p ON (p.table_id, p.range_start, p.segment_id) = 
 JOIN shardline.rooted_table t ON t.id = s.table_id
 WHERE s.shard IS NULL AND p.state = 'archived' AND (t.root IS NULL OR pg_catalog.has_any_column_privilege(t.root, 'SELECT'));
 
--- Default privileges may have opened both.
-DO $$
-DECLARE
-    revocation text;
-BEGIN
-    FOR revocation IN
-        SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass,
-                               CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
-        FROM pg_class, aclexplode(relacl)
-        WHERE oid IN ('shardline.store'::regclass, 'shardline.files'::regclass) AND grantee <> relowner
-    LOOP
-        EXECUTE revocation;
-    END LOOP;
-END
-$$;
+SELECT shardline.revoke_defaults('shardline.store', 'shardline.files');
 GRANT SELECT ON shardline.files TO PUBLIC;
