@@ -1,11 +1,10 @@
 package io.shardline.archiver;
 
-import java.time.temporal.ChronoUnit;
-
 import com.fasterxml.jackson.annotation.JsonInclude;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -47,8 +46,9 @@ public record FileInfo(
         if (shares == null) {
             return List.of(new Share(from, to, rows));
         }
-        List<Instant> starts =
-                shares.starts().stream().map(micros -> Instant.EPOCH.plus(micros, ChronoUnit.MICROS)).toList();
+        List<Instant> starts = shares.starts().stream()
+                .map(micros -> Instant.EPOCH.plus(micros, ChronoUnit.MICROS))
+                .toList();
         List<Long> counts = shares.rows();
         return IntStream.range(0, starts.size())
                 .mapToObj(i -> new Share(starts.get(i), i + 1 < starts.size() ? starts.get(i + 1) : to, counts.get(i)))

@@ -3,7 +3,6 @@ package io.shardline.archiver;
 import io.shardline.archiver.column.RowGroup;
 import io.shardline.archiver.column.ValueBuffer;
 import java.io.IOException;
-import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 

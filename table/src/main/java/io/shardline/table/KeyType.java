@@ -1,9 +1,8 @@
 package io.shardline.table;
 
-import io.shardline.archiver.KeyColumn;
-
 import static io.shardline.catalog.sql.Quote.literal;
 
+import io.shardline.archiver.KeyColumn;
 import io.shardline.archiver.type.PgType;
 import io.shardline.archiver.type.TypeName;
 import io.shardline.catalog.TimeRange;

@@ -1,15 +1,11 @@
 package io.shardline.integration.jobs;
 
-import io.shardline.integration.Policy;
-import java.time.temporal.ChronoUnit;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-
 import static io.shardline.integration.Rig.hour;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import io.shardline.catalog.LeaseTakenException;
+import io.shardline.integration.Policy;
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
@@ -27,11 +23,14 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.util.FileSystemUtils;
 
 /** Partitions that share a file: how they come together, and how each job still acts on just the range that it was asked for. */
@@ -286,6 +285,25 @@ class SharedFilesTest {
 
         assertThat(rig.statesBefore(Rig.NOW)).containsOnly("archived");
         rig.assertNothingIsLeftOver();
+    }
+
+    @Test
+    void aNodeWhoseNewFileWasSweptWhileItStalledReportsNoDamage() {
+        rig.start().fill(twin, 2, 10);
+        AtomicBoolean first = new AtomicBoolean(true);
+        rig.faults = point -> {
+            if (point.equals("after store file") && first.getAndSet(false)) {
+                rig.db.execute(
+                        "UPDATE shardline.lease SET expires_at = now() WHERE starts_with(resource, 'partition ')");
+                rig.run(Job.RETAIN);
+                assertThat(rig.files()).isEmpty();
+            }
+        };
+
+        rig.run(Job.ARCHIVE);
+
+        assertThat(rig.statesBefore(Rig.NOW)).containsOnly("archived");
+        twin.assertSameRows();
     }
 
     @Test

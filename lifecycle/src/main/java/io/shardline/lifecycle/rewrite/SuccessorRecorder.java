@@ -18,6 +18,7 @@ import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobContext;
 import io.shardline.support.Redaction;
 import io.shardline.support.ShardlineException;
+import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.TableSnapshot;
@@ -140,12 +141,23 @@ public final class SuccessorRecorder {
 
     /** Cleans up after a failure, and returns the exception to throw for it. */
     RuntimeException abandon(Rewrite rewrite, RuntimeException failure) {
+        // While this node stalled, others may have taken the rewrite over, and swept the file that it then missed.
+        boolean overtaken = failure instanceof ShardlineException known
+                && known.kind() == Kind.DAMAGED
+                && coordinator
+                        .get(sql -> Partitions.within(
+                                sql, rewrite.table().id(), rewrite.plan().range()))
+                        .stream()
+                        .noneMatch(now -> now.isIn(rewrite.id()));
         try {
             if (coordinator.transaction(sql -> withdraw(sql, rewrite))) {
                 rewrite.successors().forEach(successor -> sweeper.remove(rewrite.table(), List.of(successor)));
             }
         } catch (ShardlineException e) {
             LOG.info("Left {} to a later sweep: {}", rewrite.successors().get(0).name(), Redaction.messageOf(e));
+        }
+        if (overtaken) {
+            return rewrite.lease().lost();
         }
         // A failure that a schema change explains is worth another try.
         return coordinator.get(rewrite.table()::isCurrent)
