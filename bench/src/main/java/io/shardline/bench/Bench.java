@@ -82,7 +82,7 @@ public final class Bench implements Callable<Integer> {
     @Option(
             names = "--release",
             paramLabel = "JAR",
-            description = "The jar of an earlier release, as a baseline for small.")
+            description = "The jar of an earlier release, as a baseline for archive and small.")
     @Nullable
     Path release;
 

@@ -11,17 +11,26 @@ import java.util.Set;
  * list it here.
  *
  * @param perHour rows in an hour at the full size
+ * @param ofBareCopy the target for the rate of archiving over that of a bare COPY
  * @param smallerThanCitus the target for Citus's size over ours
  * @param lookUps its queries that an index on the key answers while the rows are hot
+ * @param jsonQueries its queries that look into a column of JSON
  * @param tuned whether the product was tuned on it; the geometric means keep the two kinds apart
  */
-public record Dataset(Workload workload, long perHour, double smallerThanCitus, Set<String> lookUps, boolean tuned) {
+public record Dataset(
+        Workload workload,
+        long perHour,
+        double ofBareCopy,
+        double smallerThanCitus,
+        Set<String> lookUps,
+        Set<String> jsonQueries,
+        boolean tuned) {
     public static final Dataset API_CALLS =
-            new Dataset(Workload.API_CALLS, 500_000, 2, Set.of("range", "latest"), true);
+            new Dataset(Workload.API_CALLS, 500_000, 0.9, 2, Set.of("range", "latest"), Set.of(), true);
     public static final List<Dataset> ALL = List.of(
             API_CALLS,
-            new Dataset(Workload.GITHUB_EVENTS, 50_000, 1 / 0.85, Set.of(), true),
-            new Dataset(Workload.TURBINE_READINGS, 100_000, 1, Set.of(), false));
+            new Dataset(Workload.GITHUB_EVENTS, 50_000, 0.6, 1 / 0.85, Set.of(), Set.of("json", "pushes"), true),
+            new Dataset(Workload.TURBINE_READINGS, 100_000, 0.9, 1, Set.of(), Set.of(), false));
 
     public String table() {
         return workload.table();

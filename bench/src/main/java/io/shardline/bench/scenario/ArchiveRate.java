@@ -8,12 +8,15 @@ import io.shardline.bench.lab.History;
 import io.shardline.bench.lab.Lab;
 import io.shardline.bench.lab.Peer;
 import io.shardline.bench.lab.Report;
+import io.shardline.bench.lab.Setup;
 import io.shardline.bench.lab.Streams;
 import io.shardline.bench.lab.Timing;
 import io.shardline.bench.peer.Citus;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** Archives a third of the hours to warm up, a third one by one and the rest in two streams. Compares rates and sizes. */
@@ -45,14 +48,13 @@ public final class ArchiveRate implements Scenario {
 
             String path = "Archive one partition, " + data.table();
             Timing bare = deployment.stopwatch().median(0, warm, split, copy);
-            Timing ours =
-                    deployment.stopwatch().median(0, warm, split, hour -> deployment.job("archive", hour, hour + 1));
-            deployment.checkArchived(0, split);
-            report.rates(path, data.perHour(), ours, "bare binary COPY", bare, 0.5);
+            Timing ours = oneByOne(deployment, data);
+            report.rates(path, data.perHour(), ours, "bare binary COPY", bare, data.dataset().ofBareCopy());
             for (Peer peer : lab.peers()) {
                 Timing theirs = peer.stopwatch().median(0, warm, split, hour -> peer.convert(data, hour));
-                report.rates(path, data.perHour(), ours, peer.name(), theirs, 2);
+                report.rates(path, data.perHour(), ours, peer.name(), theirs, 1);
             }
+            cpu(lab, data, ours, report);
 
             path = "Archive in two streams, " + data.table();
             long rows = (data.hours() - split) * data.perHour();
@@ -70,6 +72,39 @@ public final class ArchiveRate implements Scenario {
             data.checkRows(deployment.coordinator(), split - 1, split + 1);
             sizes(lab, history, report);
         }
+    }
+
+    private static Timing oneByOne(BenchDeployment deployment, Data data) throws Exception {
+        int warm = data.hours() / 3;
+        Timing timing =
+                deployment.stopwatch().median(0, warm, 2 * warm, hour -> deployment.job("archive", hour, hour + 1));
+        deployment.checkArchived(0, 2 * warm);
+        return timing;
+    }
+
+    /** The service's CPU is what limits two streams, and the databases' is what users pay for. */
+    private static void cpu(Lab lab, Data data, Timing ours, Report report) throws Exception {
+        String path = "The service's CPU a row, " + data.table();
+        Optional<BenchDeployment> release = lab.deployRelease(data, Setup.TWO_SHARDS);
+        if (release.isEmpty()) {
+            report.figure(path, perRow(ours.serviceCpu(), data));
+        } else {
+            try (BenchDeployment earlier = release.get()) {
+                earlier.load(2 * (data.hours() / 3));
+                double theirs = oneByOne(earlier, data).serviceCpu();
+                report.ratio(
+                        path,
+                        perRow(ours.serviceCpu(), data),
+                        "the release: " + perRow(theirs, data),
+                        theirs / ours.serviceCpu(),
+                        2);
+            }
+        }
+        report.figure("The databases' CPU a row, " + data.table(), perRow(ours.serverCpu(), data));
+    }
+
+    private static String perRow(double seconds, Data data) {
+        return String.format(Locale.ROOT, "%.2f µs", seconds * 1e6 / (double) data.perHour());
     }
 
     private static void sizes(Lab lab, History history, Report report) throws SQLException {

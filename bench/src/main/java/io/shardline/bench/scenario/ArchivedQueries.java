@@ -35,10 +35,11 @@ public final class ArchivedQueries implements Scenario {
                 if (aggregate) {
                     means.add(dataset, "Archived aggregates, shardline.query against the root", 20, ratio);
                 }
+                double target = dataset.jsonQueries().contains(query.getKey()) ? 5 : 0.5;
                 for (Peer peer : lab.peers()) {
                     boolean timescale = peer instanceof Timescale;
                     Timing theirs = peer.query(history.data(), query.getValue());
-                    ratio = report.times(path, parallel, peer.name(), theirs, timescale ? 0.5 : Report.NO_TARGET);
+                    ratio = report.times(path, parallel, peer.name(), theirs, timescale ? target : Report.NO_TARGET);
                     means.add(dataset, "Archived, shardline.query against " + peer.name(), timescale ? 2 : 5, ratio);
                     if (aggregate && timescale) {
                         means.add(dataset, "Archived aggregates, shardline.query against " + peer.name(), 2, ratio);
