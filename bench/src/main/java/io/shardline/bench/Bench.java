@@ -9,6 +9,7 @@ import io.shardline.bench.peer.Timescale;
 import io.shardline.bench.scenario.AdoptionPause;
 import io.shardline.bench.scenario.ArchiveRate;
 import io.shardline.bench.scenario.ArchivedQueries;
+import io.shardline.bench.scenario.CommandLineArchive;
 import io.shardline.bench.scenario.HotQueries;
 import io.shardline.bench.scenario.IngestRate;
 import io.shardline.bench.scenario.LateRows;
@@ -42,8 +43,12 @@ import picocli.CommandLine.Parameters;
                 "Measure every path on embedded servers. Exits with 1 if a scenario failed or gave a wrong result.",
         sortOptions = false)
 public final class Bench implements Callable<Integer> {
-    /** The scenarios run in this order. The first three share one table, which the second archives. */
+    /**
+     * The scenarios run in this order. The first needs the peers empty. The next three share one table, which the second of
+     * them archives.
+     */
     private static final List<Scenario> SCENARIOS = List.of(
+            new CommandLineArchive(),
             new HotQueries(),
             new ArchiveRate(),
             new ArchivedQueries(),

@@ -35,6 +35,8 @@ public final class ServiceProcess implements AutoCloseable {
     private final String token = UUID.randomUUID().toString();
     private final Thread onExit = new Thread(this::kill);
     private final ProcessBuilder command;
+    private final List<String> program;
+    private final Path config;
     private final Path log;
     private volatile Process process;
 
@@ -49,13 +51,10 @@ public final class ServiceProcess implements AutoCloseable {
     }
 
     private ServiceProcess(String name, Path config, List<String> javaOptions, List<String> program) {
-        List<String> words = new ArrayList<>();
-        words.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        words.addAll(javaOptions);
-        words.addAll(program);
-        words.addAll(List.of("serve", "--config", config.toString()));
+        this.program = program;
+        this.config = config;
         log = config.resolveSibling(name + ".log");
-        command = new ProcessBuilder(words)
+        command = new ProcessBuilder(words(javaOptions, List.of("serve")))
                 .redirectErrorStream(true)
                 .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()));
         command.environment()
@@ -63,6 +62,23 @@ public final class ServiceProcess implements AutoCloseable {
                         "NODE", name, "TOKEN", token, "HTTP_PORT", "" + port, "GATEWAY_PORT", "" + Ports.free()));
         process = launch(command);
         Runtime.getRuntime().addShutdownHook(onExit);
+    }
+
+    private List<String> words(List<String> javaOptions, List<String> arguments) {
+        List<String> words = new ArrayList<>();
+        words.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        words.addAll(javaOptions);
+        words.addAll(program);
+        words.addAll(arguments);
+        words.addAll(List.of("--config", config.toString()));
+        return words;
+    }
+
+    /** Starts another command with the same program and configuration. Its output has its errors too. */
+    public Process startCommand(List<String> javaOptions, String... arguments) {
+        ProcessBuilder other = new ProcessBuilder(words(javaOptions, List.of(arguments))).redirectErrorStream(true);
+        other.environment().putAll(command.environment());
+        return launch(other);
     }
 
     private static List<String> ownProgram() {

@@ -1,5 +1,6 @@
 package io.shardline.bench.lab;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.testkit.ServiceProcess;
@@ -95,6 +96,15 @@ public final class BenchDeployment implements AutoCloseable {
     /** Runs a job on some hours of the data. */
     public void job(String job, int from, int to) {
         job(job, Map.of("from", Data.hour(from), "to", Data.hour(to)));
+    }
+
+    /** The same through {@code shardline run}, in a new process. */
+    public void command(String job, int from, int to) throws IOException, InterruptedException {
+        Process process = node().startCommand(List.of(), "run", job, "--from=" + Data.hour(from), "--to=" + Data.hour(to));
+        String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+        if (process.waitFor() != 0) {
+            throw new IllegalStateException("shardline run " + job + " failed: " + output);
+        }
     }
 
     public void ingest(Path csv) throws IOException {

@@ -47,7 +47,7 @@ public abstract class Peer implements AutoCloseable {
     }
 
     /** Times COPY in two streams. */
-    final Timing load(Data data) throws Exception {
+    public final Timing load(Data data) throws Exception {
         create(data);
         Timing timing = stopwatch.once(() -> Streams.two(0, data.hours(), hour -> {
             try (Connection session = connect()) {
@@ -63,6 +63,10 @@ public abstract class Peer implements AutoCloseable {
             convert(data, hour);
         }
         settle(data);
+    }
+
+    public final void drop(Dataset dataset) throws SQLException {
+        run("DROP TABLE IF EXISTS " + SCHEMA + "." + dataset.table());
     }
 
     protected final List<String> run(String sql) throws SQLException {
@@ -86,7 +90,7 @@ public abstract class Peer implements AutoCloseable {
     @Override
     public final void close() throws SQLException {
         for (Dataset dataset : Dataset.ALL) {
-            run("DROP TABLE IF EXISTS " + SCHEMA + "." + dataset.table());
+            drop(dataset);
         }
         run("DROP SCHEMA " + SCHEMA);
     }

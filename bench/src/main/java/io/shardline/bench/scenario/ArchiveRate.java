@@ -1,8 +1,6 @@
 package io.shardline.bench.scenario;
 
 import io.shardline.bench.lab.BenchDeployment;
-import io.shardline.bench.lab.Check;
-import io.shardline.bench.lab.Copy;
 import io.shardline.bench.lab.Data;
 import io.shardline.bench.lab.History;
 import io.shardline.bench.lab.Lab;
@@ -12,12 +10,9 @@ import io.shardline.bench.lab.Setup;
 import io.shardline.bench.lab.Streams;
 import io.shardline.bench.lab.Timing;
 import io.shardline.bench.peer.Citus;
-import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.stream.IntStream;
 
 /** Archives a third of the hours to warm up, a third one by one and the rest in two streams. Compares rates and sizes. */
 public final class ArchiveRate implements Scenario {
@@ -34,17 +29,7 @@ public final class ArchiveRate implements Scenario {
             BenchDeployment deployment = history.deployment();
             int warm = data.hours() / 3;
             int split = 2 * warm;
-            List<String> shards = IntStream.range(0, data.hours())
-                    .mapToObj(deployment::shardOf)
-                    .toList();
-            List<String> tables = IntStream.range(0, data.hours())
-                    .mapToObj(deployment::tableOf)
-                    .toList();
-            Streams.Step copy = hour -> {
-                try (Connection session = deployment.shard(shards.get(hour)).connect()) {
-                    Check.equal("Copied rows", Copy.toNowhere(session, tables.get(hour)), data.perHour());
-                }
-            };
+            Streams.Step copy = BareCopy.out(deployment, data);
 
             String path = "Archive one partition, " + data.table();
             Timing bare = deployment.stopwatch().median(0, warm, split, copy);

@@ -38,9 +38,9 @@ public enum Job {
             FROM,
             TO),
     RETAIN("Expire what is past retain, and bring back what no longer is", Start.ALSO_BY_SCHEDULE, List.of()),
-    RESTORE("Bring an archived range back to rows", Start.ON_REQUEST, List.of(FROM, TO), JobOption.HOLD, SHARD),
-    MOVE("Move hot partitions to a shard", Start.ON_REQUEST, List.of(SHARD), FROM, TO),
-    DRAIN("Move all hot partitions off a shard, and place no new ones there", Start.ON_REQUEST, List.of(SHARD)),
+    RESTORE("Bring an archived range back to rows", Start.BY_ANY_NODE, List.of(FROM, TO), JobOption.HOLD, SHARD),
+    MOVE("Move hot partitions to a shard", Start.BY_ANY_NODE, List.of(SHARD), FROM, TO),
+    DRAIN("Move all hot partitions off a shard, and place no new ones there", Start.BY_ANY_NODE, List.of(SHARD)),
     ERASE(
             "Remove matching rows from hot and archived data, and from every copy",
             Start.ON_REQUEST,
@@ -58,6 +58,7 @@ public enum Job {
 
     private enum Start {
         ON_REQUEST,
+        BY_ANY_NODE,
         ALSO_BY_SCHEDULE
     }
 
@@ -101,6 +102,14 @@ public enum Job {
     /** Whether a crontab may name it. */
     public boolean isSchedulable() {
         return start == Start.ALSO_BY_SCHEDULE;
+    }
+
+    /**
+     * Whether a command may hand it to a node. It must be harmless to do again, or late, since the command cannot tell how
+     * far a node has come that stops or stalls.
+     */
+    public boolean mayBeHandedOver() {
+        return start != Start.ON_REQUEST;
     }
 
     /** Throws if options that the job takes one by one make no sense together. */

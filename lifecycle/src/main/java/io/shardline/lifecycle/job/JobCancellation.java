@@ -8,11 +8,11 @@ public final class JobCancellation {
 
     private volatile boolean requested;
 
-    void request() {
+    public void request() {
         requested = true;
     }
 
-    boolean isRequested() {
+    public boolean isRequested() {
         return requested;
     }
 

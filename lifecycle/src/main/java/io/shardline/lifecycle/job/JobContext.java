@@ -19,7 +19,11 @@ public record JobContext(
         SettledSteps settled) {
 
     public static JobContext of(JobRequest request, Instant now, long id) {
-        return new JobContext(request, now, id, new JobCancellation(), new RunSummary(), new SettledSteps());
+        return of(request, now, id, new JobCancellation());
+    }
+
+    static JobContext of(JobRequest request, Instant now, long id, JobCancellation cancellation) {
+        return new JobContext(request, now, id, cancellation, new RunSummary(), new SettledSteps());
     }
 
     /** What the policy asks for at this run's time. */

@@ -20,6 +20,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -41,7 +44,7 @@ public final class JobRunner implements AutoCloseable {
     private final JobHistory history;
     private final CoordinatorIdentity identity;
     private final Clock clock;
-    private final ExecutorService workers;
+    private final ThreadPoolExecutor workers;
     private final ExecutorService drivers = Executors.newCachedThreadPool(Threads.named("job"));
     private final Map<Long, JobCancellation> running = new ConcurrentHashMap<>();
     private final List<JobListener> listeners = new CopyOnWriteArrayList<>();
@@ -60,7 +63,8 @@ public final class JobRunner implements AutoCloseable {
         this.history = history;
         this.identity = identity;
         this.clock = clock;
-        this.workers = Executors.newFixedThreadPool(workerCount, Threads.named("worker"));
+        this.workers = new ThreadPoolExecutor(
+ workerCount, workerCount, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), Threads.named("worker"));
     }
 
     public void addListener(JobListener listener) {
@@ -68,7 +72,7 @@ public final class JobRunner implements AutoCloseable {
     }
 
     /** Throws if the request is bad or this coordinator must not act; other failures are in the result. */
-    public JobResult run(JobRequest request, JobProgress progress) {
+    public JobResult run(JobRequest request, JobProgress progress, JobCancellation cancellation) {
         List<TablePolicy> policies = admit(request);
         if (request.has(JobOption.DRY_RUN)) {
             return preview(request, policies);
@@ -76,7 +80,7 @@ public final class JobRunner implements AutoCloseable {
         if (request.comesFromSchedule() && history.isPaused(request.job())) {
             return new JobResult(JobResult.NOT_RECORDED, List.of(), "paused", List.of());
         }
-        return drive(history.start(request), request, policies, progress);
+        return drive(history.start(request), request, policies, progress, cancellation);
     }
 
     /** As {@link #run}, in the background. Returns the run's id. */
@@ -86,8 +90,18 @@ public final class JobRunner implements AutoCloseable {
         }
         List<TablePolicy> policies = admit(request);
         long id = history.start(request);
-        drivers.execute(() -> drive(id, request, policies, JobProgress.NONE));
+        drivers.execute(() -> drive(id, request, policies, JobProgress.NONE, new JobCancellation()));
         return id;
+    }
+
+    /** Whether all workers are busy, so that a new step would have to wait. */
+    public boolean hasBacklog() {
+        return workers.getActiveCount() == workers.getMaximumPoolSize();
+    }
+
+    /** Whether all runs have been cancelled because the node stops. */
+    public boolean isClosing() {
+        return closing;
     }
 
     /** Stops this node's work on runs that were cancelled or have ended. */
@@ -135,9 +149,9 @@ public final class JobRunner implements AutoCloseable {
         return new JobResult(JobResult.NOT_RECORDED, lines, summary, loop.failures());
     }
 
-    private JobResult drive(long id, JobRequest request, List<TablePolicy> policies, JobProgress progress) {
+    private JobResult drive(long id, JobRequest request, List<TablePolicy> policies, JobProgress progress, JobCancellation cancellation) {
         long began = System.nanoTime();
-        JobContext run = JobContext.of(request, clock.instant(), id);
+        JobContext run = JobContext.of(request, clock.instant(), id, cancellation);
         ReconcileLoop loop = loop(run, policies, step -> {
             JobRun recorded = history.stepDone(id);
             progress.stepDone(recorded.stepsDone(), recorded.stepsTotal(), step);

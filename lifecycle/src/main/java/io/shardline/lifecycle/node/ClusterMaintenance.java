@@ -11,6 +11,7 @@ import io.shardline.lifecycle.cluster.NodeRegistration;
 import io.shardline.lifecycle.cluster.SettingsSync;
 import io.shardline.lifecycle.cluster.StoreChallenge;
 import io.shardline.lifecycle.job.JobRunner;
+import io.shardline.lifecycle.queue.JobQueueWorker;
 import io.shardline.support.PeriodicTasks;
 import java.time.Duration;
 
@@ -24,13 +25,15 @@ record ClusterMaintenance(
         ForeignServers servers,
         SettingsSync settings,
         CachePurger caches,
-        JobRunner jobs) {
+        JobRunner jobs,
+        JobQueueWorker queue) {
     void start(PeriodicTasks tasks) {
         failover.noteUrl();
         tasks.nowAndEvery(Duration.ofMillis(250), "succession", failover::attend);
         tasks.every(StoreChallenge.POLL, "challenges", failover::defend);
         tasks.every(Duration.ofSeconds(1), "store", registration::showInStore);
         tasks.every(Duration.ofMillis(500), "help", this::helpWithJobs);
+        tasks.every(JobQueueWorker.POLL, "queue", this::takeQueuedJobs);
         tasks.every(Duration.ofSeconds(1), "servers", this::updateServers);
         tasks.every(Duration.ofSeconds(1), "format gate", format::openIfPossible);
         tasks.every(Duration.ofSeconds(5), "nodes", this::checkNodes);
@@ -40,6 +43,12 @@ record ClusterMaintenance(
         if (registration.writesToStore() && !coordinator.get(JobRun::running).isEmpty()) {
             settings.follow();
             jobs.helpOthers();
+        }
+    }
+
+    private void takeQueuedJobs() {
+        if (registration.writesToStore()) {
+            queue.poll();
         }
     }
 

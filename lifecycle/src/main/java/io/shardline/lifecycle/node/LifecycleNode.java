@@ -19,6 +19,7 @@ import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.config.Settings;
 import io.shardline.lifecycle.enrol.Enrolment;
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobCancellation;
 import io.shardline.lifecycle.job.JobListener;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
@@ -27,6 +28,7 @@ import io.shardline.lifecycle.job.JobResult;
 import io.shardline.lifecycle.job.JobRunner;
 import io.shardline.lifecycle.leave.Uninstaller;
 import io.shardline.lifecycle.policy.TablePolicy;
+import io.shardline.lifecycle.queue.JobQueueWorker;
 import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.support.FaultPoints;
 import io.shardline.support.PeriodicTasks;
@@ -88,7 +90,8 @@ public final class LifecycleNode implements AutoCloseable {
                 servers,
                 settingsSync,
                 parts.caches,
-                jobs);
+                jobs,
+                new JobQueueWorker(coordinator, parts.name, settings, parts.live, settingsSync, jobs));
         ManagedTableLoop tables = new ManagedTableLoop(coordinator, identity, tasks);
         schemaMaintenance = new SchemaMaintenance(tables, parts.follower, parts.changer, parts.guardRepair);
         partitionMaintenance = new PartitionMaintenance(
@@ -190,7 +193,7 @@ public final class LifecycleNode implements AutoCloseable {
     /** Runs a job and waits. Throws if the request is bad or this coordinator must not act; other failures are in the result. */
     public JobResult run(JobRequest request, JobProgress progress) {
         followSettingsFor(request);
-        return jobs.run(request, progress);
+        return jobs.run(request, progress, new JobCancellation());
     }
 
     /** The listener hears of each run that this node leads to its end. */

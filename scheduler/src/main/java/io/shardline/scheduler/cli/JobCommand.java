@@ -5,12 +5,17 @@ import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.job.JobResult;
+import io.shardline.lifecycle.node.LifecycleNode;
+import io.shardline.lifecycle.queue.JobQueueClient;
 import io.shardline.scheduler.config.Config;
 import io.shardline.support.Json;
 import io.shardline.support.ShardlineException.Kind;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.ToIntFunction;
 import picocli.CommandLine;
 
-/** A command that runs a job in this process. Running nodes help with it. */
+/** A command that hands a job to a serving node if it can. Otherwise it runs the job itself, and the nodes help. */
 abstract class JobCommand extends ConfiguredCommand {
     @CommandLine.Option(names = "--dry-run", description = "Print the plan and change nothing.")
     boolean dryRun;
@@ -32,11 +37,27 @@ abstract class JobCommand extends ConfiguredCommand {
         if (dryRun && request.job() == Job.ADOPT) {
             return AdoptionPreviewPrinter.print(config, request, json, out());
         }
-        if (dryRun) {
-            return withNodeForDryRun(config, node -> print(node.run(request, JobProgress.NONE), config));
-        }
         JobProgress progress = (done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step);
-        return withNode(config, node -> print(node.run(request, progress), config));
+        Optional<JobResult> answer = request.job().mayBeHandedOver() ? handOver(config, request, progress) : Optional.empty();
+        if (answer.isPresent()) {
+            return print(answer.get(), config);
+        }
+        ToIntFunction<LifecycleNode> work = node -> print(node.run(request, progress), config);
+        return dryRun ? withNodeForDryRun(config, work) : withNode(config, work);
+    }
+
+    private Optional<JobResult> handOver(Config config, JobRequest request, JobProgress progress) {
+        AtomicBoolean begun = new AtomicBoolean();
+        try (UntilExit<JobQueueClient> queue = new UntilExit<>(new JobQueueClient(config.settings()), JobQueueClient::close)) {
+            Optional<JobResult> answer = queue.get().run(request, (done, total, step) -> {
+                begun.set(true);
+                progress.stepDone(done, total, step);
+            });
+            if (answer.isEmpty() && begun.get()) {
+                err().println("shardline: The node that had this job has stopped, so this command does the rest");
+            }
+            return answer;
+        }
     }
 
     /** Returns the exit code. */

@@ -1,0 +1,2 @@
+/** Hands jobs to serving nodes through the catalog. */
+package io.shardline.lifecycle.queue;
