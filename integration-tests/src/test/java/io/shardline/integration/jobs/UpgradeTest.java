@@ -93,6 +93,80 @@ class UpgradeTest {
     }
 
     /**
+     * The table has every type. Its first file has BYTE_STREAM_SPLIT pages, and its second has the values that put a
+     * column in the text form. The third was written after a column was dropped, added, widened and renamed. The
+     * fourth is empty.
+     */
+    @Test
+    void everyTypeThatFormat1StoredOpensWhole() throws IOException {
+        try (Rig rig = Rig.withShards(0)) {
+            unpack("format-1.zip", rig, Map.of());
+            rig.manage("public.samples");
+            Twin twin = new Twin(rig.db, "samples", "twin");
+
+            rig.start().lifecycle().claim(true);
+
+            rig.run(Job.VERIFY);
+            assertSameSamples(twin);
+            rig.run(Job.ERASE, JobOption.TABLE, "public.samples", JobOption.WHERE, "id = 507");
+            rig.db.execute("DELETE FROM twin WHERE id = 507");
+            assertSameSamples(twin);
+            rig.run(Job.ARCHIVE);
+            rig.run(Job.VERIFY);
+            assertSameSamples(twin);
+            rig.run(Job.RESTORE, JobOption.FROM, Rig.DAY, JobOption.TO, hour(4));
+            twin.assertSameRows();
+        }
+    }
+
+    @Test
+    void everyTypeThatFormat1StoredIsRecoveredAndRestored() throws IOException {
+        try (Rig rig = Rig.withShards(0)) {
+            unpack("format-1.zip", rig, Map.of());
+            rig.db.asSuperuser().execute("""
+                    DROP TABLE samples CASCADE;
+                    DROP SCHEMA shardline, shardline_data CASCADE;
+                    DROP SERVER shardline_gateway CASCADE
+                    """);
+            rig.db.execute("CREATE TABLE samples (LIKE twin) PARTITION BY RANGE (ts)");
+            rig.manage("public.samples");
+            Twin twin = new Twin(rig.db, "samples", "twin");
+
+            rig.start().run(Job.RECOVER, JobOption.TABLE, "public.samples");
+
+            assertSameSamples(twin);
+            rig.run(Job.RESTORE, JobOption.FROM, Rig.DAY, JobOption.TO, hour(4));
+            twin.assertSameRows();
+        }
+    }
+
+    private static void assertSameSamples(Twin twin) {
+        assertThat(twin.assertSameRows()).hasSizeGreaterThan(9550);
+        for (String condition : List.of(
+                "u = md5('7')::uuid",
+                "u > 'f0000000-0000-0000-0000-000000000000'",
+                "tm > '22:00'",
+                "free > 90",
+                "n9 > 590",
+                "n38 < -3e26",
+                "n50 > 5e42",
+                "d < '1582-10-15'",
+                "local > '1584-01-01'",
+                "r > 20.9 OR f < 1000.1",
+                "noisy < 3000 OR counter < 5000000003000",
+                "jb ->> 'kind' = 'k1'",
+                "j IS NULL",
+                "5 = ANY (ints)",
+                "mood > 'sad' AND pos < 9",
+                "level = 7.5 AND new_name < 9")) {
+            assertThat(twin.assertSame("SELECT id, u, tm, free, level FROM {t} WHERE " + condition))
+                    .as(condition)
+                    .isNotEmpty();
+        }
+        twin.assertSame("SELECT flag, sum(free), sum(n18), max(n38), min(tm), max(d), sum(level) FROM {t} GROUP BY 1");
+    }
+
+    /**
      * The table events has an enum, a key, an added and a dropped column, and a partition in every state. The table
      * readings was recovered from another catalog's files and has a change pending. The table logs was adopted.
      */
