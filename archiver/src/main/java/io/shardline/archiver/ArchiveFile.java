@@ -3,12 +3,10 @@ package io.shardline.archiver;
 import io.shardline.archiver.column.Chunk;
 import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.parquet.ChunkReader;
-import io.shardline.archiver.type.ColumnMapping;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -19,16 +17,14 @@ final class ArchiveFile implements Closeable {
     private final FileChannel channel;
     private final ChunkReader reader;
     private final FileInfo info;
-    private final List<ColumnMapping> mappings = new ArrayList<>();
+    private final FileSchema schema;
 
     private ArchiveFile(Path path, FileChannel channel) throws IOException {
         this.path = path;
         this.channel = channel;
         reader = new ChunkReader(channel);
         info = FileInfo.fromFooter(reader.metadata());
-        for (FileColumn column : info.columns()) {
-            mappings.add(column.mapping());
-        }
+        schema = FileSchema.of(info);
         if (reader.rows() != info.rows()) {
             throw new IOException("it holds " + reader.rows() + " rows instead of " + info.rows());
         }
@@ -48,8 +44,8 @@ final class ArchiveFile implements Closeable {
         return info;
     }
 
-    ColumnMapping mapping(int column) {
-        return mappings.get(column);
+    FileSchema schema() {
+        return schema;
     }
 
     int groups() {
@@ -60,13 +56,13 @@ final class ArchiveFile implements Closeable {
         return reader.rows(group);
     }
 
-    long memoryToRead(int group, int column) {
-        return reader.memoryToRead(group, column);
+    long memoryToRead(int group, int leaf) {
+        return reader.memoryToRead(group, leaf);
     }
 
-    Chunk read(int group, int column) throws IOException {
+    Chunk read(int group, int leaf) throws IOException {
         try {
-            return reader.read(group, column, mapping(column).layout());
+            return reader.read(group, leaf, schema.layouts().get(leaf));
         } catch (IOException | RuntimeException e) {
             throw unreadable(path, e);
         }
@@ -74,8 +70,8 @@ final class ArchiveFile implements Closeable {
 
     /** Fails unless the caller has an id for each column. */
     void requireIds(List<Integer> ids) throws IOException {
-        if (ids.size() != mappings.size()) {
-            throw new IOException(path + " has " + mappings.size() + " columns instead of " + ids.size());
+        if (ids.size() != info.columns().size()) {
+            throw new IOException(path + " has " + info.columns().size() + " columns instead of " + ids.size());
         }
     }
 

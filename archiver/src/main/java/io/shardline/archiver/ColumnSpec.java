@@ -1,5 +1,6 @@
 package io.shardline.archiver;
 
+import io.shardline.archiver.type.ColumnMapping;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,4 +15,8 @@ public record ColumnSpec(
         String name,
         String type,
         boolean builtin,
-        @Nullable String missing) {}
+        @Nullable String missing) {
+    ColumnMapping mapping() {
+        return builtin ? ColumnMapping.natural(type).orElse(ColumnMapping.TEXT) : ColumnMapping.TEXT;
+    }
+}

@@ -2,37 +2,23 @@ package io.shardline.archiver;
 
 import io.shardline.archiver.column.ColumnDigest;
 import io.shardline.archiver.parquet.GroupWriter;
-import io.shardline.archiver.type.ColumnMapping;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 
 /** Writes the rows of queries and of other files to one Parquet file. */
 public final class Exporter {
-    private final FileSpec spec;
-    private final ColumnMapping[] mappings;
-
-    /** Gives an export its rows. It is asked again if a value turns out to need its column stored as text. */
+    /** Gives an export its rows. */
     public interface Feed {
         void into(RowGroupFiller file) throws IOException, SQLException;
     }
 
-    private Exporter(FileSpec spec) {
-        this.spec = spec;
-        mappings = spec.columns().stream()
-                .map(column -> column.builtin()
-                        ? ColumnMapping.natural(column.type()).orElse(ColumnMapping.TEXT)
-                        : ColumnMapping.TEXT)
-                .toArray(ColumnMapping[]::new);
-    }
+    private Exporter() {}
 
     /** Exports one query; see {@link RowGroupFiller#addQuery}. */
     public static WrittenFile export(Connection connection, ExportRequest request, Path target, LongConsumer onBytes)
@@ -56,58 +42,46 @@ public final class Exporter {
      */
     public static WrittenFile export(FileSpec spec, Feed rows, Path target, LongConsumer onBytes)
             throws IOException, SQLException {
-        Exporter exporter = new Exporter(spec);
-        Optional<WrittenFile> written = Optional.empty();
+        boolean written = false;
         try {
-            // This loop ends, because each repeat stores more columns as text, and text can hold any value.
-            while (written.isEmpty()) {
-                written = exporter.attempt(rows, target, onBytes);
-            }
-            return written.get();
+            WrittenFile file = write(spec, rows, target, onBytes);
+            written = true;
+            return file;
         } finally {
-            if (written.isEmpty()) {
+            if (!written) {
                 Files.deleteIfExists(target);
             }
         }
     }
 
-    private Optional<WrittenFile> attempt(Feed rows, Path target, LongConsumer onBytes)
+    private static WrittenFile write(FileSpec spec, Feed rows, Path target, LongConsumer onBytes)
             throws IOException, SQLException {
-        int[] sortBy = spec.sortBy().stream()
+        FileSchema schema = FileSchema.of(spec);
+        MemberColumns members = new MemberColumns(schema);
+        try (GroupWriter writer = new GroupWriter(
+                target,
+                schema.parquet(),
+                schema.layouts(),
+                positions(spec, spec.sortBy()),
+                positions(spec, spec.bloom()),
+                members::fill)) {
+            PartitionTally tally = new PartitionTally(spec);
+            RowGroupFiller filler = new RowGroupFiller(spec, schema, writer, tally, onBytes);
+            rows.into(filler);
+            filler.finish();
+            List<ColumnDigest> leaves = writer.digests();
+            FileInfo info = tally.describe(IntStream.range(0, spec.columns().size())
+                    .mapToObj(i -> FileColumn.of(schema, i, leaves, tally.rows(), members.paths(i)))
+                    .toList());
+            writer.finish(info.toFooter());
+            return new WrittenFile(info, writer.bytes(), writer.crc());
+        }
+    }
+
+    private static int[] positions(FileSpec spec, List<Integer> ids) {
+        return ids.stream()
                 .mapToInt(spec::positionOf)
                 .filter(position -> position >= 0)
                 .toArray();
-        try (GroupWriter writer = new GroupWriter(target, fields(), sortBy)) {
-            PartitionTally tally = new PartitionTally(spec);
-            RowGroupFiller filler = new RowGroupFiller(spec, writer, mappings, tally, onBytes);
-            rows.into(filler);
-            BitSet unfit = filler.finish();
-            if (!unfit.isEmpty()) {
-                unfit.stream().forEach(column -> mappings[column] = ColumnMapping.TEXT);
-                return Optional.empty();
-            }
-            FileInfo info = tally.describe(describe(writer.digests()));
-            writer.finish(info.toFooter());
-            return Optional.of(new WrittenFile(info, writer.bytes(), writer.crc()));
-        }
-    }
-
-    private List<GroupWriter.Field> fields() {
-        List<GroupWriter.Field> fields = new ArrayList<>();
-        for (int i = 0; i < mappings.length; i++) {
-            ColumnSpec column = spec.columns().get(i);
-            fields.add(new GroupWriter.Field(
-                    column.id(),
-                    column.name(),
-                    mappings[i].layout(),
-                    spec.bloom().contains(column.id())));
-        }
-        return fields;
-    }
-
-    private List<FileColumn> describe(List<ColumnDigest> digests) {
-        return IntStream.range(0, mappings.length)
-                .mapToObj(i -> FileColumn.of(spec.columns().get(i), mappings[i], digests.get(i)))
-                .toList();
     }
 }

@@ -1,6 +1,7 @@
 package io.shardline.archiver;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import io.shardline.archiver.type.SideColumn;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -9,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
@@ -23,12 +25,17 @@ public record FileInfo(
         Instant to,
         long rows,
         List<FileColumn> columns,
-        @Nullable Shares shares) {
+        @Nullable Shares shares,
+        int format) {
+    /** The format that this release writes. It reads the earlier one too. */
+    public static final int FORMAT = 2;
+
     private static final String FORMAT_KEY = "shardline.format";
-    private static final String FORMAT = "1";
+
     private static final String INFO_KEY = "shardline.info";
     private static final JsonMapper JSON = JsonMapper.builder()
             .changeDefaultPropertyInclusion(rule -> rule.withValueInclusion(JsonInclude.Include.NON_NULL))
+            .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
             .build();
 
     /** The start of each partition in a shared file, in microseconds since 1970, and its number of rows. */
@@ -39,6 +46,21 @@ public record FileInfo(
 
     public FileInfo {
         columns = List.copyOf(columns);
+        // The description of a format 1 file does not name its format.
+        format = Math.max(1, format);
+    }
+
+    /** Whether a file that was written now for these columns would have the same schema. */
+    public boolean isUpToDate(List<ColumnSpec> wanted) {
+        return format == FORMAT
+                && columns.size() == wanted.size()
+                && IntStream.range(0, columns.size())
+                        .allMatch(i -> columns.get(i).looksLike(wanted.get(i)));
+    }
+
+    /** The place among the file's leaf columns of a side column of the column at this place. */
+    public int leafOf(int column, SideColumn side) {
+        return FileSchema.of(this).leafOf(column, side);
     }
 
     /** The partitions that the file holds, in time order. */
@@ -78,7 +100,9 @@ public record FileInfo(
     }
 
     Map<String, String> toFooter() {
-        return Map.of(FORMAT_KEY, FORMAT, INFO_KEY, toJson());
+        // Spark 3 refuses dates before 1582 and times before 1900, unless this key says that they are in its own
+        // calendar.
+        return Map.of(FORMAT_KEY, Integer.toString(format), INFO_KEY, toJson(), "org.apache.spark.version", "3.0.0");
     }
 
     static FileInfo fromFooter(Map<String, String> footer) throws IOException {
@@ -86,8 +110,9 @@ public record FileInfo(
         if (json == null) {
             throw new IOException("Shardline did not write it");
         }
-        if (!FORMAT.equals(footer.get(FORMAT_KEY))) {
-            throw new IOException("it has format " + footer.get(FORMAT_KEY) + "; this version reads format " + FORMAT);
+        String format = String.valueOf(footer.get(FORMAT_KEY));
+        if (IntStream.rangeClosed(1, FORMAT).noneMatch(known -> format.equals(Integer.toString(known)))) {
+            throw new IOException("it has format " + format + "; this version reads formats up to " + FORMAT);
         }
         return fromJson(json);
     }

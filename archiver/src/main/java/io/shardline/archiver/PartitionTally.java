@@ -49,6 +49,10 @@ final class PartitionTally {
         return partition;
     }
 
+    long rows() {
+        return total;
+    }
+
     FileInfo describe(List<FileColumn> columns) {
         FileInfo.Shares shares = rows.length == 1
                 ? null
@@ -58,6 +62,7 @@ final class PartitionTally {
                                 .map(KeyColumn::micros)
                                 .toList(),
                         Arrays.stream(rows).boxed().toList());
-        return new FileInfo(spec.table(), spec.segmentId(), spec.from(), spec.to(), total, columns, shares);
+        return new FileInfo(
+                spec.table(), spec.segmentId(), spec.from(), spec.to(), total, columns, shares, FileInfo.FORMAT);
     }
 }

@@ -4,14 +4,17 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.archiver.column.Chunk;
+import io.shardline.archiver.column.ColumnLayout;
 import io.shardline.archiver.column.RowGroup;
 import io.shardline.archiver.parquet.GroupWriter;
 import io.shardline.archiver.type.BinaryIntegers;
 import io.shardline.archiver.type.ColumnMapping;
+import io.shardline.archiver.type.SideColumn;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.LongConsumer;
@@ -28,21 +31,26 @@ public final class RowGroupFiller {
     private static final int REPORT_BYTES = 256 << 10;
 
     private final FileSpec spec;
+    private final FileSchema schema;
     private final GroupWriter writer;
     private final ColumnMapping[] mappings;
+    private final int[] scaleLeaves;
     private final PartitionTally tally;
     private final LongConsumer onBytes;
-    private final BitSet unfit = new BitSet();
     private RowGroup group;
     private long unreported;
 
-    RowGroupFiller(
-            FileSpec spec, GroupWriter writer, ColumnMapping[] mappings, PartitionTally tally, LongConsumer onBytes) {
+    RowGroupFiller(FileSpec spec, FileSchema schema, GroupWriter writer, PartitionTally tally, LongConsumer onBytes) {
         this.spec = spec;
-        this.tally = tally;
+        this.schema = schema;
         this.writer = writer;
-        this.mappings = mappings;
+        this.tally = tally;
         this.onBytes = onBytes;
+        int columns = spec.columns().size();
+        mappings = IntStream.range(0, columns).mapToObj(schema::mapping).toArray(ColumnMapping[]::new);
+        scaleLeaves = IntStream.range(0, columns)
+                .map(i -> schema.leafOf(i, SideColumn.SCALE))
+                .toArray();
         group = writer.newGroup();
     }
 
@@ -82,9 +90,7 @@ public final class RowGroupFiller {
         KeyColumn.Span span = requireNonNull(spec.key()).between(spec.from(), spec.to());
         try (ArchiveFile archive = ArchiveFile.open(file)) {
             archive.requireIds(ids);
-            int[] places = IntStream.range(0, mappings.length)
-                    .map(column -> placeIn(archive.info(), ids, column))
-                    .toArray();
+            int[] places = placesIn(archive, ids);
             long first = 0;
             for (int source = 0; source < archive.groups(); first += archive.rows(source++)) {
                 long before = first;
@@ -96,53 +102,55 @@ public final class RowGroupFiller {
         }
     }
 
-    /** Returns the columns that hold a value which their mapping cannot. If there are any, the file is not whole. */
-    BitSet finish() throws IOException {
+    void finish() throws IOException {
         onBytes.accept(unreported);
         write(false);
-        return unfit;
     }
 
-    /** Where a file has this column, or -1 if its rows are all NULL there. */
-    private int placeIn(FileInfo file, List<Integer> ids, int column) {
-        ColumnSpec wanted = spec.columns().get(column);
-        int place = ids.indexOf(wanted.id());
-        if (file.rows() == 0 || (place < 0 && wanted.missing() == null)) {
-            return -1;
+    /** For each of our leaves, the file's leaf to copy, or -1. Members of jsonb values are always worked out anew. */
+    private int[] placesIn(ArchiveFile file, List<Integer> ids) {
+        int[] places = new int[schema.layouts().size()];
+        Arrays.fill(places, -1);
+        for (int column = 0; column < mappings.length; column++) {
+            ColumnSpec wanted = spec.columns().get(column);
+            int place = ids.indexOf(wanted.id());
+            if (file.info().rows() == 0 || (place < 0 && wanted.missing() == null)) {
+                continue;
+            }
+            if (place < 0 || !mappings[column].takesValuesOf(file.schema().mapping(place))) {
+                throw new FormMismatchException(wanted.name());
+            }
+            places[column] = place;
+            for (SideColumn side : schema.sides(column)) {
+                if (side.role() != SideColumn.Role.MEMBER) {
+                    places[schema.leafOf(column, side)] = file.schema().leafOf(place, side);
+                }
+            }
         }
-        if (place < 0 || !file.columns().get(place).type().equals(wanted.type())) {
-            throw new FormMismatchException(wanted.name());
-        }
-        boolean storedAsText = file.columns().get(place).form() == FileColumn.Form.TEXT;
-        if (storedAsText == mappings[column].equals(ColumnMapping.TEXT)) {
-            return place;
-        }
-        if (!storedAsText) {
-            throw new FormMismatchException(wanted.name());
-        }
-        unfit.set(column);
-        return -1;
+        return places;
     }
 
     private void addGroup(ArchiveFile archive, int source, int[] places, int[] rows) throws IOException {
-        if (rows.length == 0 || !unfit.isEmpty()) {
+        if (rows.length == 0) {
             return;
         }
         Chunk[] chunks = new Chunk[places.length];
         long size = 0;
-        for (int column = 0; column < places.length; column++) {
-            if (places[column] >= 0) {
-                chunks[column] = archive.read(source, places[column]);
-                size += chunks[column].values().byteCount() + (long) Long.BYTES * chunks[column].slotCount();
+        for (int leaf = 0; leaf < places.length; leaf++) {
+            if (places[leaf] >= 0) {
+                Chunk chunk = archive.read(source, places[leaf]);
+                ColumnLayout layout = schema.layouts().get(leaf);
+                chunks[leaf] = chunk.layout().fixedBytes() == layout.fixedBytes() ? chunk : chunk.cutTo(layout);
+                size += chunk.values().byteCount() + (long) Long.BYTES * chunk.slotCount();
             }
         }
         size = size * rows.length / archive.rows(source);
         makeRoom(rows.length, size);
-        for (int column = 0; column < places.length; column++) {
-            if (places[column] >= 0) {
-                group.chunk(column).addRows(chunks[column], rows);
-            } else {
-                group.chunk(column).addSlots(Chunk.NULL, rows.length);
+        for (int leaf = 0; leaf < places.length; leaf++) {
+            if (places[leaf] >= 0) {
+                group.chunk(leaf).padTo(group.rows()).addRows(chunks[leaf], rows);
+            } else if (leaf < mappings.length) {
+                group.chunk(leaf).addSlots(Chunk.NULL, rows.length);
             }
         }
         group.endRows(rows.length, size);
@@ -170,20 +178,15 @@ public final class RowGroupFiller {
     private void makeRoom(int rows, long size) throws IOException {
         if (group.rows() > 0 && (group.rows() + rows > GROUP_ROWS || group.bytes() + size > GROUP_BYTES)) {
             boolean ordinary = size / rows <= GROUP_BYTES / 4;
+            RowGroup next = ordinary ? group.another() : writer.newGroup();
             write(ordinary);
-            group = ordinary ? group.another() : writer.newGroup();
+            group = next;
         }
     }
 
-    /**
-     * Once a value does not fit its column's type, the remaining rows are read but not written, to find all such
-     * columns at once.
-     */
     private void write(boolean inBackground) throws IOException {
-        if (unfit.isEmpty()) {
-            tally.add(group);
-            writer.write(group, inBackground);
-        }
+        tally.add(group);
+        writer.write(group, inBackground);
     }
 
     private void split(byte[] row) throws IOException {
@@ -193,15 +196,28 @@ public final class RowGroupFiller {
             at += Integer.BYTES;
             if (length < 0) {
                 group.chunk(column).addNull();
-            } else {
-                if (!mappings[column].read(row, at, length, group.chunk(column))) {
-                    unfit.set(column);
-                }
-                at += length;
+                continue;
             }
+            if (!mappings[column].read(row, at, length, group.chunk(column))) {
+                addUnfit(column, row, at, length);
+            } else if (scaleLeaves[column] >= 0) {
+                ColumnMapping.readScale(
+                        row, at, group.chunk(scaleLeaves[column]).padTo(group.rows()));
+            }
+            at += length;
         }
         if (at != row.length) {
             throw new IOException("COPY sent more than the " + mappings.length + " columns asked for");
         }
+    }
+
+    private void addUnfit(int column, byte[] row, int at, int length) throws IOException {
+        int exact = schema.leafOf(column, SideColumn.EXACT);
+        if (exact < 0) {
+            throw new IOException(
+                    "the column " + spec.columns().get(column).name() + " has a value that no file can hold");
+        }
+        mappings[column].readUnfit(
+                row, at, length, group.chunk(column), group.chunk(exact).padTo(group.rows()));
     }
 }

@@ -6,6 +6,7 @@ import io.shardline.archiver.column.Chunk;
 import io.shardline.archiver.column.ChunkCursor;
 import io.shardline.archiver.text.CopyTextWriter;
 import io.shardline.archiver.type.ColumnMapping;
+import io.shardline.archiver.type.SideColumn;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -51,10 +52,49 @@ public final class RowReader {
     }
 
     private static Field stored(ArchiveFile archive, int group, int column, int[] rows) throws IOException {
-        ColumnMapping mapping = archive.mapping(column);
-        Chunk all = archive.read(group, column);
-        ChunkCursor cursor = new ChunkCursor(rows.length == archive.rows(group) ? all : all.select(rows));
-        return writer -> mapping.writeNext(cursor, writer);
+        FileSchema schema = archive.schema();
+        ColumnMapping mapping = schema.mapping(column);
+        ChunkCursor values = cursor(archive, group, column, rows);
+        Field field = writer -> mapping.writeNext(values, writer);
+        int scaleLeaf = schema.leafOf(column, SideColumn.SCALE);
+        ChunkCursor scales = scaleLeaf < 0 ? null : cursor(archive, group, scaleLeaf, rows);
+        if (scales != null) {
+            field = withScales(mapping, values, scales);
+        }
+        return archive.info().columns().get(column).hasExactValues()
+                ? withExact(
+                        field, cursor(archive, group, schema.leafOf(column, SideColumn.EXACT), rows), values, scales)
+                : field;
+    }
+
+    private static Field withScales(ColumnMapping mapping, ChunkCursor values, ChunkCursor scales) {
+        return writer -> {
+            if (scales.nextLevel() == Chunk.NULL) {
+                mapping.writeNext(values, writer);
+            } else {
+                mapping.writeNext(values, (int) scales.values().number(scales.nextValue()), writer);
+            }
+        };
+    }
+
+    private static Field withExact(Field usual, ChunkCursor exact, ChunkCursor values, @Nullable ChunkCursor scales) {
+        return writer -> {
+            if (!exact.hasValue()) {
+                exact.skip();
+                usual.writeNext(writer);
+                return;
+            }
+            ColumnMapping.TEXT.writeNext(exact, writer);
+            values.skip();
+            if (scales != null) {
+                scales.skip();
+            }
+        };
+    }
+
+    private static ChunkCursor cursor(ArchiveFile archive, int group, int leaf, int[] rows) throws IOException {
+        Chunk all = archive.read(group, leaf);
+        return new ChunkCursor(rows.length == archive.rows(group) ? all : all.select(rows));
     }
 
     private static Field missing(ColumnSpec column) {

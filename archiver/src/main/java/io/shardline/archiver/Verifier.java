@@ -6,6 +6,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
@@ -27,18 +28,11 @@ public final class Verifier {
             if (!archive.info().equals(expected)) {
                 throw new IOException(file + " is not the expected file: its footer describes other rows");
             }
-            int columns = expected.columns().size();
-            List<ColumnDigest> chunks = IntStream.range(0, archive.groups() * columns)
-                    .parallel()
-                    .mapToObj(i -> digest(archive, i / columns, i % columns))
-                    .toList();
-            for (int i = 0; i < columns; i++) {
-                ColumnDigest digest = ColumnDigest.empty(archive.mapping(i).layout());
-                for (int group = 0; group < archive.groups(); group++) {
-                    digest = digest.then(chunks.get(group * columns + i));
-                }
+            List<ColumnDigest> leaves = digests(archive);
+            for (int i = 0; i < expected.columns().size(); i++) {
                 FileColumn column = expected.columns().get(i);
-                if (!FileColumn.of(column.spec(), archive.mapping(i), digest).equals(column)) {
+                if (!FileColumn.of(archive.schema(), i, leaves, expected.rows(), column.members())
+                        .equals(column)) {
                     throw new IOException(
                             file + " is damaged: column \"" + column.name() + "\" differs from what was exported");
                 }
@@ -48,11 +42,25 @@ public final class Verifier {
         }
     }
 
-    private static ColumnDigest digest(ArchiveFile archive, int group, int column) {
-        int needed = (int) Math.max(0, Math.min(BUDGET, archive.memoryToRead(group, column) / 1024));
+    private static List<ColumnDigest> digests(ArchiveFile archive) {
+        List<ColumnDigest> leaves = new ArrayList<>();
+        archive.schema().layouts().forEach(layout -> leaves.add(ColumnDigest.empty(layout)));
+        int count = leaves.size();
+        List<ColumnDigest> chunks = IntStream.range(0, archive.groups() * count)
+                .parallel()
+                .mapToObj(i -> digest(archive, i / count, i % count))
+                .toList();
+        for (int i = 0; i < chunks.size(); i++) {
+            leaves.set(i % count, leaves.get(i % count).then(chunks.get(i)));
+        }
+        return leaves;
+    }
+
+    private static ColumnDigest digest(ArchiveFile archive, int group, int leaf) {
+        int needed = (int) Math.max(0, Math.min(BUDGET, archive.memoryToRead(group, leaf) / 1024));
         MEMORY.acquireUninterruptibly(needed);
         try {
-            return ColumnDigest.of(archive.read(group, column));
+            return ColumnDigest.of(archive.read(group, leaf));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         } finally {

@@ -64,14 +64,15 @@ class EncodingsTest {
         Exported file = fixture.roundTrip("t");
 
         assertThat(String.join(",", file.duckDb("SELECT encodings FROM parquet_metadata({f})")))
-                .contains("RLE_DICTIONARY", "DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT", "DELTA_LENGTH_BYTE_ARRAY");
+                .contains("RLE_DICTIONARY", "DELTA_BINARY_PACKED", "DELTA_LENGTH_BYTE_ARRAY")
+                .doesNotContain("BYTE_STREAM_SPLIT");
         String query = """
                 SELECT id, wild8, wild4, jumpy4, jumpy8, skew8, skew4, skew2, flag::int4, floor(f8 * 1024)::int8,
-                       floor(f4::float8 * 1024)::int8, d4::text, d8::text, d16::text, day - date '1970-01-01', clock::text,
-                       moment::text, extract(epoch FROM ts)::numeric(18,3)::text, word, hash, uuid::text, few_uuids::text,
+                       floor(f4::float8 * 1024)::int8, d4::text, d8::text, d16::text, day - date '1970-01-01', extract(epoch FROM %s)::numeric(18,6)::text, moment::text, extract(epoch FROM ts)::numeric(18,3)::text, word, hash, uuid::uuid::text, few_uuids::uuid::text,
                        md5(blob), list[1], list[3], nothing
                 FROM %s ORDER BY id""";
-        assertThat(file.duckDb(query.formatted("{f}"))).isEqualTo(database.rows(query.formatted("t")));
+        assertThat(file.duckDb(query.formatted("to_microseconds(clock)", "{f}")))
+                .isEqualTo(database.rows(query.formatted("clock", "t")));
     }
 
     @Test
@@ -81,8 +82,7 @@ class EncodingsTest {
 
         assertThat(file.duckDb("SELECT bloom_filter_excludes FROM parquet_bloom_probe({f}, 'word', 'é1x')"))
                 .containsExactly("true");
-        for (String column :
-                "id wild8 wild4 skew2 d4 d8 d16 day clock moment ts word hash uuid few_uuids".split(" ", -1)) {
+        for (String column : "id wild8 wild4 skew2 d4 d8 d16 day moment ts word hash".split(" ", -1)) {
             String probes = "(SELECT %1$s::text FROM t WHERE %1$s IS NOT NULL ORDER BY t.%1$s %2$s LIMIT 1)";
             for (String order : List.of("ASC", "DESC")) {
                 String query = "SELECT count(*) FROM %s WHERE " + column + " = '"
@@ -91,6 +91,15 @@ class EncodingsTest {
                         .as(query)
                         .isEqualTo(database.rows(query.formatted("t")));
             }
+        }
+    }
+
+    @Test
+    void statisticsAndBloomFiltersHideNoMatchingUuid() throws Exception {
+        Exported file = fixture.export(fixture.request("t", List.of(), List.of(21)));
+        for (String hex : database.rows("SELECT unnest(ARRAY[min(hash), max(hash)]) FROM t")) {
+            assertThat(file.duckDb("SELECT hash FROM {f} WHERE uuid = unhex('" + hex + "')"))
+                    .containsExactly(hex);
         }
     }
 

@@ -20,7 +20,6 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
@@ -69,7 +68,7 @@ class ExporterTest {
                         "A 1 -2.50 3.00 false",
                         "x.y \"z\" 1 2025-01-01 00:00:00+00 2026-01-01 00:00:01.5+00 false",
                         "none 3 null null false");
-        assertThat(file.duckDb("SELECT name, field_id FROM parquet_schema({f}) WHERE type IS NOT NULL"))
+        assertThat(file.duckDb("SELECT name, field_id FROM parquet_schema({f}) WHERE field_id < 100"))
                 .containsExactly("a|1", "A|2", "x.y \"z\"|3", "none|4");
         assertThat(file.duckDb("SELECT q::text FROM {f} AS t (p, q) WHERE p > 5"))
                 .containsExactly("3.00");
@@ -89,21 +88,21 @@ class ExporterTest {
     }
 
     @Test
-    void aColumnThatTurnsUnfitBetweenPassesIsCaughtToo() throws Exception {
-        database.execute("CREATE TABLE t AS SELECT date 'infinity' AS a, date '2026-01-01' AS b");
-        AtomicBoolean first = new AtomicBoolean(true);
-        Path path = fixture.folder().resolve("f");
-        ExportRequest request = fixture.request("t", List.of(), List.of());
+    void exactValuesStayWithTheirRowsThroughSortingAndRowGroups() throws Exception {
+        database.execute("""
+                CREATE TABLE t AS SELECT -n AS n, CASE WHEN n % 50000 = 7 THEN 'infinity' ELSE date '2026-01-01' END AS day,
+                       CASE n % 40000 WHEN 5 THEN 'NaN' WHEN 6 THEN NULL ELSE round(n / 7.0, n % 3) END AS amount
+                FROM generate_series(1, 140000) AS n""");
+        Exported file = fixture.roundTrip(fixture.request("t", List.of(1), List.of()));
+        assertThat(file.duckDb("SELECT n FROM {f} WHERE _shardline.exact_2 = 'infinity' ORDER BY n"))
+                .containsExactly("-100007", "-50007", "-7");
+    }
 
-        try (Connection connection = fixture.connect()) {
-            Exporter.export(connection, request, path, bytes -> {
-                if (first.getAndSet(false)) {
-                    database.execute("UPDATE t SET b = '-infinity'");
-                }
-            });
-        }
-
-        assertThat(Fixture.copyText(path, List.of(1, 2), request.columns())).isEqualTo("infinity\t-infinity\n");
+    @Test
+    void aColumnMayHaveTheNameOfTheSideColumns() throws Exception {
+        database.execute("CREATE TABLE t AS SELECT date 'infinity' AS \"_Shardline\"");
+        assertThat(fixture.roundTrip("t").duckDb("SELECT _shardline_.exact_1 FROM {f}"))
+                .containsExactly("infinity");
     }
 
     @Test

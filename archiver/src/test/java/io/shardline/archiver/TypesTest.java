@@ -83,7 +83,7 @@ class TypesTest {
                         "-" + "9".repeat(28),
                         "-1e-10"),
                 new Case("date", "DATE", "0001-01-01", "9999-12-31", "1582-10-10", "1969-12-31"),
-                new Case("time", "TIME", "00:00", "23:59:59.999999", "01:02:03.1"),
+                new Case("time", "BIGINT", "24:00", "00:00", "23:59:59.999999", "01:02:03.1"),
                 new Case("timestamp", "TIMESTAMP", "0001-01-01", "9999-12-31 23:59:59.999999", "1969-12-31 23:59:59.5"),
                 new Case(
                         "timestamptz(3)",
@@ -104,36 +104,54 @@ class TypesTest {
                 new Case("varchar(5)", "VARCHAR", "abc  ", ""),
                 new Case("char(4)", "VARCHAR", "a", "", "éééé"),
                 new Case("name", "VARCHAR", "pg_class"),
-                new Case("json", "JSON", "{\"a\":  1,\n\"a\": 1.0}", "null", "\"\\u0000\\\\\"", "1E5"),
-                new Case("jsonb", "JSON", "{\"a\": [1.0, 1, \"\\n😀\"]}", "null", "1e400", "\"\""),
+                new Case(
+                        "json", "VARCHAR", "\"\\ud800\"", "{\"a\":  1,\n\"a\": 1.0}", "null", "\"\\u0000\\\\\"", "1E5"),
+                new Case("jsonb", "VARCHAR", "{\"a\": [1.0, 1, \"\\n😀\"]}", "null", "1e400", "\"\""),
                 new Case("bytea", "BLOB", "\\x", "\\x00ff5c0a"),
                 new Case(
                         "uuid",
-                        "UUID",
+                        "BLOB",
                         "00000000-0000-0000-0000-000000000000",
                         "f81d4fae-7dec-11d0-a765-00a0c91e6bf6"));
     }
 
+    /** Each has one value that its Parquet type holds, and then some that it does not. */
+    static Stream<Case> unfit() {
+        String plain = "DECIMAL(38,9)";
+        return Stream.of(
+                new Case("numeric(10,2)", "DECIMAL(10,2)", "1.5", "NaN"),
+                new Case("numeric(30,2)", "DECIMAL(30,2)", "-1", "NaN"),
+                new Case("numeric", plain, "1.50", "NaN", "Infinity", "-Infinity", "7".repeat(60), "-1e29", "1e1000"),
+                new Case("numeric(39,1)", plain, "1", "1e37"),
+                new Case("numeric(3,-28)", plain, "0", "1.23e30"),
+                new Case(
+                        "date",
+                        "DATE",
+                        "2026-01-01",
+                        "infinity",
+                        "-infinity",
+                        "0001-12-31 BC",
+                        "4713-02-28 BC",
+                        "10000-01-01",
+                        "5874897-12-31"),
+                new Case(
+                        "timestamp",
+                        "TIMESTAMP",
+                        "2026-01-01",
+                        "294276-12-31 23:59:59.999999",
+                        "-infinity",
+                        "0044-03-15 11:30:00.25 BC"),
+                new Case("timestamptz", "TIMESTAMP WITH TIME ZONE", "2026-01-01", "infinity", "0001-01-01 00:00+01"),
+                new Case("integer[]", "INTEGER[]", "{1}", "{{1,2},{3,NULL}}", "[-2:-2][1:1][3:4]={{{1,2}}}"),
+                new Case("text[]", "VARCHAR[]", "{a}", "[0:1]={\"a\\\"\\\\\",\"NULL\"}"),
+                new Case("bytea[]", "BLOB[]", "{}", "{{\"\\\\x00\"}}"),
+                new Case("numeric(4,1)[]", "DECIMAL(4,1)[]", "{1}", "{2,NaN}"),
+                new Case("date[]", "DATE[]", "{2026-01-02}", "{2026-01-01,infinity,\"0005-01-01 BC\"}"));
+    }
+
     static Stream<Case> text() {
         return Stream.of(
-                        List.of("numeric(10,2)", "1.5", "NaN"),
-                        List.of("numeric(30,2)", "NaN"),
-                        List.of("numeric", "1.0", "1.00", "Infinity", "-Infinity", "7".repeat(60)),
-                        List.of("numeric(39,1)", "1"),
-                        List.of("numeric(3,-2)", "12300"),
-                        List.of("numeric(2,5)", "0.00012"),
-                        List.of("date", "2026-01-01", "infinity"),
-                        List.of("date", "-infinity"),
-                        List.of("date", "0001-12-31 BC"),
-                        List.of("date", "10000-01-01"),
-                        List.of("time", "24:00"),
-                        List.of("timestamp", "294276-12-31 23:59:59.999999"),
-                        List.of("timestamp", "-infinity"),
-                        List.of("timestamptz", "infinity"),
-                        List.of("timestamptz", "0001-01-01 00:00+01"),
-                        List.of("integer[]", "{1}", "{{1,2},{3,NULL}}"),
-                        List.of("text[]", "[0:1]={a,b}"),
-                        List.of("date[]", "{2026-01-01,infinity}"),
+                        List.of("numeric[]", "{1.0,1.00}"),
                         List.of("interval", "1 year -2 days 03:00:00.000001", "24 hours", "1 day"),
                         List.of("timetz", "12:00+05:45"),
                         List.of("inet", "10.0.0.1", "10.0.0.1/8", "::1"),
@@ -173,6 +191,39 @@ class TypesTest {
     }
 
     @ParameterizedTest
+    @MethodSource("unfit")
+    void whatTheNaturalTypeCannotHoldIsKeptBesideIt(Case sample) throws Exception {
+        fill(sample);
+        database.execute("INSERT INTO t SELECT * FROM t");
+        Exported file = fixture.roundTrip("t");
+        assertThat(file.duckDb("SELECT typeof(any_value(v)), count(v), count(_shardline.exact_1) FROM {f}"))
+                .containsExactly(sample.seenAs() + "|2|" + 2 * (sample.values().size() - 1));
+        assertThat(file.column("v").hasExactValues()).isTrue();
+    }
+
+    @Test
+    void aPlainNumericKeepsEachValuesScale() throws Exception {
+        fill(new Case(
+                "numeric", List.of("1.0", "1.00", "-12", "0", "0.000000001", "9".repeat(29) + ".999999999", "1e10")));
+        Exported file = fixture.roundTrip("t");
+        assertThat(file.column("v").hasExactValues()).isFalse();
+        assertThat(file.duckDb("SELECT v::VARCHAR, _shardline.scale_1 FROM {f} ORDER BY v, 2"))
+                .isEqualTo(database.rows("SELECT v::numeric(38,9)::text, scale(v) FROM t ORDER BY t.v, 2"));
+    }
+
+    @Test
+    void aPlainNumericWithExcessDigitsIsRoundedForOtherEngines() throws Exception {
+        fill(new Case("numeric", List.of()));
+        database.execute("""
+                SELECT setseed(0.17);
+                INSERT INTO t SELECT round(((random() - 0.5) * 10 ^ (n % 37 - 20))::numeric, n % 23) FROM generate_series(1, 2000) n""");
+        assertThat(fixture.roundTrip("t").duckDb("SELECT v::VARCHAR FROM {f} ORDER BY v"))
+                .isEqualTo(database.rows("SELECT v::numeric(38,9)::text FROM t ORDER BY t.v"));
+        fill(new Case("numeric", List.of("9".repeat(29) + ".9999999999")));
+        assertThat(fixture.roundTrip("t").duckDb("SELECT count(v) FROM {f}")).containsExactly("0");
+    }
+
+    @ParameterizedTest
     @MethodSource("text")
     void whatNoNaturalTypeHoldsIsKeptAsText(Case sample) throws Exception {
         fill(sample);
@@ -183,24 +234,6 @@ class TypesTest {
         assertThat(file.info().columns()).extracting(FileColumn::form).containsExactly(TEXT, NATURAL);
         assertThat(file.column("v").nulls()).isOne();
         assertThat(file.duckDb("SELECT DISTINCT typeof(v) FROM {f}")).containsExactly(sample.seenAs());
-    }
-
-    @Test
-    void duckDbReadsAllJsonThatPostgresTakes() throws Exception {
-        String deep = "[".repeat(2000) + "]".repeat(2000);
-        for (String value : List.of(
-                "\"\\ud800\"",
-                "\"\\udc00x\"",
-                "\"\\ud800 \\udc00\"",
-                "\"\\ud83d\\ude00\"",
-                "1e999999",
-                "-0",
-                " 1 ",
-                deep)) {
-            fill(new Case("json", List.of(value)));
-            assertThat(fixture.roundTrip("t").duckDb("SELECT md5(v::VARCHAR) FROM {f} WHERE v IS NOT NULL"))
-                    .isEqualTo(database.rows("SELECT md5(v::text) FROM t WHERE v IS NOT NULL"));
-        }
     }
 
     @Test

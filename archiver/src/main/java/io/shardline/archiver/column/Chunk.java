@@ -53,6 +53,36 @@ public final class Chunk {
         slotCount += count;
     }
 
+    /** Adds NULLs until a chunk that is no list has this many rows. A side column is filled only where it has values. */
+    public Chunk padTo(int rows) {
+        if (slotCount < rows) {
+            addSlots(NULL, rows - slotCount);
+        }
+        return this;
+    }
+
+    /** Takes back all that was added since the chunk had these counts. */
+    public void truncate(int slotsKept, int valuesKept) {
+        slotCount = slotsKept;
+        values.truncate(valuesKept);
+    }
+
+    /** Whether every row is NULL, as is usual in a side column. */
+    public boolean isBlank() {
+        return !layout.list() && values.size() == 0;
+    }
+
+    /** A copy whose fixed-length decimals have lost the leading bytes that only repeat the sign. */
+    public Chunk cutTo(ColumnLayout narrower) {
+        Chunk cut = new Chunk(narrower, 0, values.size() * narrower.fixedBytes());
+        cut.slots = slots;
+        cut.slotCount = slotCount;
+        for (int i = 0; i < values.size(); i++) {
+            cut.values.add(values.bytes(), values.end(i) - narrower.fixedBytes(), narrower.fixedBytes());
+        }
+        return cut;
+    }
+
     public int slotCount() {
         return slotCount;
     }
@@ -93,6 +123,10 @@ public final class Chunk {
 
     /** Adds some rows of a chunk that has the same layout, in the given order. */
     public void addRows(Chunk source, int[] rows) {
+        if (source.isBlank()) {
+            addSlots(NULL, rows.length);
+            return;
+        }
         if (source.isDense()) {
             addSlots(layout.present(), rows.length);
             values.addAll(source.values, rows);

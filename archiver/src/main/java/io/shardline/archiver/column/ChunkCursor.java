@@ -23,6 +23,16 @@ public final class ChunkCursor {
         return value++;
     }
 
+    /** Whether the next row of a chunk that is no list has a value. */
+    public boolean hasValue() {
+        return chunk.hasValue(slot);
+    }
+
+    /** Passes over a row that is no list, or that is NULL. */
+    public void skip() {
+        value += chunk.hasValue(slot++) ? 1 : 0;
+    }
+
     public boolean rowContinues() {
         return slot < chunk.slotCount() && !chunk.startsRow(slot);
     }

@@ -9,14 +9,24 @@ import org.apache.parquet.schema.Type;
 import org.apache.parquet.schema.Types;
 import org.jspecify.annotations.Nullable;
 
-/** How a column looks in Parquet: an optional value, or an optional list of optional values. */
+/**
+ * How a column looks in Parquet: an optional value, or an optional list of optional values.
+ *
+ * @param fixedBytes the length of each value of a fixed-length type, and otherwise 0
+ */
 public record ColumnLayout(
-        PrimitiveTypeName physical, @Nullable LogicalTypeAnnotation logical, boolean list) {
-    /** Both fixed-length types, uuid and wide decimals, have this length. */
-    public static final int FIXED_BYTES = 16;
+        PrimitiveTypeName physical, @Nullable LogicalTypeAnnotation logical, int fixedBytes, boolean list) {
+    public static final ColumnLayout STRING =
+            new ColumnLayout(PrimitiveTypeName.BINARY, LogicalTypeAnnotation.stringType(), 0, false);
+    public static final ColumnLayout INTEGER = new ColumnLayout(PrimitiveTypeName.INT32, null, 0, false);
 
     public ColumnLayout asList() {
-        return new ColumnLayout(physical, logical, true);
+        return new ColumnLayout(physical, logical, fixedBytes, true);
+    }
+
+    /** Format 1 gave every fixed-length value 16 bytes. */
+    public ColumnLayout inFormat(int format) {
+        return format == 1 && fixedBytes > 0 ? new ColumnLayout(physical, logical, 16, list) : this;
     }
 
     public boolean isBinary() {
@@ -43,13 +53,15 @@ public record ColumnLayout(
     }
 
     public PrimitiveType leaf(String name) {
-        int length = physical == PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY ? FIXED_BYTES : 0;
-        return Types.optional(physical).length(length).as(logical).named(name);
+        return Types.optional(physical).length(fixedBytes).as(logical).named(name);
     }
 
-    public Type field(int id, String name) {
+    public Type field(int id, String name, int elementId) {
         return list
-                ? Types.optionalList().element(leaf("element")).id(id).named(name)
+                ? Types.optionalList()
+                        .element(leaf("element").withId(elementId))
+                        .id(id)
+                        .named(name)
                 : leaf(name).withId(id);
     }
 

@@ -5,7 +5,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** The rows that are encoded together, held by column. */
+/** The rows that are encoded together, held by column. A chunk may stop short, and is then NULL in the other rows. */
 public final class RowGroup {
     private final Chunk[] chunks;
     private int rows;
@@ -71,7 +71,11 @@ public final class RowGroup {
         Arrays.setAll(sorted, row -> row);
         Arrays.sort(sorted, order);
         int[] places = Arrays.stream(sorted).mapToInt(Integer::intValue).toArray();
-        Arrays.parallelSetAll(chunks, column -> chunks[column].select(places));
+        Arrays.parallelSetAll(
+                chunks,
+                column -> chunks[column].isBlank()
+                        ? chunks[column]
+                        : chunks[column].padTo(rows).select(places));
     }
 
     private static Comparator<Integer> byValue(Chunk chunk) {

@@ -82,6 +82,10 @@ public final class ValueBuffer {
         }
     }
 
+    void truncate(int kept) {
+        size = kept;
+    }
+
     public boolean isBinary() {
         return binary;
     }

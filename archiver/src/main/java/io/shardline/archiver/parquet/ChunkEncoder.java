@@ -154,7 +154,7 @@ final class ChunkEncoder {
         return switch (candidate) {
             case PLAIN -> Encoders.plain(layout, values, from, to);
             case DELTA -> Encoders.delta(layout, values, from, to);
-            case BYTE_STREAM_SPLIT -> Encoders.byteStreamSplit(layout, values, from, to);
+
             case DELTA_LENGTH -> Encoders.deltaLength(values, from, to);
             case DICTIONARY, ALIGNED_DICTIONARY -> {
                 Dictionary ids = Objects.requireNonNull(dictionary);

@@ -8,7 +8,6 @@ import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
 import org.apache.parquet.column.values.bloomfilter.BloomFilter;
 import org.apache.parquet.io.api.Binary;
-import org.apache.parquet.schema.LogicalTypeAnnotation.JsonLogicalTypeAnnotation;
 import org.apache.parquet.schema.PrimitiveType;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 
@@ -23,10 +22,7 @@ final class ChunkFilters {
     private ChunkFilters() {}
 
     static boolean applyTo(ColumnLayout layout) {
-        return !layout.isFloating()
-                && !layout.list()
-                && layout.physical() != PrimitiveTypeName.BOOLEAN
-                && !(layout.logical() instanceof JsonLogicalTypeAnnotation);
+        return !layout.isFloating() && !layout.list() && layout.physical() != PrimitiveTypeName.BOOLEAN;
     }
 
     static Statistics<?> statistics(PrimitiveType type, Chunk chunk, ColumnDigest digest, ValueBuffer distinct) {

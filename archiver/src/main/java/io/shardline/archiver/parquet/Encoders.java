@@ -7,7 +7,6 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.ArrayList;
 import java.util.List;
 import org.apache.parquet.bytes.ByteBufferAllocator;
 import org.apache.parquet.bytes.BytesInput;
@@ -80,18 +79,6 @@ final class Encoders {
             lengths.writeInteger(values.length(i));
         }
         return List.of(buffer(lengths.getBytes()), slice(values, from, to));
-    }
-
-    static List<ByteBuffer> byteStreamSplit(ColumnLayout layout, ValueBuffer values, int from, int to) {
-        List<ByteBuffer> streams = new ArrayList<>();
-        for (int shift = 0; shift < layout.width() * Byte.SIZE; shift += Byte.SIZE) {
-            byte[] stream = new byte[to - from];
-            for (int i = 0; i < stream.length; i++) {
-                stream[i] = (byte) (values.number(from + i) >> shift);
-            }
-            streams.add(ByteBuffer.wrap(stream));
-        }
-        return streams;
     }
 
     static List<ByteBuffer> dictionaryIds(Dictionary dictionary, int width, int from, int to) throws IOException {

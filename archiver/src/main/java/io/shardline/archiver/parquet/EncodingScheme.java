@@ -4,14 +4,14 @@ import io.shardline.archiver.column.ColumnLayout;
 import java.util.List;
 import org.apache.parquet.column.Encoding;
 
-/** The ways to encode a chunk's values. */
+/** The ways to encode a chunk's values. BYTE_STREAM_SPLIT is not among them, because Spark 3.5 cannot read it. */
 enum EncodingScheme {
     DICTIONARY(Encoding.RLE_DICTIONARY),
     /** Ids padded to 1, 2, 4, 8 or 16 bits: zstd codes whole bytes, so skewed ids end up smaller this way. */
     ALIGNED_DICTIONARY(Encoding.RLE_DICTIONARY),
     PLAIN(Encoding.PLAIN),
     DELTA(Encoding.DELTA_BINARY_PACKED),
-    BYTE_STREAM_SPLIT(Encoding.BYTE_STREAM_SPLIT),
+
     DELTA_LENGTH(Encoding.DELTA_LENGTH_BYTE_ARRAY);
 
     private final Encoding encoding;
@@ -31,8 +31,7 @@ enum EncodingScheme {
     /** The schemes that need no dictionary, with the likeliest winner first. */
     static List<EncodingScheme> direct(ColumnLayout layout) {
         return switch (layout.physical()) {
-            case INT32, INT64 -> List.of(DELTA, PLAIN, BYTE_STREAM_SPLIT);
-            case FLOAT, DOUBLE -> List.of(PLAIN, BYTE_STREAM_SPLIT);
+            case INT32, INT64 -> List.of(DELTA, PLAIN);
             case BINARY -> List.of(DELTA_LENGTH);
             default -> List.of(PLAIN);
         };

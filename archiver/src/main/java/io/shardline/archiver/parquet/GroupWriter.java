@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.parquet.column.ColumnDescriptor;
 import org.apache.parquet.hadoop.ParquetFileWriter;
@@ -25,24 +26,33 @@ public final class GroupWriter implements Closeable {
 
     private final List<ColumnLayout> layouts;
     private final int[] sortBy;
+    private final Consumer<RowGroup> derive;
     private final List<ColumnWriter> columns = new ArrayList<>();
     private final ChecksummedFile out;
     private final ParquetFileWriter file;
     private CompletableFuture<Void> background = CompletableFuture.completedFuture(null);
     private long bloomBytes;
 
-    public record Field(int id, String name, ColumnLayout layout, boolean bloom) {}
-
-    public GroupWriter(Path path, List<Field> fields, int[] sortBy) throws IOException {
+    /**
+     * Columns are given by their places among the schema's leaves.
+     *
+     * @param derive fills the columns of a sorted group that follow from others
+     */
+    public GroupWriter(
+            Path path,
+            MessageType schema,
+            List<ColumnLayout> layouts,
+            int[] sortBy,
+            int[] bloom,
+            Consumer<RowGroup> derive)
+            throws IOException {
+        this.layouts = layouts;
         this.sortBy = sortBy;
-        layouts = fields.stream().map(Field::layout).toList();
-        MessageType schema = new MessageType(
-                "row",
-                fields.stream().map(f -> f.layout().field(f.id(), f.name())).toList());
-        List<ColumnDescriptor> descriptors = schema.getColumns();
-        for (int i = 0; i < fields.size(); i++) {
+        this.derive = derive;
+        for (ColumnDescriptor descriptor : schema.getColumns()) {
+            int leaf = columns.size();
             columns.add(new ColumnWriter(
-                    descriptors.get(i), layouts.get(i), fields.get(i).bloom()));
+                    descriptor, layouts.get(leaf), IntStream.of(bloom).anyMatch(wanted -> wanted == leaf)));
         }
         out = new ChecksummedFile(path);
         int uncut = Integer.MAX_VALUE;
@@ -54,7 +64,7 @@ public final class GroupWriter implements Closeable {
         return RowGroup.of(layouts);
     }
 
-    /** Waits for the previous group. Its chunks are sorted in place, but the caller may go on reading their sizes. */
+    /** Waits for the previous group, and takes this one over. */
     public void write(RowGroup group, boolean inBackground) throws IOException {
         try {
             background.join();
@@ -77,10 +87,11 @@ public final class GroupWriter implements Closeable {
 
     private void append(RowGroup group) {
         group.sortBy(sortBy);
+        derive.accept(group);
         boolean roomForBloom = bloomBytes < BLOOM_BYTES;
         List<Encoded> chunks = IntStream.range(0, columns.size())
                 .parallel()
-                .mapToObj(i -> columns.get(i).encode(group.chunk(i), roomForBloom))
+                .mapToObj(i -> columns.get(i).encode(group.chunk(i).padTo(group.rows()), roomForBloom))
                 .toList();
         try {
             file.startBlock(group.rows());

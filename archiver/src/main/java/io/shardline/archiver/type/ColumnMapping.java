@@ -7,30 +7,61 @@ import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.text.CopyTextWriter;
 import io.shardline.archiver.text.TextBuffer;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** How a column travels between PostgreSQL and Parquet: as a natural type, as a list of one, or as text. */
 public final class ColumnMapping {
     /** Holds any value of any type, as PostgreSQL prints it. */
-    public static final ColumnMapping TEXT = new ColumnMapping(ScalarTypes.string(PgType.TEXT), false);
+    public static final ColumnMapping TEXT = new ColumnMapping(ScalarTypes.string(PgType.TEXT), false, false);
 
     private final ScalarType type;
     private final boolean array;
+    private final boolean ownScales;
 
-    private ColumnMapping(ScalarType type, boolean array) {
+    private ColumnMapping(ScalarType type, boolean array, boolean ownScales) {
         this.type = type;
         this.array = array;
+        this.ownScales = ownScales;
     }
 
     /** Takes the name of a built-in type, as {@code format_type} prints it. */
     public static Optional<ColumnMapping> natural(String type) {
         TypeName name = TypeName.parse(type);
-        return ScalarTypes.of(name.base(), name.modifiers()).map(scalar -> new ColumnMapping(scalar, name.array()));
+        boolean ownScales =
+                name.base() == PgType.NUMERIC && Decimals.of(name.modifiers()).ownScales();
+        // A side column has one scale for a row, and so none for each element of a list.
+        return ScalarTypes.of(name.base(), name.modifiers())
+                .filter(scalar -> !(ownScales && name.array()))
+                .map(scalar -> new ColumnMapping(scalar, name.array(), ownScales));
     }
 
     public ColumnLayout layout() {
         return array ? type.layout().asList() : type.layout();
+    }
+
+    /** The side columns that go with a column of this type. */
+    public List<SideColumn> sides() {
+        if (ownScales) {
+            return List.of(SideColumn.EXACT, SideColumn.SCALE);
+        }
+        if (array || type.unfit() != null) {
+            return List.of(SideColumn.EXACT);
+        }
+        return IntStream.range(0, type.cast() == PgType.JSONB ? SideColumn.MEMBER_SLOTS : 0)
+                .mapToObj(SideColumn::member)
+                .toList();
+    }
+
+    /** Whether what was stored by another mapping is the same value under this one, as after a widening. */
+    public boolean takesValuesOf(ColumnMapping other) {
+        if (this == TEXT || other == TEXT || array != other.array || ownScales != other.ownScales) {
+            return this == other;
+        }
+        return layout().equals(other.layout())
+                || (type.cast().isInteger() && other.type.cast().isInteger());
     }
 
     /** The SQL that yields what {@link #read} expects. */
@@ -41,39 +72,44 @@ public final class ColumnMapping {
                 : "(%s)::pg_catalog.%s%s".formatted(expression, type.cast().catalogName(), array ? "[]" : "");
     }
 
-    /** Adds a value in binary format. Returns false, and spoils the chunk, if this mapping cannot hold it. */
+    /** Adds a value in binary format, or adds nothing and returns false if the Parquet type cannot hold it. */
     public boolean read(byte[] wire, int at, int length, Chunk into) {
         if (array) {
-            return readArray(wire, at, into);
+            return BinaryArrays.read(type, wire, at, into);
         }
-        into.addSlot(1);
-        return type.reader().read(wire, at, length, into.values());
+        boolean fits = type.reader().read(wire, at, length, into.values());
+        if (fits) {
+            into.addSlot(1);
+        }
+        return fits;
     }
 
-    /**
-     * A binary array has its number of dimensions, a flag and the element type, then a size and a lower bound for each
-     * dimension, and then the elements.
-     */
-    private boolean readArray(byte[] wire, int start, Chunk into) {
-        int dimensions = BinaryIntegers.int32(wire, start);
-        if (dimensions == 0) {
-            into.addSlot(Chunk.EMPTY_LIST);
-            return true;
+    /** Adds the text of a value that {@link #read} refused to its side column. The column gets NULL, or a rounded number. */
+    public void readUnfit(byte[] wire, int at, int length, Chunk into, Chunk exact) {
+        TextBuffer text = new TextBuffer();
+        if (array) {
+            BinaryArrays.print(type, wire, at, text);
+        } else {
+            type.print(wire, at, length, text);
         }
-        if (dimensions != 1 || BinaryIntegers.int32(wire, start + 16) != 1) {
-            return false;
-        }
-        int at = start + 20;
-        for (int i = 0, count = BinaryIntegers.int32(wire, start + 12); i < count; i++) {
-            int length = BinaryIntegers.int32(wire, at);
-            at += Integer.BYTES;
-            into.addSlot((length < 0 ? Chunk.NULL_ELEMENT : Chunk.ELEMENT) | (i == 0 ? 0 : Chunk.CONTINUES));
-            if (length >= 0 && !type.reader().read(wire, at, length, into.values())) {
-                return false;
-            }
-            at += Math.max(length, 0);
-        }
-        return true;
+        exact.addSlot(1);
+        exact.values().add(text.array(), 0, text.length());
+        boolean rounded = ownScales && Decimals.addRounded(wire, at, length, layout().fixedBytes(), into.values());
+        into.addSlot(rounded ? 1 : Chunk.NULL);
+    }
+
+    /** Adds the scale of a plain numeric to its side column. */
+    public static void readScale(byte[] wire, int at, Chunk scales) {
+        scales.addSlot(1);
+        scales.values().add(Decimals.scaleOf(wire, at));
+    }
+
+    /** Writes the cursor's next row, which is a plain numeric with this scale, as one field. */
+    public void writeNext(ChunkCursor cursor, int scale, CopyTextWriter out) {
+        cursor.nextLevel();
+        TextBuffer field = out.plainField();
+        type.writer().write(cursor.values(), cursor.nextValue(), field);
+        Decimals.cutToScale(field, scale);
     }
 
     /** Writes the cursor's next row as one field. */

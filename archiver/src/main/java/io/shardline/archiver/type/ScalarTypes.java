@@ -3,11 +3,8 @@ package io.shardline.archiver.type;
 import static org.apache.parquet.schema.LogicalTypeAnnotation.TimeUnit.MICROS;
 import static org.apache.parquet.schema.LogicalTypeAnnotation.dateType;
 import static org.apache.parquet.schema.LogicalTypeAnnotation.intType;
-import static org.apache.parquet.schema.LogicalTypeAnnotation.jsonType;
 import static org.apache.parquet.schema.LogicalTypeAnnotation.stringType;
-import static org.apache.parquet.schema.LogicalTypeAnnotation.timeType;
 import static org.apache.parquet.schema.LogicalTypeAnnotation.timestampType;
-import static org.apache.parquet.schema.LogicalTypeAnnotation.uuidType;
 import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.BINARY;
 import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.BOOLEAN;
 import static org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName.DOUBLE;
@@ -23,7 +20,9 @@ import io.shardline.archiver.type.ScalarType.Reader;
 import io.shardline.archiver.type.ScalarType.Writer;
 import java.time.LocalDate;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.ObjLongConsumer;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
@@ -49,14 +48,11 @@ final class ScalarTypes {
         into.add(wire, at, length);
         return true;
     };
-    private static final Reader JSON = (wire, at, length, into) ->
-            BYTES.read(wire, at, length, into) && !JsonText.hasLoneSurrogate(wire, at, at + length);
-    private static final Reader JSONB = (wire, at, length, into) -> {
-        into.add(wire, at + 1, length - 1);
-        return wire[at] == 1; // the format's version
-    };
+    /** The text follows one byte with the version of jsonb's binary format. */
+    private static final Reader JSONB =
+            (wire, at, length, into) -> wire[at] == 1 && BYTES.read(wire, at + 1, length - 1, into);
+
     private static final Reader DATE = within(FIRST_DAY, END_DAY, EPOCH);
-    private static final Reader TIME = within(0, DAY, 0);
     private static final Reader TIMESTAMP = within(FIRST_DAY * DAY, END_DAY * DAY, EPOCH * DAY);
 
     static final Writer VERBATIM = (values, i, out) -> out.raw(values.bytes(), values.start(i), values.length(i));
@@ -71,22 +67,26 @@ final class ScalarTypes {
                     case INT2 -> number(type, INT32, intType(16, true), BITS, TextBuffer::integer);
                     case INT4 -> number(type, INT32, null, BITS, TextBuffer::integer);
                     case INT8 -> number(type, INT64, null, BITS, TextBuffer::integer);
-                    case NUMERIC -> Decimals.of(modifiers).orElse(null);
+                    case NUMERIC -> Decimals.of(modifiers).type();
                     case FLOAT4 ->
                         number(type, FLOAT, null, BITS, (out, bits) -> out.float4(Float.intBitsToFloat((int) bits)));
                     case FLOAT8 ->
                         number(type, DOUBLE, null, BITS, (out, bits) -> out.float8(Double.longBitsToDouble(bits)));
-                    case DATE -> number(type, INT32, dateType(), DATE, TextBuffer::date);
-                    case TIME -> number(type, INT64, timeType(false, MICROS), TIME, TextBuffer::time);
+                    case DATE ->
+                        number(type, INT32, dateType(), DATE, TextBuffer::date).printing(farTime(type));
+                    // Spark 3.5 refuses a file that marks a column as TIME or UUID.
+                    case TIME -> number(type, INT64, null, BITS, TextBuffer::time);
+                    case UUID -> fixed(type, 16, null, BYTES, ScalarTypes::writeUuid);
                     case TIMESTAMP ->
-                        number(type, INT64, timestampType(false, MICROS), TIMESTAMP, TextBuffer::timestamp);
+                        number(type, INT64, timestampType(false, MICROS), TIMESTAMP, TextBuffer::timestamp)
+                                .printing(farTime(type));
                     case TIMESTAMPTZ ->
-                        number(type, INT64, timestampType(true, MICROS), TIMESTAMP, TextBuffer::timestamptz);
-                    case TEXT, VARCHAR, BPCHAR, NAME -> string(type);
-                    case JSON -> type(type, BINARY, jsonType(), JSON, VERBATIM);
-                    case JSONB -> type(type, BINARY, jsonType(), JSONB, VERBATIM);
+                        number(type, INT64, timestampType(true, MICROS), TIMESTAMP, TextBuffer::timestamptz)
+                                .printing(farTime(type));
+                    // DuckDB would validate every value of a column that is marked as JSON.
+                    case TEXT, VARCHAR, BPCHAR, NAME, JSON -> string(type);
+                    case JSONB -> type(type, BINARY, stringType(), JSONB, VERBATIM);
                     case BYTEA -> type(type, BINARY, null, BYTES, ScalarTypes::writeBytea);
-                    case UUID -> type(type, FIXED_LEN_BYTE_ARRAY, uuidType(), BYTES, ScalarTypes::writeUuid);
                     case MONEY, TIMETZ, INTERVAL, OTHER -> null;
                 });
     }
@@ -110,15 +110,49 @@ final class ScalarTypes {
             @Nullable LogicalTypeAnnotation logical,
             Reader reader,
             Writer writer) {
-        return new ScalarType(cast, new ColumnLayout(physical, logical, false), reader, writer);
+        return new ScalarType(cast, new ColumnLayout(physical, logical, 0, false), reader, writer, null);
+    }
+
+    static ScalarType fixed(
+            PgType cast, int bytes, @Nullable LogicalTypeAnnotation logical, Reader reader, Writer writer) {
+        return new ScalarType(
+                cast, new ColumnLayout(FIXED_LEN_BYTE_ARRAY, logical, bytes, false), reader, writer, null);
     }
 
     /** Reads a count from PostgreSQL's epoch, and takes it if it lies in [first, end) from Parquet's. */
     private static Reader within(long first, long end, long epoch) {
         return (wire, at, length, into) -> {
             long value = BinaryIntegers.integer(wire, at, length);
-            into.add(value + epoch);
-            return value >= first - epoch && value < end - epoch;
+            boolean fits = value >= first - epoch && value < end - epoch;
+            if (fits) {
+                into.add(value + epoch);
+            }
+            return fits;
+        };
+    }
+
+    /** Prints an infinity, or a date or timestamp of any year. */
+    private static ScalarType.Printer farTime(PgType type) {
+        return (wire, at, length) -> {
+            long value = BinaryIntegers.integer(wire, at, length);
+            long infinity = type == PgType.DATE ? Integer.MAX_VALUE : Long.MAX_VALUE;
+            if (value == infinity || value == ~infinity) {
+                return value > 0 ? "infinity" : "-infinity";
+            }
+            LocalDate date = LocalDate.ofEpochDay(EPOCH + (type == PgType.DATE ? value : Math.floorDiv(value, DAY)));
+            int year = date.getYear();
+            TextBuffer text = new TextBuffer();
+            text.text(String.format(
+                    Locale.ROOT,
+                    "%04d-%02d-%02d",
+                    year > 0 ? year : 1 - year,
+                    date.getMonthValue(),
+                    date.getDayOfMonth()));
+            if (type != PgType.DATE) {
+                text.ascii(' ');
+                text.time(Math.floorMod(value, DAY));
+            }
+            return text + (type == PgType.TIMESTAMPTZ ? "+00" : "") + (year > 0 ? "" : " BC");
         };
     }
 

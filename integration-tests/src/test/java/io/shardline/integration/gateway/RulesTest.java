@@ -17,7 +17,7 @@ class RulesTest {
     static void archive() throws SQLException {
         table = new Archived(Rig.withShards(0), """
                 id bigint, i2 smallint, i4 integer, f4 real, f8 float8, nan float8, n numeric(10,2), wide numeric(30,5), s text,
-                v varchar(8), c char(10), b boolean, u uuid, y bytea, d date, tm time, lt timestamp, at timestamptz, j jsonb
+                v varchar(8), c char(10), b boolean, u uuid, y bytea, d date, tm time, lt timestamp, at timestamptz, j jsonb, whole numeric, mixed numeric, by_file numeric, odd numeric, far date
                 """, 3, """
                 SELECT '2026-01-01Z'::timestamptz + g * interval '1 minute', g, g % 5 - 2, nullif(g * 1000 - 50000, 0), (g % 4) * 1.1,
                        nullif(g % 16, 3) * 0.25 - 1, (ARRAY[1.0, 'NaN', NULL]::float8[])[g % 3 + 1], nullif(g % 9, 4) * 1.25 - 5, g * -123456789012345.00001,
@@ -26,7 +26,10 @@ class RulesTest {
                        date '1969-12-25' + g, time '23:00' + g * interval '7.5 seconds', timestamp '1969-12-31 23:00' + g * interval '61.25 seconds',
                        (ARRAY['2025-03-30Z', '2025-10-26Z', '2025-04-05 13:00Z', '2025-10-04 14:00Z', '2018-11-04 01:00Z']::timestamptz[])[g % 5 + 1] + g * interval '101 seconds',
                        (ARRAY['{"k": "x", "n": 1, "o": {"p": 1.50, "q": [1.0, "a,}"]}}', '{"k": 1.0, "n": -7}', '{"k": null, "n": "12"}', '{"k": "[1.5", "o": {"p": 1e30}}',
-                              '["k"]', '"k"', NULL, '{"a\\"k": 1, "k": "é\\n\\"", "o": 5, "t": true}', '{"k": 123456789012345678901234567890}']::jsonb[])[g % 9 + 1]
+                              '["k"]', '"k"', NULL, '{"a\\"k": 1, "k": "é\\n\\"", "o": 5, "t": true}', '{"k": 123456789012345678901234567890}']::jsonb[])[g % 9 + 1],
+                       g * 2.50, round(nullif(g % 11, 3) * 1.23456 - 5, g % 5), CASE WHEN g >= 60 THEN round(g / 7.0, g / 60) END,
+                       (ARRAY[1.5, 'NaN', 1e40, 0.1234567891234, NULL]::numeric[])[g % 5 + 1],
+                       CASE WHEN g = 70 THEN 'infinity' ELSE date '2026-01-01' + g END
                 FROM generate_series(0, 179) g
                 """);
     }
@@ -40,6 +43,15 @@ class RulesTest {
     @ValueSource(
             strings = {
                 "id = 7",
+                "whole = 5",
+                "mixed > 1.2",
+                "mixed = 2.40",
+                "mixed IN (-5, 1.17)",
+                "mixed = ANY ('{-5.0,1}')",
+                "mixed < by_file - 12",
+                "mixed::float8 > 0",
+                "odd IS NULL",
+                "far IS NOT NULL",
                 "i2 < 40000",
                 "i4 BETWEEN -1000 AND 2000.5",
                 "i4 IS DISTINCT FROM 1000",
@@ -125,6 +137,7 @@ class RulesTest {
     @ValueSource(
             strings = {
                 "c = 'a'",
+                "odd > 1",
                 "10 / i2 > 1",
                 "i4 * 100000 > 0",
                 "i2 * 20000::smallint > 0",
@@ -157,6 +170,10 @@ class RulesTest {
                 "SELECT v, avg(i4), avg(n), avg(wide), avg(id), avg(i2), avg(f8), count(DISTINCT s), sum(id) FILTER (WHERE b) FROM {t} GROUP BY 1 HAVING count(*) > 1",
                 "SELECT count(*), sum(n), avg(id), max(d) FROM {t} WHERE id < 0",
                 "SELECT nan, count(*) FROM {t} GROUP BY 1",
+                "SELECT sum(whole), max(whole), sum(mixed), avg(mixed), count(mixed), sum(by_file), avg(by_file) FROM {t}",
+                "SELECT id % 10, sum(mixed), sum(mixed * n + by_file), sum(mixed) FILTER (WHERE b), avg(mixed * 2) FROM {t} GROUP BY 1",
+                "SELECT i2, sum(mixed) FROM {t} GROUP BY 1 HAVING sum(mixed) > -100 ORDER BY 2",
+                "SELECT id, mixed FROM {t} ORDER BY mixed DESC, id LIMIT 40",
                 "SELECT id FROM {t} ORDER BY nan DESC NULLS LAST, s, u DESC, id LIMIT 50 OFFSET 3",
                 "SELECT id FROM {t} ORDER BY ts DESC LIMIT 70"
             })
@@ -171,6 +188,7 @@ class RulesTest {
                 "SELECT max(c), sum(nan), stddev(n), array_agg(s ORDER BY id DESC) FROM {t}",
                 "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM {t}",
                 "SELECT id FROM {t} ORDER BY j, id",
+                "SELECT sum(odd), max(far), count(DISTINCT mixed) FROM {t}",
                 "SELECT f8::int AS whole, f8 FROM {t} GROUP BY 1, 2 ORDER BY f8",
                 "SELECT s::varchar, count(*), stddev(n) FROM {t} GROUP BY 1 ORDER BY 1"
             })

@@ -7,6 +7,7 @@ import io.shardline.query.postgres.CollationCache;
 import io.shardline.query.rules.AggregateRules;
 import io.shardline.query.rules.Decline.Reason;
 import io.shardline.query.rules.ExpressionTranslator;
+import io.shardline.query.rules.MixedScale;
 import io.shardline.query.rules.SqlType;
 import io.shardline.query.rules.TranslatedExpr;
 import io.shardline.query.rules.TranslationScope;
@@ -19,6 +20,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -47,7 +49,7 @@ public final class FastQuery {
         this.source = source;
         this.builtins = builtins;
         scan = new FileScan(source, collations::of);
-        scope = new TranslationScope(scan::column, source.rows(), zone, collations.ofDatabase());
+        scope = new TranslationScope(scan, source.rows(), zone, collations.ofDatabase());
         perRow = new ExpressionTranslator(scope);
         where = perRow.condition(select.where());
         aggregated = builtins.isAggregated(select);
@@ -74,6 +76,11 @@ public final class FastQuery {
 
     FileSource source() {
         return source;
+    }
+
+    /** The places among the file's leaf columns of those that the query may read. */
+    Set<Integer> leaves(ParquetFile file) {
+        return scan.leaves(file);
     }
 
     List<TranslatedExpr> targets() {
@@ -108,9 +115,23 @@ public final class FastQuery {
     }
 
     private void group(Expr node, TranslatedExpr value) {
+        MixedScale mixed = value.mixed();
+        grouped.put(
+                node,
+                mixed == null
+                        ? value.withSql(inner(value.sql()))
+                        : new MixedScale(
+                                        mixed.value()
+                                                .withSql(inner(mixed.value().sql())),
+                                        inner(mixed.scale()))
+                                .expr());
+    }
+
+    /** The name under which the outer level finds this output of the inner one. */
+    private String inner(String sql) {
         String name = "g" + groupedSql.size();
-        groupedSql.add(value.sql() + " AS " + name);
-        grouped.put(node, value.withSql(name));
+        groupedSql.add(sql + " AS " + name);
+        return name;
     }
 
     private String count(String clause, Expr node) {

@@ -1,13 +1,14 @@
 package io.shardline.query.duckdb;
 
-import static java.util.stream.Collectors.groupingBy;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toList;
 
+import io.shardline.archiver.FileColumn;
 import io.shardline.catalog.TimeRange;
 import io.shardline.query.rules.Collation;
-import io.shardline.query.rules.Decline;
+import io.shardline.query.rules.ColumnSource;
 import io.shardline.query.rules.LiteralRules;
+import io.shardline.query.rules.MixedScale;
 import io.shardline.query.rules.SqlType;
 import io.shardline.query.rules.TranslatedExpr;
 import io.shardline.query.sql.Expr;
@@ -15,97 +16,180 @@ import io.shardline.table.Column;
 import io.shardline.table.Shape;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** Presents files, written under whatever shapes, as one relation that has the table's columns of today. */
-final class FileScan {
+final class FileScan implements ColumnSource {
     private final FileSource source;
     private final Function<Column, Collation> collations;
-    private final List<List<ParquetFile>> layouts;
-    private final Map<String, Used> used = new LinkedHashMap<>();
+    private final Map<String, TranslatedExpr> columns = new HashMap<>();
+    private final Map<List<String>, Member> members = new HashMap<>();
+    private final Map<ParquetFile, Set<Integer>> leaves = new IdentityHashMap<>();
 
-    /** A column of the relation, and what it is in each layout. */
-    private record Used(TranslatedExpr value, List<TranslatedExpr> stored) {}
+    /** The relation's columns so far, each as an item of a select list for every file. */
+    private final List<List<String>> outputs = new ArrayList<>();
+
+    /** For each file, the condition that keeps its rows within its window. */
+    private final List<String> windows;
 
     FileScan(FileSource source, Function<Column, Collation> collations) {
         this.source = source;
         this.collations = collations;
-        layouts = List.copyOf(source.files().stream()
-                .collect(groupingBy(ParquetFile::layout, LinkedHashMap::new, toList()))
-                .values());
+        source.files().forEach(file -> leaves.put(file, new HashSet<>()));
+        windows = source.files().stream()
+                .map(file -> file.window().map(range -> where(range, file)).orElse(""))
+                .toList();
     }
 
-    TranslatedExpr column(Expr name) {
+    @Override
+    public TranslatedExpr column(Expr name) {
         if (name.text().equals(FileSource.CTID)) {
             // No archived row can be changed, so none needs an address.
             return LiteralRules.read("(0,1)", SqlType.OPAQUE);
         }
-        return used.computeIfAbsent(name.text(), key -> use(source.column(key))).value();
+        return columns.computeIfAbsent(name.text(), key -> use(source.column(key), StoredColumn::value));
     }
 
-    /** The relation, with the columns asked for so far. */
+    @Override
+    public Member member(Expr name, String path) {
+        return members.computeIfAbsent(List.of(name.text(), path), key -> {
+            Column column = source.column(name.text());
+            long copies = source.files().stream()
+                    .filter(file -> stored(column, file).member(path).isPresent())
+                    .count();
+            if (copies == 0 || FileSource.typeOf(column) != SqlType.JSONB) {
+                return ColumnSource.super.member(name, path);
+            }
+            TranslatedExpr copy =
+                    output(each(column, stored -> stored.member(path).orElse(TranslatedExpr.nullOf(SqlType.TEXT))));
+            Optional<TranslatedExpr> rest = copies == source.files().size()
+                    ? Optional.empty()
+                    : Optional.of(use(
+                            column,
+                            stored -> stored.member(path).isPresent()
+                                    ? TranslatedExpr.nullOf(SqlType.JSONB)
+                                    : stored.value()));
+            return new Member(Optional.of(copy), rest);
+        });
+    }
+
+    /** The places among the file's leaf columns of those that the columns asked for so far come from. */
+    Set<Integer> leaves(ParquetFile file) {
+        return requireNonNull(leaves.get(file));
+    }
+
+    /** The relation, with the columns asked for so far. Files that are read alike are read as one list. */
     String sql(Function<ParquetFile, Path> paths) {
-        List<String> parts = new ArrayList<>();
-        for (int i = 0; i < layouts.size(); i++) {
-            List<ParquetFile> files = layouts.get(i);
-            String list = files.stream()
-                    .map(file -> DuckDb.literal(DuckDb.pattern(paths.apply(file))))
-                    .collect(joining(", "));
-            String names = IntStream.range(0, files.get(0).columnIds().size())
-                    .mapToObj(position -> "f" + position)
-                    .collect(joining(", "));
-            parts.add(select(i) + " FROM read_parquet([" + list + "], hive_partitioning = false) AS file(" + names + ")"
-                    + files.get(0).window().map(range -> where(range, files)).orElse(""));
+        if (source.files().isEmpty()) {
+            return "(" + select(0) + " WHERE FALSE)";
         }
-        return "(" + (parts.isEmpty() ? select(0) + " WHERE FALSE" : String.join(" UNION ALL ", parts)) + ")";
+        record Reading(String select, String where, List<Object> layout) {}
+        Map<Reading, List<ParquetFile>> parts = new LinkedHashMap<>();
+        for (int i = 0; i < source.files().size(); i++) {
+            ParquetFile file = source.files().get(i);
+            parts.computeIfAbsent(new Reading(select(i), windows.get(i), file.layout()), key -> new ArrayList<>())
+                    .add(file);
+        }
+        return parts.entrySet().stream()
+                .map(part -> part.getKey().select()
+                        + from(part.getValue(), paths)
+                        + part.getKey().where())
+                .collect(joining(" UNION ALL ", "(", ")"));
     }
 
-    private String where(TimeRange range, List<ParquetFile> files) {
+    private static String from(List<ParquetFile> files, Function<ParquetFile, Path> paths) {
+        String list = files.stream()
+                .map(file -> DuckDb.literal(DuckDb.pattern(paths.apply(file))))
+                .collect(joining(", "));
+        List<FileColumn> stored = files.get(0).info().columns();
+        String names = IntStream.range(
+                        0, stored.size() + (stored.stream().anyMatch(column -> column.sides() != null) ? 1 : 0))
+                .mapToObj(position -> "f" + position)
+                .collect(joining(", "));
+        return " FROM read_parquet([" + list + "], hive_partitioning = false) AS file(" + names + ")";
+    }
+
+    private String where(TimeRange range, ParquetFile file) {
         Shape shape = source.table().shape();
         SqlType type = FileSource.typeOf(shape.key());
         return " WHERE %1$s >= %2$s AND %1$s < %3$s"
                 .formatted(
-                        StoredColumns.read(shape.key(), files).sql(),
+                        stored(shape.key(), file).value().sql(),
                         LiteralRules.read(shape.keyType().text(range.start()), type)
                                 .sql(),
                         LiteralRules.read(shape.keyType().text(range.end()), type)
                                 .sql());
     }
 
-    private String select(int layout) {
-        return used.isEmpty()
+    private String select(int file) {
+        return outputs.isEmpty()
                 ? "SELECT TRUE"
-                : used.values().stream()
-                        .map(column ->
-                                column.stored().get(layout).as(column.value().duckDbType()) + " AS "
-                                        + column.value().sql())
-                        .collect(joining(", ", "SELECT ", ""));
+                : outputs.stream().map(items -> items.get(file)).collect(joining(", ", "SELECT ", ""));
     }
 
-    private Used use(Column column) {
-        List<TranslatedExpr> stored = layouts.isEmpty()
+    private StoredColumn stored(Column column, ParquetFile file) {
+        return new StoredColumn(column, file, leaves(file)::add);
+    }
+
+    private List<TranslatedExpr> each(Column column, Function<StoredColumn, TranslatedExpr> read) {
+        return source.files().isEmpty()
                 ? List.of(TranslatedExpr.nullOf(FileSource.typeOf(column)))
-                : layouts.stream()
-                        .map(files -> StoredColumns.read(column, files))
+                : source.files().stream()
+                        .map(file -> read.apply(stored(column, file)))
                         .toList();
-        try {
-            return merge(column, stored);
-        } catch (Decline differentForms) {
-            return merge(column, stored.stream().map(StoredColumns::asText).toList());
-        }
     }
 
-    private Used merge(Column column, List<TranslatedExpr> stored) {
-        TranslatedExpr merged = stored.stream()
-                .filter(value -> !value.isNull())
-                .reduce(TranslatedExpr::or)
-                .orElse(stored.get(0))
-                .withSql("c" + column.id());
-        return new Used(
-                merged.type() == SqlType.TEXT ? merged.withCollation(collations.apply(column)) : merged, stored);
+    private TranslatedExpr use(Column column, Function<StoredColumn, TranslatedExpr> read) {
+        List<TranslatedExpr> stored = each(column, read);
+        List<TranslatedExpr> present =
+                stored.stream().filter(value -> !value.isNull()).toList();
+        if (present.stream()
+                .allMatch(value -> value.mixed() == null
+                        && value.type() == present.get(0).type()
+                        && value.scale() == present.get(0).scale())) {
+            TranslatedExpr value = output(stored);
+            return value.type() == SqlType.TEXT ? value.withCollation(collations.apply(column)) : value;
+        }
+        return MixedScale.covering(present)
+                .map(common -> withMixedScale(
+                        common, stored.stream().map(MixedScale::of).toList()))
+                .orElseGet(
+                        () -> output(stored.stream().map(StoredColumn::asText).toList()));
+    }
+
+    private TranslatedExpr withMixedScale(TranslatedExpr common, List<MixedScale> numbers) {
+        TranslatedExpr scales = output(numbers.stream()
+                .map(number -> TranslatedExpr.of(number.scale(), SqlType.INT4))
+                .toList());
+        return new MixedScale(
+                        output(common, numbers.stream().map(MixedScale::value).toList()), scales.sql())
+                .expr();
+    }
+
+    /** Adds a column to the relation, given what it is in each file. */
+    private TranslatedExpr output(List<TranslatedExpr> stored) {
+        return output(
+                stored.stream()
+                        .filter(value -> !value.isNull())
+                        .reduce(TranslatedExpr::or)
+                        .orElse(stored.get(0)),
+                stored);
+    }
+
+    private TranslatedExpr output(TranslatedExpr common, List<TranslatedExpr> stored) {
+        String name = "c" + outputs.size();
+        outputs.add(stored.stream()
+                .map(value -> value.as(common.duckDbType()) + " AS " + name)
+                .toList());
+        return common.withSql(name);
     }
 }

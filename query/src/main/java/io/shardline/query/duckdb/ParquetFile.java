@@ -46,6 +46,9 @@ public record ParquetFile(
             return ValueRange.ANY;
         }
         FileColumn stored = info.columns().get(position);
+        if (stored.hasExactValues()) {
+            return ValueRange.ANY;
+        }
         if (stored.nulls() == info.rows()) {
             return ValueRange.of(0, 0);
         }
@@ -66,9 +69,10 @@ public record ParquetFile(
     List<Object> layout() {
         return List.of(
                 window,
-                columnIds,
+                info.format(),
                 info.columns().stream()
-                        .map(column -> List.of(column.name(), column.type(), column.form()))
+                        .map(column -> List.of(
+                                column.id(), column.name(), column.type(), column.form(), column.sides() != null))
                         .toList());
     }
 }

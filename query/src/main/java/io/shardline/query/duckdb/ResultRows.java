@@ -11,6 +11,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,6 @@ import org.jspecify.annotations.Nullable;
  * reads a ResultSet because the driver's chunk API ends silently on an error in mid-stream.
  */
 final class ResultRows implements RowStream {
-    private static final int LONG_DIGITS = 18;
 
     private final Statement statement;
     private final AtomicBoolean working = new AtomicBoolean();
@@ -53,11 +53,11 @@ final class ResultRows implements RowStream {
     /** The SQL that yields a value in the form that {@link #next} reads. */
     static String select(TranslatedExpr value) {
         return switch (value.type()) {
-            case BOOLEAN, INT2, INT4, INT8 -> value.as("BIGINT");
+            case BOOLEAN, INT2, INT4, INT8, TIME -> value.as("BIGINT");
             case FLOAT4, FLOAT8 -> value.as("DOUBLE");
             case DATE -> "CAST(" + value.sql() + " - DATE '1970-01-01' AS BIGINT)";
             case TIMESTAMP, TIMESTAMPTZ -> "epoch_us(" + value.sql() + ")";
-            case BYTEA -> value.sql();
+            case BYTEA, UUID -> value.sql();
             case NUMERIC ->
                 isShort(value)
                         ? value.as(value.duckDbType())
@@ -67,7 +67,7 @@ final class ResultRows implements RowStream {
     }
 
     private static boolean isShort(TranslatedExpr numeric) {
-        return numeric.precision() <= LONG_DIGITS;
+        return numeric.precision() <= TranslatedExpr.LONG_PRECISION;
     }
 
     @Override
@@ -83,7 +83,7 @@ final class ResultRows implements RowStream {
         tuple.start(columns.length);
         for (int i = 0; i < columns.length; i++) {
             switch (columns[i].type()) {
-                case BOOLEAN, INT2, INT4, INT8, DATE, TIMESTAMP, TIMESTAMPTZ ->
+                case BOOLEAN, INT2, INT4, INT8, DATE, TIME, TIMESTAMP, TIMESTAMPTZ ->
                     addLong(columns[i].type(), result.getLong(i + 1));
                 case FLOAT4, FLOAT8 -> addDouble(columns[i].type(), result.getDouble(i + 1));
                 default -> {
@@ -107,6 +107,7 @@ final class ResultRows implements RowStream {
         switch (type) {
             case BOOLEAN -> out.bool(value != 0);
             case DATE -> out.date(value);
+            case TIME -> out.time(value);
             case TIMESTAMP -> out.timestamp(value);
             case TIMESTAMPTZ -> out.timestamptz(value);
             default -> out.integer(value);
@@ -141,10 +142,11 @@ final class ResultRows implements RowStream {
             tuple.addNull();
             return;
         }
-        if (type == SqlType.BYTEA) {
-            tuple.openValue().bytea(value, 0, value.length);
-        } else {
-            tuple.openValue().raw(value, 0, value.length);
+        TextBuffer out = tuple.openValue();
+        switch (type) {
+            case BYTEA -> out.bytea(value, 0, value.length);
+            case UUID -> out.uuid(value, 0);
+            default -> out.raw(value, 0, value.length);
         }
         tuple.closeValue();
     }

@@ -39,7 +39,7 @@ public final class AggregateRules {
         boolean distinct = call.clause(Kind.DISTINCT).isPresent();
         TranslatedExpr value = distinct ? translator.groupKey(arguments.get(0)) : translator.value(arguments.get(0));
         String filtered = filter.isPresent() ? " FILTER (WHERE " + translator.condition(filter.arg(0)) + ")" : "";
-        String input = "(" + (distinct ? "DISTINCT " : "") + value.sql() + ")" + filtered;
+        String input = "(" + (distinct ? "DISTINCT " : "") + value.byValue().sql() + ")" + filtered;
         SqlType type = value.type();
         return switch (call.text()) {
             case "count" -> TranslatedExpr.of("count" + input, SqlType.INT8, counts);
@@ -52,17 +52,32 @@ public final class AggregateRules {
             case "bool_and", "every" -> value.expect(SqlType.BOOLEAN).withSql("bool_and" + input);
             case "bool_or" -> value.expect(SqlType.BOOLEAN).withSql("bool_or" + input);
             case "sum" ->
-                type == SqlType.FLOAT8 ? sumOfDoubles(value, input, filtered, counts) : sum(value, input, counts);
+                type == SqlType.FLOAT8
+                        ? sumOfDoubles(value, input, filtered, counts)
+                        : sumOfExact(value, input, filtered, counts);
             case "avg" ->
                 type.isFloat()
                         ? ofFloats("avg", value, input)
                         : TranslatedExpr.of(
                                 DIVIDE_FUNCTION + "("
-                                        + sum(value, input, counts).as("VARCHAR") + ", count" + input + ")",
+                                        + sumOfExact(value, input, filtered, counts)
+                                                .as("VARCHAR") + ", count" + input + ")",
                                 SqlType.OPAQUE);
             case "var_pop" -> ofFloats("var_pop", value, input);
             default -> throw Reason.FUNCTION.because("aggregate " + call.text());
         };
+    }
+
+    /** A sum has the greatest scale among its terms. */
+    private static TranslatedExpr sumOfExact(TranslatedExpr value, String input, String filtered, ValueRange counts) {
+        TranslatedExpr sum = sum(value.byValue(), input, counts);
+        MixedScale mixed = value.mixed();
+        if (mixed == null) {
+            return sum;
+        }
+        String scale = "max(CASE WHEN %s IS NOT NULL THEN %s END)%s"
+                .formatted(mixed.value().sql(), mixed.scale(), filtered);
+        return new MixedScale(sum, scale).expr();
     }
 
     private static TranslatedExpr sum(TranslatedExpr value, String input, ValueRange counts) {

@@ -13,6 +13,9 @@ final class ArithmeticRules {
     private ArithmeticRules() {}
 
     static TranslatedExpr apply(TranslatedExpr first, String operator, TranslatedExpr second, TranslationScope scope) {
+        if (first.mixed() != null || second.mixed() != null) {
+            return withMixedScale(first, operator, second, scope);
+        }
         TranslatedExpr left =
                 first.type() == SqlType.UNKNOWN && second.type().isNumber() ? first.expect(second.type()) : first;
         TranslatedExpr right =
@@ -27,6 +30,19 @@ final class ArithmeticRules {
             return doubles(CastRules.toDouble(left), operator, CastRules.toDouble(right), scope);
         }
         return type.isInteger() ? integers(left, operator, right, type) : numerics(left, operator, right);
+    }
+
+    private static TranslatedExpr withMixedScale(
+            TranslatedExpr left, String operator, TranslatedExpr right, TranslationScope scope) {
+        Reason.TYPE.unless(
+                left.type() != SqlType.UNKNOWN && right.type() != SqlType.UNKNOWN, "a quoted number in arithmetic");
+        TranslatedExpr value = apply(left.byValue(), operator, right.byValue(), scope);
+        if (value.type() != SqlType.NUMERIC) {
+            return value;
+        }
+        String scale = (operator.equals("*") ? "(%s + %s)" : "greatest(%s, %s)")
+                .formatted(MixedScale.of(left).scale(), MixedScale.of(right).scale());
+        return new MixedScale(value, scale).expr();
     }
 
     static TranslatedExpr negate(TranslatedExpr operand) {

@@ -24,6 +24,9 @@ final class CastRules {
         TypeName name = TypeName.parse(typeName);
         SqlType target = SqlType.of(name);
         SqlType source = value.type();
+        if (value.mixed() != null && target.isNumber() && name.modifiers().isEmpty()) {
+            return target == SqlType.NUMERIC ? value : cast(value.byValue(), typeName, scope);
+        }
         if (name.is(PgType.INTERVAL) && name.modifiers().isEmpty() && source == SqlType.UNKNOWN) {
             return value.expect(SqlType.OPAQUE);
         }

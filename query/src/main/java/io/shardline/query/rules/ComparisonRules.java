@@ -15,8 +15,8 @@ final class ComparisonRules {
     }
 
     static Operands operands(TranslatedExpr first, String operator, TranslatedExpr second, TranslationScope scope) {
-        TranslatedExpr left = equatable(beside(first, second, scope));
-        TranslatedExpr right = equatable(beside(second, left, scope));
+        TranslatedExpr left = equatable(beside(first.byValue(), second.byValue(), scope));
+        TranslatedExpr right = equatable(beside(second.byValue(), left, scope));
         if (left.type().isNumber() && right.type().isNumber()) {
             return numbers(left, right);
         }

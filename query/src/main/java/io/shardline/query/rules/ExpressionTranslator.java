@@ -47,9 +47,16 @@ public final class ExpressionTranslator {
 
     public String sortKey(Expr key, String direction) {
         Reason.CONSTRUCT.unless(!direction.startsWith("USING"), "ORDER BY with USING");
-        TranslatedExpr value = ComparisonRules.sortable(value(key), scope);
+        TranslatedExpr value = ComparisonRules.sortable(value(key).byValue(), scope);
         Reason.CONSTRUCT.unless(value.literal() == null, "ORDER BY a constant");
         return value.sql() + " " + direction;
+    }
+
+    /** Above a GROUP BY, only its keys can be named. */
+    ColumnSource.Member member(Expr column, String path) {
+        return known.apply(column)
+                .map(key -> new ColumnSource.Member(Optional.empty(), Optional.of(key)))
+                .orElseGet(() -> scope.member(column, path));
     }
 
     TranslationScope scope() {

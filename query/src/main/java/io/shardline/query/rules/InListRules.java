@@ -34,7 +34,8 @@ final class InListRules {
     }
 
     static TranslatedExpr quantified(Expr node, ExpressionTranslator translator) {
-        TranslatedExpr operand = ComparisonRules.equatable(translator.value(node.arg(0)));
+        TranslatedExpr operand =
+                ComparisonRules.equatable(translator.value(node.arg(0)).byValue());
         Optional<List<TranslatedExpr>> elements = elements(node.arg(1), operand.type(), translator);
         String opposite = opposite(node.text());
         if (elements.isEmpty()) {

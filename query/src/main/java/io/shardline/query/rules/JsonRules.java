@@ -7,6 +7,7 @@ import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.Expr.Kind;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,12 +37,24 @@ public final class JsonRules {
             source = source.arg(0);
         } while (isStep(source) && source.text().equals("->"));
         Reason.CONSTRUCT.unless(source.is(Kind.COLUMN), "JSON that is not from a column");
-        TranslatedExpr document = translator.value(source).expect(SqlType.JSONB);
-        String member =
-                MEMBER_FUNCTION + "(" + document.sql() + ", " + LiteralRules.string(String.join("/", keys)) + ")";
         if (node.text().equals("->")) {
-            return TranslatedExpr.of(member, SqlType.JSONB);
+            return TranslatedExpr.of(memberOf(translator.value(source), keys), SqlType.JSONB);
         }
+        ColumnSource.Member member = translator.member(source, String.join("/", keys));
+        return Stream.concat(
+                        member.copy().stream(),
+                        member.document().map(document -> search(document, keys, translator)).stream())
+                .reduce((copy, found) -> copy.withSql("coalesce(" + copy.sql() + ", " + found.sql() + ")"))
+                .orElseThrow();
+    }
+
+    private static String memberOf(TranslatedExpr document, List<String> keys) {
+        return MEMBER_FUNCTION + "(" + document.expect(SqlType.JSONB).sql() + ", "
+                + LiteralRules.string(String.join("/", keys)) + ")";
+    }
+
+    private static TranslatedExpr search(TranslatedExpr document, List<String> keys, ExpressionTranslator translator) {
+        String member = memberOf(document, keys);
         String path =
                 LiteralRules.string(keys.stream().map(key -> ".\"" + key + "\"").collect(joining("", "$", "")));
         // Looking for the key costs less than parsing a document that lacks it. The search would halt at every quote.

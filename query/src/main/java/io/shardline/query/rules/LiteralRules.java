@@ -73,7 +73,7 @@ public final class LiteralRules {
             case TEXT, UNKNOWN, OPAQUE -> TranslatedExpr.of(string(text), type);
             case UUID -> {
                 require(PLAIN_UUID.matcher(text).matches());
-                yield TranslatedExpr.of("CAST('" + UUID.fromString(text) + "' AS UUID)", type);
+                yield TranslatedExpr.of(bytes(HexFormat.of().parseHex(text.replace("-", ""))), type);
             }
             case BYTEA -> {
                 require(text.startsWith("\\x"));
@@ -81,7 +81,7 @@ public final class LiteralRules {
             }
             case TIME -> {
                 require(text.matches(CLOCK));
-                yield TranslatedExpr.of("CAST('" + LocalTime.parse(text) + "' AS TIME)", type);
+                yield TranslatedExpr.of("CAST(" + LocalTime.parse(text).toNanoOfDay() / 1000 + " AS BIGINT)", type);
             }
             case DATE, TIMESTAMP, TIMESTAMPTZ -> time(text, type);
             case JSONB -> throw new IllegalArgumentException();

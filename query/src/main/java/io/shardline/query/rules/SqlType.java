@@ -2,6 +2,7 @@ package io.shardline.query.rules;
 
 import io.shardline.archiver.type.TypeName;
 import java.math.BigDecimal;
+import java.util.UUID;
 
 /** The types of PostgreSQL that the rules can reason about. */
 public enum SqlType {
@@ -13,10 +14,12 @@ public enum SqlType {
     FLOAT4("FLOAT"),
     FLOAT8("DOUBLE"),
     TEXT("VARCHAR"),
-    UUID("UUID"),
+    /** The 16 bytes, which sort as PostgreSQL sorts them. */
+    UUID("BLOB"),
     BYTEA("BLOB"),
     DATE("DATE"),
-    TIME("TIME"),
+    /** Microseconds since midnight. */
+    TIME("BIGINT"),
     TIMESTAMP("TIMESTAMP"),
     TIMESTAMPTZ("TIMESTAMPTZ"),
     /** PostgreSQL's canonical text of the value. */

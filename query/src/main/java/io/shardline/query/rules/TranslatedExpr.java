@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param precision of an exact number: digits enough for its type in DuckDB
  * @param scale of a numeric: the digits after the point, which PostgreSQL would print for every row alike
  * @param literal PostgreSQL's text of a constant that is not NULL
+ * @param mixed for numerics that are passed on as text because their scales differ, what is known of them as numbers
  */
 public record TranslatedExpr(
         String sql,
@@ -19,8 +20,12 @@ public record TranslatedExpr(
         int scale,
         ValueRange range,
         Collation collation,
-        @Nullable String literal) {
+        @Nullable String literal,
+        @Nullable MixedScale mixed) {
     static final int MAX_PRECISION = 38;
+
+    /** The digits of a DECIMAL that DuckDB holds in 64 bits. */
+    public static final int LONG_PRECISION = 18;
 
     /** Rules may repeat an operand, so nested ones could grow without bound. */
     private static final int MAX_SQL_LENGTH = 1 << 20;
@@ -38,7 +43,7 @@ public record TranslatedExpr(
     public static TranslatedExpr of(String sql, SqlType type, ValueRange range) {
         ValueRange known = type.isInteger() ? range.intersect(type.capacity()) : range;
         int precision = type.isInteger() ? type.capacity().digits() : 0;
-        return new TranslatedExpr(sql, type, precision, 0, known, Collation.DEFAULT, null);
+        return new TranslatedExpr(sql, type, precision, 0, known, Collation.DEFAULT, null, null);
     }
 
     /** A numeric whose SQL is of type DECIMAL(precision, scale), or of an integer type with no more digits. */
@@ -47,12 +52,19 @@ public record TranslatedExpr(
         ValueRange capacity =
                 ValueRange.point(BigDecimal.TEN.pow(precision - scale)).symmetric();
         return new TranslatedExpr(
-                sql, SqlType.NUMERIC, precision, scale, range.intersect(capacity), Collation.DEFAULT, null);
+                sql, SqlType.NUMERIC, precision, scale, range.intersect(capacity), Collation.DEFAULT, null, null);
+    }
+
+    /** A numeric whose SQL is a wide DECIMAL with only zeros beyond this scale. It becomes a narrow one if it can. */
+    public static TranslatedExpr rescaled(String sql, int scale, ValueRange range) {
+        int precision = range.digits() + scale <= LONG_PRECISION ? LONG_PRECISION : MAX_PRECISION;
+        TranslatedExpr stored = numeric(sql, precision, scale, range);
+        return stored.withSql(stored.as(stored.duckDbType()));
     }
 
     public static TranslatedExpr nullOf(SqlType type) {
         return new TranslatedExpr(
-                NULL_PREFIX + type.inDuckDb + ")", type, 1, 0, ValueRange.of(0, 0), Collation.DEFAULT, null);
+                NULL_PREFIX + type.inDuckDb + ")", type, 1, 0, ValueRange.of(0, 0), Collation.DEFAULT, null, null);
     }
 
     static TranslatedExpr bool(String sql) {
@@ -64,19 +76,24 @@ public record TranslatedExpr(
     }
 
     public TranslatedExpr withSql(String other) {
-        return new TranslatedExpr(other, type, precision, scale, range, collation, null);
+        return new TranslatedExpr(other, type, precision, scale, range, collation, null, null);
     }
 
     public TranslatedExpr withRange(ValueRange other) {
-        return new TranslatedExpr(sql, type, precision, scale, other, collation, literal);
+        return new TranslatedExpr(sql, type, precision, scale, other, collation, literal, null);
     }
 
     public TranslatedExpr withCollation(Collation other) {
-        return new TranslatedExpr(sql, type, precision, scale, range, other, literal);
+        return new TranslatedExpr(sql, type, precision, scale, range, other, literal, mixed);
     }
 
     TranslatedExpr withLiteral(String text) {
-        return new TranslatedExpr(sql, type, precision, scale, range, collation, text);
+        return new TranslatedExpr(sql, type, precision, scale, range, collation, text, null);
+    }
+
+    /** This value where only its size matters, as in a comparison. */
+    TranslatedExpr byValue() {
+        return mixed == null ? this : mixed.value();
     }
 
     /** What holds for a value that may be either this one or the other, which must be of the same type. */
@@ -89,6 +106,7 @@ public record TranslatedExpr(
                 scale,
                 range.hull(other.range),
                 collation.with(other.collation),
+                null,
                 null);
     }
 

@@ -3,11 +3,10 @@ package io.shardline.query.rules;
 import io.shardline.query.sql.Expr;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.function.Function;
 
 /** What the rules may ask about one query, and what they leave behind for it. */
 public final class TranslationScope {
-    private final Function<Expr, TranslatedExpr> columns;
+    private final ColumnSource columns;
     private final long rows;
     private final ZoneOffsets zone;
     private final Collation databaseCollation;
@@ -15,8 +14,7 @@ public final class TranslationScope {
     private boolean guarded;
 
     /** @param rows how many rows the query reads at most */
-    public TranslationScope(
-            Function<Expr, TranslatedExpr> columns, long rows, ZoneOffsets zone, Collation databaseCollation) {
+    public TranslationScope(ColumnSource columns, long rows, ZoneOffsets zone, Collation databaseCollation) {
         this.columns = columns;
         this.rows = rows;
         this.zone = zone;
@@ -34,7 +32,11 @@ public final class TranslationScope {
     }
 
     TranslatedExpr column(Expr name) {
-        return columns.apply(name);
+        return columns.column(name);
+    }
+
+    ColumnSource.Member member(Expr name, String path) {
+        return columns.member(name, path);
     }
 
     long rows() {

@@ -21,9 +21,12 @@ class FileBatchesTest {
 
     private static ParquetFile file(long min, long max) {
         FileColumn key =
-                new FileColumn(1, "at", "bigint", null, FileColumn.Form.NATURAL, 0, 0, "" + min, "" + max, false);
+                new FileColumn(1, "at", "bigint", null, FileColumn.Form.NATURAL, 0, 0, "" + min, "" + max, false, null);
         return new ParquetFile(
-                new FileInfo("t", min, Instant.EPOCH, Instant.EPOCH, 2, List.of(key), null), List.of(1), 1000, () -> {
+                new FileInfo("t", min, Instant.EPOCH, Instant.EPOCH, 2, List.of(key), null, FileInfo.FORMAT),
+                List.of(1),
+                1000,
+                () -> {
                     throw new AssertionError("Cutting batches opens no file");
                 });
     }

@@ -1,0 +1,113 @@
+package io.shardline.archiver;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.shardline.archiver.column.ColumnLayout;
+import io.shardline.archiver.type.ColumnMapping;
+import io.shardline.archiver.type.SideColumn;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.function.IntPredicate;
+import org.apache.parquet.schema.GroupType;
+import org.apache.parquet.schema.MessageType;
+import org.apache.parquet.schema.Type;
+
+/** The leaf columns of a file: first one for each of the table's columns, and then their side columns in the same order. */
+final class FileSchema {
+    private static final String SIDE_GROUP = "_shardline";
+
+    /** Field ids from here on are not those of a table's columns. Each column has a stretch of them. */
+    private static final int FIRST_OWN_ID = 1_000_000_000;
+
+    private static final int IDS_PER_COLUMN = 100;
+
+    private final List<ColumnSpec> columns;
+    private final List<ColumnMapping> mappings = new ArrayList<>();
+    private final List<List<SideColumn>> sides = new ArrayList<>();
+    private final List<ColumnLayout> layouts = new ArrayList<>();
+    private final int[] firstSides;
+
+    private FileSchema(List<ColumnSpec> columns, int format, IntPredicate hasSides) {
+        this.columns = columns;
+        firstSides = new int[columns.size()];
+        for (ColumnSpec column : columns) {
+            mappings.add(column.mapping());
+            layouts.add(mappings.get(mappings.size() - 1).layout().inFormat(format));
+        }
+        for (int i = 0; i < columns.size(); i++) {
+            firstSides[i] = layouts.size();
+            sides.add(hasSides.test(i) ? mappings.get(i).sides() : List.of());
+            sides.get(i).forEach(side -> layouts.add(side.layout()));
+        }
+    }
+
+    /** The key has no side column, since each of its values lies within the file's range. */
+    static FileSchema of(FileSpec spec) {
+        KeyColumn key = spec.key();
+        return new FileSchema(
+                spec.columns(),
+                FileInfo.FORMAT,
+                i -> key == null || spec.columns().get(i).id() != key.id());
+    }
+
+    static FileSchema of(FileInfo info) {
+        return new FileSchema(
+                info.columns().stream().map(FileColumn::spec).toList(),
+                info.format(),
+                i -> info.columns().get(i).sides() != null);
+    }
+
+    List<ColumnSpec> columns() {
+        return columns;
+    }
+
+    ColumnMapping mapping(int column) {
+        return mappings.get(column);
+    }
+
+    List<SideColumn> sides(int column) {
+        return sides.get(column);
+    }
+
+    /** The layout of each leaf. */
+    List<ColumnLayout> layouts() {
+        return layouts;
+    }
+
+    /** The leaf that holds a side column, or -1 if the column has none such. */
+    int leafOf(int column, SideColumn side) {
+        int place = sides.get(column).indexOf(side);
+        return place < 0 ? -1 : firstSides[column] + place;
+    }
+
+    MessageType parquet() {
+        List<Type> fields = new ArrayList<>();
+        List<Type> sideFields = new ArrayList<>();
+        for (int i = 0; i < columns.size(); i++) {
+            ColumnSpec column = columns.get(i);
+            int ownId = FIRST_OWN_ID + column.id() * IDS_PER_COLUMN;
+            fields.add(layouts.get(i).field(column.id(), column.name(), ownId));
+            for (SideColumn side : sides.get(i)) {
+                int id = ownId + 1 + side.role().ordinal() + side.slot();
+                sideFields.add(side.layout().leaf(side.name(column.id())).withId(id));
+            }
+        }
+        if (!sideFields.isEmpty()) {
+            fields.add(new GroupType(Type.Repetition.REQUIRED, sideGroupName(), sideFields).withId(FIRST_OWN_ID));
+        }
+        return new MessageType("row", fields);
+    }
+
+    private String sideGroupName() {
+        Set<String> taken = columns.stream()
+                .map(column -> column.name().toLowerCase(Locale.ROOT))
+                .collect(toSet());
+        String name = SIDE_GROUP;
+        while (taken.contains(name)) {
+            name += "_";
+        }
+        return name;
+    }
+}
