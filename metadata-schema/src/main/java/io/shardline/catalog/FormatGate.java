@@ -7,7 +7,7 @@ import java.util.List;
 
 /**
  * Holds back what nodes of an earlier release would misread, until none of them lives. Each node records the format that
- * it knows, and the installation's format only rises. Format 2 brings files that several partitions share, and months.
+ * it knows, and the installation's format only rises. Format 2 brings file format 2, files that several partitions share, and months.
  */
 public final class FormatGate {
     /**
@@ -37,6 +37,16 @@ public final class FormatGate {
                 .filter(NodeRow::holdsGateShut)
                 .map(NodeRow::name)
                 .toList();
+    }
+
+    /** Throws while a node lives that could not read the files that this release writes. */
+    public static void requireOpen(Sql sql) {
+        if (!isOpen(sql)) {
+            throw Kind.REFUSED.error(
+                    "This release writes no file while nodes of an earlier one may have to read it: "
+                            + String.join(", ", heldShutBy(sql)),
+                    "Upgrade or stop those nodes, and try again");
+        }
     }
 
     /** Throws if the installation has gone on to a format that this release would misread. */

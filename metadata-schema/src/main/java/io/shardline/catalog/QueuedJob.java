@@ -33,7 +33,8 @@ public record QueuedJob(
     public record Answer(long runId, List<String> steps, String summary, List<String[]> failures) {}
 
     /** Returns the id. The session must be one of the caller's own, since it keeps the lock until it ends. */
-    public static String add(Sql session, String job, Map<String, String> options, String requestedBy, String settings) {
+    public static String add(
+            Sql session, String job, Map<String, String> options, String requestedBy, String settings) {
         String[][] pairs = options.entrySet().stream()
                 .map(option -> new String[] {option.getKey(), option.getValue()})
                 .toArray(String[][]::new);
@@ -104,7 +105,8 @@ public record QueuedJob(
         return new QueuedJob(
                 row.text("id"),
                 row.text("job"),
-                row.list("options", String[].class).stream().collect(Collectors.toMap(pair -> pair[0], pair -> pair[1])),
+                row.list("options", String[].class).stream()
+                        .collect(Collectors.toMap(pair -> pair[0], pair -> pair[1])),
                 row.text("requested_by"),
                 row.text("settings"),
                 row.textOrNull("node"),

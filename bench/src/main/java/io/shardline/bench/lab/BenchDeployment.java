@@ -100,7 +100,8 @@ public final class BenchDeployment implements AutoCloseable {
 
     /** The same through {@code shardline run}, in a new process. */
     public void command(String job, int from, int to) throws IOException, InterruptedException {
-        Process process = node().startCommand(List.of(), "run", job, "--from=" + Data.hour(from), "--to=" + Data.hour(to));
+        Process process =
+                node().startCommand(List.of(), "run", job, "--from=" + Data.hour(from), "--to=" + Data.hour(to));
         String output = new String(process.getInputStream().readAllBytes(), UTF_8);
         if (process.waitFor() != 0) {
             throw new IllegalStateException("shardline run " + job + " failed: " + output);

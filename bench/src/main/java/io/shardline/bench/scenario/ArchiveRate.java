@@ -34,7 +34,13 @@ public final class ArchiveRate implements Scenario {
             String path = "Archive one partition, " + data.table();
             Timing bare = deployment.stopwatch().median(0, warm, split, copy);
             Timing ours = oneByOne(deployment, data);
-            report.rates(path, data.perHour(), ours, "bare binary COPY", bare, data.dataset().ofBareCopy());
+            report.rates(
+                    path,
+                    data.perHour(),
+                    ours,
+                    "bare binary COPY",
+                    bare,
+                    data.dataset().ofBareCopy());
             for (Peer peer : lab.peers()) {
                 Timing theirs = peer.stopwatch().median(0, warm, split, hour -> peer.convert(data, hour));
                 report.rates(path, data.perHour(), ours, peer.name(), theirs, 1);

@@ -21,8 +21,10 @@ final class BareCopy {
 
     /** The baseline for archiving: a binary COPY of an hour's table to nowhere. The hours must still be hot. */
     static Streams.Step out(BenchDeployment deployment, Data data) {
-        List<String> shards = IntStream.range(0, data.hours()).mapToObj(deployment::shardOf).toList();
-        List<String> tables = IntStream.range(0, data.hours()).mapToObj(deployment::tableOf).toList();
+        List<String> shards =
+                IntStream.range(0, data.hours()).mapToObj(deployment::shardOf).toList();
+        List<String> tables =
+                IntStream.range(0, data.hours()).mapToObj(deployment::tableOf).toList();
         return hour -> {
             try (Connection session = deployment.shard(shards.get(hour)).connect()) {
                 Check.equal("Copied rows", Copy.toNowhere(session, tables.get(hour)), data.perHour());

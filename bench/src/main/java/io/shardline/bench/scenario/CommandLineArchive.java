@@ -25,7 +25,10 @@ public final class CommandLineArchive implements Scenario {
     public void run(Lab lab, Report report) throws Exception {
         Dataset dataset = Dataset.API_CALLS;
         large(lab, lab.data(dataset, WARM_LARGE + TIMED_LARGE, lab.size().rows(dataset.perHour())), report);
-        small(lab, lab.data(dataset, 2 * lab.size().partitions(SMALL), lab.size().rows(5_000)), report);
+        small(
+                lab,
+                lab.data(dataset, 2 * lab.size().partitions(SMALL), lab.size().rows(5_000)),
+                report);
     }
 
     private static void large(Lab lab, Data data, Report report) throws Exception {
@@ -34,9 +37,17 @@ public final class CommandLineArchive implements Scenario {
         try (BenchDeployment deployment = lab.deploy(data, Setup.TWO_SHARDS)) {
             deployment.load(data.hours());
             Timing bare = deployment.stopwatch().median(0, WARM_LARGE, data.hours(), BareCopy.out(deployment, data));
-            ours = deployment.stopwatch().median(0, WARM_LARGE, data.hours(), hour -> deployment.command("archive", hour, hour + 1));
+            ours = deployment
+                    .stopwatch()
+                    .median(0, WARM_LARGE, data.hours(), hour -> deployment.command("archive", hour, hour + 1));
             deployment.checkArchived(0, data.hours());
-            report.rates(path, data.perHour(), ours, "bare binary COPY", bare, data.dataset().ofBareCopy());
+            report.rates(
+                    path,
+                    data.perHour(),
+                    ours,
+                    "bare binary COPY",
+                    bare,
+                    data.dataset().ofBareCopy());
             report.figure(
                     "A command with nothing to do",
                     deployment.stopwatch().median(0, 0, TIMED_LARGE, again -> deployment.command("archive", 0, 1)));
@@ -66,7 +77,8 @@ public final class CommandLineArchive implements Scenario {
         for (Peer peer : lab.peers()) {
             peer.load(data);
             Streams.two(0, half, hour -> peer.convert(data, hour));
-            Timing theirs = peer.stopwatch().once(() -> Streams.two(half, data.hours(), hour -> peer.convert(data, hour)));
+            Timing theirs =
+                    peer.stopwatch().once(() -> Streams.two(half, data.hours(), hour -> peer.convert(data, hour)));
             peer.drop(data.dataset());
             report.rates(path, rows, ours, peer.name() + " in two streams", theirs, 1);
         }

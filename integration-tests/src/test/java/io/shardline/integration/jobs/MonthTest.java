@@ -188,7 +188,8 @@ class MonthTest {
         ReleasedNode released = ReleasedNode.join(rig.db);
         fill("2025-11-28", "2025-12-03");
         rig.run(Job.PRECREATE);
-        rig.run(Job.ARCHIVE);
+        assertThat(rig.failure(Job.ARCHIVE)).contains(ReleasedNode.NAME, "Upgrade or stop");
+        assertThat(rig.files()).isEmpty();
         assertThat(layout()).containsExactly("1:1128", "1:1129", "1:1130", "1:1201", "1:1202", "1:0111");
         released.close();
         await().until(() -> rig.lifecycle().coordinator().get(FormatGate::isOpen));

@@ -75,6 +75,11 @@ class RollingUpgradeDrill {
             SELECT count(*) FROM (SELECT FROM shardline.range_partition WHERE state = 'archived' GROUP BY segment_id HAVING count(*) > 1) shared
             """;
 
+    private static final String FILE_FORMATS = """
+            SELECT DISTINCT coalesce(file_info::jsonb ->> 'format', '1') FROM shardline.segment WHERE shard IS NULL AND due_at IS NULL
+                AND id IN (SELECT segment_id FROM shardline.range_partition)
+            """;
+
     private final Resources resources = new Resources();
     private final TestDatabase db = resources.add(PostgresServer.shared().createDatabase());
     private final Instant today = Instant.now().truncatedTo(ChronoUnit.DAYS);
@@ -160,18 +165,17 @@ class RollingUpgradeDrill {
         twin.assertSameRows();
     }
 
-    /** Ends with two new nodes and one released, which have archived together and started nothing new. */
+    /** Ends with two new nodes and one released, which have worked together and started nothing new. */
     private ServiceProcess upgradeAllButOne(Traffic traffic) {
         ServiceProcess first = startNew("new1");
         traffic.awaitTurns();
         stop(released.get(0));
         startNew("new2");
         fill(first, DAYS, DAYS - BACKFILLED, "-1000000 - n");
-        run(released.get(1), "archive", Map.of());
         traffic.awaitTurns();
 
         assertThat(format()).isEqualTo(1);
-        assertThat(db.number(SHARED_FILES)).isZero();
+        assertThat(db.rows(FILE_FORMATS)).containsExactly("1");
         assertThat(db.number("SELECT count(*) FROM shardline.block_group")).isZero();
         assertThat(blocks()).isGreaterThan(DAYS);
         assertSameHistory();
@@ -187,6 +191,7 @@ class RollingUpgradeDrill {
         assertThat(db.number(files)).isLessThan(45);
         traffic.awaitTurns();
         assertThat(db.number(SHARED_FILES)).isPositive();
+        assertThat(db.rows(FILE_FORMATS)).containsExactly("2");
         assertSameHistory();
     }
 
@@ -219,7 +224,7 @@ class RollingUpgradeDrill {
                 INSERT INTO {t} SELECT '%s'::timestamptz + (n - 1) * interval '15 min', %s, n %% 7, 'note ' || n
                 FROM generate_series(1, %d) n
                 """.formatted(daysAgo(fromDaysAgo), id, (fromDaysAgo - toDaysAgo) * 96));
-        run(node, "archive", Map.of());
+        run(released.get(1), "archive", Map.of());
     }
 
     /** A job may meet a lock or a partition that is being written to, and then asks for another run. */

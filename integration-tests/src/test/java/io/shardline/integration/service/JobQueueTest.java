@@ -56,12 +56,17 @@ class JobQueueTest {
         Outcome done = line.succeed("run", "archive", "--json");
 
         assertThat(runs("archive")).containsExactly("node|done");
-        assertThat(line.coordinator.value("SELECT requested_by FROM shardline.job_run WHERE id = " + done.json().get("runId")))
+        assertThat(line.coordinator.value("SELECT requested_by FROM shardline.job_run WHERE id = "
+                        + done.json().get("runId")))
                 .endsWith("by command");
         assertThat(planned.out()).contains("export public.api_calls", "steps planned: 2");
         assertThat(done.err().lines().map(step -> step.replaceFirst("^\\[\\d+/\\d+] ", "")))
                 .hasSizeGreaterThan(2)
-                .containsExactlyElementsOf(done.json().get("steps").valueStream().map(step -> step.asString()).toList());
+                .containsExactlyElementsOf(done.json()
+                        .get("steps")
+                        .valueStream()
+                        .map(step -> step.asString())
+                        .toList());
         twin.assertSameRows();
 
         line.coordinator.execute("ALTER TABLE api_calls ENABLE ROW LEVEL SECURITY");
@@ -95,15 +100,17 @@ class JobQueueTest {
     }
 
     @Test
-    void theRunIsCancelledWhenItsCommandIsInterruptedOrKilled()  {
+    void theRunIsCancelledWhenItsCommandIsInterruptedOrKilled() {
         JobQueueClient client = new JobQueueClient(config().settings());
         String first = line.coordinator.value("SELECT id FROM shardline.range_partition ORDER BY range_start LIMIT 1");
         // The runs wait for this lease.
         try (var unused = node.lifecycle().leases().take("partition " + first).orElseThrow()) {
-            CompletableFuture<Optional<JobResult>> interrupted = inBackground(() -> client.run(JobRequest.of(Job.ARCHIVE, "test"), JobProgress.NONE));
+            CompletableFuture<Optional<JobResult>> interrupted =
+                    inBackground(() -> client.run(JobRequest.of(Job.ARCHIVE, "test"), JobProgress.NONE));
             await().until(() -> runs("archive").equals(List.of("node|running")));
             client.close();
-            assertThat(interrupted.join().orElseThrow().failures().get(0).message()).isEqualTo("The job was cancelled");
+            assertThat(interrupted.join().orElseThrow().failures().get(0).message())
+                    .isEqualTo("The job was cancelled");
 
             CompletableFuture<Outcome> killed = inBackground(() -> line.command("run", "archive"));
             await().until(() -> runs("archive").contains("node|running"));
@@ -145,9 +152,12 @@ class JobQueueTest {
     @Test
     void theCommandFinishesTheJobOfANodeThatIsStoppedAndDoesOneThatNoNodeTakes() {
         // The run waits for this lease, which goes when the node does.
-        node.lifecycle().leases().take("creation of 1 " + PAST.minus(Duration.ofDays(1))).orElseThrow();
-        CompletableFuture<Outcome> command = inBackground(() -> line.command(
-                "run", "precreate", "--from=" + PAST.minusSeconds(3600), "--to=" + PAST));
+        node.lifecycle()
+                .leases()
+                .take("creation of 1 " + PAST.minus(Duration.ofDays(1)))
+                .orElseThrow();
+        CompletableFuture<Outcome> command = inBackground(
+                () -> line.command("run", "precreate", "--from=" + PAST.minusSeconds(3600), "--to=" + PAST));
         await().until(() -> runs("precreate").contains("node|running"));
         node.close();
 
@@ -168,8 +178,9 @@ class JobQueueTest {
     }
 
     private List<String> runs(String job) {
-        return line.coordinator.rows("SELECT CASE node WHEN '%s' THEN 'node' ELSE 'command' END, state FROM shardline.job_run WHERE job = '%s' ORDER BY id"
-                .formatted(node.lifecycle().name(), job));
+        return line.coordinator.rows(
+                "SELECT CASE node WHEN '%s' THEN 'node' ELSE 'command' END, state FROM shardline.job_run WHERE job = '%s' ORDER BY id"
+                        .formatted(node.lifecycle().name(), job));
     }
 
     private static <T> CompletableFuture<T> inBackground(Supplier<T> work) {

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.shardline.catalog.Block;
+import io.shardline.catalog.FormatGate;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
@@ -32,6 +33,7 @@ import io.shardline.lifecycle.rewrite.StagedRewrite;
 import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.UnsupportedFeatures;
+import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.shard.Shards;
 import java.time.Duration;
 import java.time.Instant;
@@ -43,7 +45,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Archives what is due, folds late rows in, goes on with drains, collapses months, merges small files, and sweeps. A refused table keeps its hot partitions. */
+/**
+ * Archives what is due, folds late rows in, goes on with drains, collapses months, merges small files, rewrites outdated
+ * ones, and sweeps. A refused table keeps its hot partitions.
+ */
 public record ArchiveJob(
         Database coordinator,
         Shards shards,
@@ -52,7 +57,8 @@ public record ArchiveJob(
         RelocationPlanner relocations,
         SweepPlanner sweeps,
         MonthPlanner months,
-        SchemaFollower follower)
+        SchemaFollower follower,
+        ArchiveReader archive)
         implements RewritingJob {
 
     /** A schedule gives a backfill this long to bring its rows, which would otherwise all be late ones. */
@@ -61,6 +67,8 @@ public record ArchiveJob(
     private record FinishSchema(int tableId) implements StepKey {}
 
     private record ReportRefusal(int tableId) implements StepKey {}
+
+    private record ReportShutGate(int tableId) implements StepKey {}
 
     @Override
     public Job job() {
@@ -100,12 +108,29 @@ public record ArchiveJob(
 
         private Plan plan(RelocationScope scope, UnsupportedFeatures refusals) {
             ManagedTable table = scope.table();
-            List<JobStep> work = new ArrayList<>(rewrites(scope, refusals));
+            boolean mayWriteFiles = coordinator.get(FormatGate::isOpen);
+            List<JobStep> work = new ArrayList<>(relocations.steps(
+                    scope,
+                    rewrites(scope, refusals).stream()
+                            .filter(plan -> mayWriteFiles || !plan.writesFiles())
+                            .toList()));
             work.addAll(months.steps(scope));
-            // Merges come last, so that the files of a backlog are merged once, within their collapsed month.
-            if (!run.request().hasRange() && run.settled().containsAll(work)) {
+            // Merges come late, so that the files of a backlog are merged once, within their collapsed month.
+            if (mayWriteFiles && !run.request().hasRange() && run.settled().containsAll(work)) {
                 work.addAll(
                         relocations.steps(scope, new MergePlanner(coordinator, relocations.grouper()).plans(scope)));
+            }
+            // Any other rewrite brings its files up to date too.
+            if (mayWriteFiles && !refusals.any() && run.settled().containsAll(work)) {
+                work.addAll(relocations.steps(
+                        scope,
+                        relocations.clearOfLiveBlocks(scope, new RefreshPlanner(coordinator, archive).plans(scope))));
+            }
+            if (!mayWriteFiles && !run.request().comesFromSchedule()) {
+                work.add(JobStep.check(
+                        new ReportShutGate(table.id()),
+                        "archive " + table.name(),
+                        () -> coordinator.run(FormatGate::requireOpen)));
             }
             if (refusals.any()) {
                 work.add(JobStep.check(
@@ -126,7 +151,7 @@ public record ArchiveJob(
         }
 
         /** What an earlier round or run has staged is swapped in as it is, although a new plan might group it otherwise. */
-        private List<JobStep> rewrites(RelocationScope scope, UnsupportedFeatures refusals) {
+        private List<RewritePlan> rewrites(RelocationScope scope, UnsupportedFeatures refusals) {
             ManagedTable table = scope.table();
             TimeRange range = run.request().range();
             List<Partition> unsettled = coordinator.get(sql -> Partitions.unsettled(sql, table.id())).stream()
@@ -159,7 +184,7 @@ public record ArchiveJob(
                             .filter(fold ->
                                     fold.partitions().stream().noneMatch(partition -> staged.contains(partition.id())))
                             .forEach(plans::add);
-            return relocations.steps(scope, relocations.clearOfLiveBlocks(scope, plans));
+            return relocations.clearOfLiveBlocks(scope, plans);
         }
 
         /** The slices of an adopted table all leave it at once, so those that are not due become tables of their own. */

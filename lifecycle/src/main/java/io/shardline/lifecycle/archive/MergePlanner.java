@@ -32,7 +32,7 @@ record MergePlanner(Database coordinator, RewriteGrouper grouper) {
      * that retention has reached are left, since it would only split them again.
      */
     List<RewritePlan> plans(RelocationScope scope) {
-        long size = grouper.sharedBelow();
+        long size = grouper.fileBytes();
         Instant settled = scope.run().now().minus(scope.policy().archiveAfter());
         TimeRange kept = new TimeRange(scope.partitionPlanner().retainedFrom(), settled);
         if (size == 0 || kept.isEmpty()) {

@@ -64,7 +64,7 @@ public final class JobRunner implements AutoCloseable {
         this.identity = identity;
         this.clock = clock;
         this.workers = new ThreadPoolExecutor(
- workerCount, workerCount, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), Threads.named("worker"));
+                workerCount, workerCount, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), Threads.named("worker"));
     }
 
     public void addListener(JobListener listener) {
@@ -149,7 +149,12 @@ public final class JobRunner implements AutoCloseable {
         return new JobResult(JobResult.NOT_RECORDED, lines, summary, loop.failures());
     }
 
-    private JobResult drive(long id, JobRequest request, List<TablePolicy> policies, JobProgress progress, JobCancellation cancellation) {
+    private JobResult drive(
+            long id,
+            JobRequest request,
+            List<TablePolicy> policies,
+            JobProgress progress,
+            JobCancellation cancellation) {
         long began = System.nanoTime();
         JobContext run = JobContext.of(request, clock.instant(), id, cancellation);
         ReconcileLoop loop = loop(run, policies, step -> {

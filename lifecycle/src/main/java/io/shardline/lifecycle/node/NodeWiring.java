@@ -208,7 +208,8 @@ public final class NodeWiring implements AutoCloseable {
                         relocations,
                         sweeps,
                         new MonthPlanner(coordinator, durable, blocks),
-                        follower),
+                        follower,
+                        archive),
                 new RetainJob(
                         coordinator,
                         tables,

@@ -56,7 +56,8 @@ public final class JobQueueClient implements AutoCloseable {
                 && Migrations.isCurrent(sql)
                 && !sql.test("SELECT pg_is_in_recovery()")
                 && NodeRow.live(sql).stream()
-                        .anyMatch(node -> node.gatewayHost() != null && node.storeEpoch() == null && !node.holdsGateShut());
+                        .anyMatch(node ->
+                                node.gatewayHost() != null && node.storeEpoch() == null && !node.holdsGateShut());
     }
 
     private Optional<JobResult> handOver(Sql session, JobRequest request, JobProgress progress) {
@@ -88,7 +89,8 @@ public final class JobQueueClient implements AutoCloseable {
             }
             if (queued.node() != null) {
                 // The row is read once more, since the node may have answered just before it stopped.
-                nodeLives = NodeRow.live(session).stream().anyMatch(node -> node.name().equals(queued.node()));
+                nodeLives = NodeRow.live(session).stream()
+                        .anyMatch(node -> node.name().equals(queued.node()));
             } else if (System.nanoTime() - began > PATIENCE.toNanos()) {
                 QueuedJob.withdraw(session, id);
             }

@@ -36,7 +36,12 @@ public final class JobQueueWorker {
     private final Map<String, JobCancellation> running = new ConcurrentHashMap<>();
 
     public JobQueueWorker(
-            Database coordinator, String node, Settings started, LiveSettings live, SettingsSync settings, JobRunner jobs) {
+            Database coordinator,
+            String node,
+            Settings started,
+            LiveSettings live,
+            SettingsSync settings,
+            JobRunner jobs) {
         this.coordinator = coordinator;
         this.node = node;
         this.started = started;
@@ -87,7 +92,11 @@ public final class JobQueueWorker {
                 coordinator.run(sql -> QueuedJob.answer(sql, queued.id(), QueueMessages.answer(result)));
             }
         } catch (RuntimeException e) {
-            LOG.info("The job {} goes back to {}: {}", queued.job(), queued.requestedBy(), Redaction.messageOf(ShardlineException.of(e)));
+            LOG.info(
+                    "The job {} goes back to {}: {}",
+                    queued.job(),
+                    queued.requestedBy(),
+                    Redaction.messageOf(ShardlineException.of(e)));
         } finally {
             running.remove(queued.id());
         }

@@ -33,7 +33,9 @@ final class QueueMessages {
         return List.of(
                         FormatGate.KNOWN,
                         started.coordinator().user(),
-                        s3 == null ? String.valueOf(archive.folder()) : s3.endpoint() + " " + s3.bucket() + " " + s3.prefix(),
+                        s3 == null
+                                ? String.valueOf(archive.folder())
+                                : s3.endpoint() + " " + s3.bucket() + " " + s3.prefix(),
                         archive.dropSourceAfter(),
                         archive.deleteFilesAfter(),
                         archive.workers(),
@@ -47,7 +49,8 @@ final class QueueMessages {
     }
 
     static Map<String, String> options(JobRequest request) {
-        return request.options().entrySet().stream().collect(toMap(option -> option.getKey().name(), Map.Entry::getValue));
+        return request.options().entrySet().stream()
+                .collect(toMap(option -> option.getKey().name(), Map.Entry::getValue));
     }
 
     static JobRequest request(QueuedJob queued) {
@@ -73,7 +76,8 @@ final class QueueMessages {
                 result.steps(),
                 result.summary(),
                 result.failures().stream()
-                        .map(failure -> new String[] {failure.subject(), failure.kind().name(), failure.message()})
+                        .map(failure ->
+                                new String[] {failure.subject(), failure.kind().name(), failure.message()})
                         .toList());
     }
 

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.shardline.catalog.Block;
+import io.shardline.catalog.FormatGate;
 import io.shardline.catalog.NodeRow;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
@@ -183,12 +184,13 @@ public record RelocationPlanner(
             return "split " + what + " into " + plan.pieces().size() + " files";
         }
         int files = plan.sources().size();
-        return files > 1 ? "merge " + files + " files of " + what : "fold late rows into " + what;
+        return files > 1 ? "merge " + files + " files of " + what : "rewrite the file of " + what;
     }
 
     /** Builds a rewrite now, for a step that swaps it in by itself. Empty if the plan is out of date. */
     public Optional<SuccessorBuilder.Built> build(RelocationScope scope, RewritePlan plan) {
         if (plan.writesFiles()) {
+            coordinator.run(FormatGate::requireOpen);
             scope.cluster().requireGateway();
         }
         if (plan.readsSources()) {

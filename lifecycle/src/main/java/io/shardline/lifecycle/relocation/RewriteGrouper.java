@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 
-import io.shardline.catalog.FormatGate;
 import io.shardline.catalog.Partition;
 import io.shardline.catalog.Partitions;
 import io.shardline.catalog.Segment;
@@ -41,11 +40,6 @@ public record RewriteGrouper(Database coordinator, Shards shards, TableLocks loc
     /** A larger restore splits the file first, so that its tables are built side by side and no swap has too many. */
     private static final int MOST_NEW_TABLES = 32;
 
-    /** The size below which files are shared now. None is while a node lives that would misread such a file. */
-    public long sharedBelow() {
-        return fileBytes > 0 && coordinator.get(FormatGate::isOpen) ? fileBytes : 0;
-    }
-
     /** The partitions are in time order. */
     List<RewritePlan> plans(RelocationScope scope, Map<Partition, RewriteTarget> targets) {
         List<RewritePlan> plans = new ArrayList<>();
@@ -70,7 +64,7 @@ public record RewriteGrouper(Database coordinator, Shards shards, TableLocks loc
     }
 
     private List<RewritePlan> exports(RelocationScope scope, List<Partition> partitions) {
-        long size = partitions.size() > 1 ? COMPRESSION * sharedBelow() : 0;
+        long size = partitions.size() > 1 ? COMPRESSION * fileBytes : 0;
         Map<String, Long> tableBytes = size == 0 ? Map.of() : measure(scope, partitions);
         // A partition that is being written to, or that cannot be measured, must not hold up its neighbours.
         ToLongFunction<Partition> bytes = partition -> {

@@ -38,7 +38,8 @@ abstract class JobCommand extends ConfiguredCommand {
             return AdoptionPreviewPrinter.print(config, request, json, out());
         }
         JobProgress progress = (done, total, step) -> err().printf("[%d/%d] %s%n", done, total, step);
-        Optional<JobResult> answer = request.job().mayBeHandedOver() ? handOver(config, request, progress) : Optional.empty();
+        Optional<JobResult> answer =
+                request.job().mayBeHandedOver() ? handOver(config, request, progress) : Optional.empty();
         if (answer.isPresent()) {
             return print(answer.get(), config);
         }
@@ -48,7 +49,8 @@ abstract class JobCommand extends ConfiguredCommand {
 
     private Optional<JobResult> handOver(Config config, JobRequest request, JobProgress progress) {
         AtomicBoolean begun = new AtomicBoolean();
-        try (UntilExit<JobQueueClient> queue = new UntilExit<>(new JobQueueClient(config.settings()), JobQueueClient::close)) {
+        try (UntilExit<JobQueueClient> queue =
+                new UntilExit<>(new JobQueueClient(config.settings()), JobQueueClient::close)) {
             Optional<JobResult> answer = queue.get().run(request, (done, total, step) -> {
                 begun.set(true);
                 progress.stepDone(done, total, step);
