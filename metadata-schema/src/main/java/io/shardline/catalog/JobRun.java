@@ -55,15 +55,15 @@ public record JobRun(
 
     /** Sets the total to what is done plus what is left. */
     public static void planned(Sql sql, long id, int stepsLeft) {
-        sql.execute("UPDATE shardline.job_run SET steps_total = steps_done + ? WHERE id = ?", stepsLeft, id);
+        sql.execute("UPDATE shardline.job_run SET steps_total = steps_done + ? WHERE id = ? RETURNING " + Sql.WITHOUT_SYNC, stepsLeft, id);
     }
 
     public static JobRun stepDone(Sql sql, long id, String node) {
         return sql.one("""
                 WITH counted AS (UPDATE shardline.node SET steps_done = steps_done + 1 WHERE name = ?)
                 UPDATE shardline.job_run SET steps_done = steps_done + 1, steps_total = greatest(steps_total, steps_done + 1)
-                WHERE id = ? RETURNING *
-                """, JobRun::of, node, id);
+                WHERE id = ? RETURNING *,
+                """ + Sql.WITHOUT_SYNC, JobRun::of, node, id);
     }
 
     public static void finish(Sql sql, long id, String state, String message) {

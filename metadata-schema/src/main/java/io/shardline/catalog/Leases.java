@@ -35,11 +35,7 @@ public final class Leases {
     }
 
     private Optional<Lease> take(String resource, Function<Sql, Optional<Long>> claim) {
-        Optional<Long> token = coordinator.transaction(sql -> {
-            // A lease that a crash undoes only fences its holder off, so it need not wait for the disk.
-            sql.execute("SET LOCAL synchronous_commit = off");
-            return claim.apply(sql);
-        });
+        Optional<Long> token = coordinator.transaction(claim);
         token.ifPresent(held::add);
         return token.map(taken -> new Lease(resource, taken));
     }
@@ -50,13 +46,15 @@ public final class Leases {
                 < limit;
     }
 
+    /** A lease that a crash undoes only fences its holder off, so it need not wait for the disk. */
     private Optional<Long> insert(Sql transaction, String resource, @Nullable String shard) {
         return transaction.first("""
                 INSERT INTO shardline.lease AS l (resource, holder, shard, expires_at) VALUES (?, ?, ?, now() + ?::interval)
                 ON CONFLICT (resource) DO UPDATE
                 SET token = excluded.token, holder = excluded.holder, shard = excluded.shard, expires_at = excluded.expires_at
-                WHERE l.expires_at <= now() RETURNING token
-                """, row -> row.number("token"), resource, holder, shard, length);
+                WHERE l.expires_at <= now()
+                RETURNING token,
+                """ + Sql.WITHOUT_SYNC, row -> row.number("token"), resource, holder, shard, length);
     }
 
     /** The tokens of all nodes' leases that have not lapsed. */
@@ -119,8 +117,8 @@ public final class Leases {
         @Override
         public void close() {
             held.remove(token);
-            coordinator.atomically(sql -> sql.execute(
-                    "SET LOCAL synchronous_commit = off; DELETE FROM shardline.lease WHERE resource = ? AND token = ? AND holder = ?",
+            coordinator.run(sql -> sql.execute(
+                    "DELETE FROM shardline.lease WHERE resource = ? AND token = ? AND holder = ? RETURNING " + Sql.WITHOUT_SYNC,
                     resource,
                     token,
                     holder));

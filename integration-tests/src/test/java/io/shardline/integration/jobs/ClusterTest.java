@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.shardline.archiver.store.S3Settings;
 import io.shardline.archiver.store.Store;
+import io.shardline.catalog.LeaseTakenException;
 import io.shardline.integration.Rig;
 import io.shardline.integration.Traffic;
 import io.shardline.lifecycle.job.Job;
@@ -94,8 +95,15 @@ class ClusterTest {
             Twin twin = rig.events();
             rig.start().fill(twin, 1, 10);
             AtomicReference<List<String>> finished = new AtomicReference<>();
+            // Until the stall, the serving node must not help, or it might make the copy first.
+            rig.faults = point -> {
+                if (point.equals("before mark")) {
+                    throw new LeaseTakenException();
+                }
+            };
             FaultPoints stall = point -> {
                 if (point.equals(moment) && finished.get() == null) {
+                    rig.faults = FaultPoints.NONE;
                     rig.db.execute("UPDATE shardline.lease SET expires_at = now() WHERE resource LIKE 'partition%'");
                     twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01 00:30Z', 100)");
                     rig.run(Job.ARCHIVE);

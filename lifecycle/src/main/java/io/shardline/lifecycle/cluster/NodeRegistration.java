@@ -114,12 +114,13 @@ public final class NodeRegistration implements AutoCloseable {
 
     /** Throws unless some gateway is up, and all of them see the files that this node writes. */
     public void requireSharedStore() {
-        if (gateways().isEmpty()) {
+        List<NodeRow> gateways = gateways();
+        if (gateways.isEmpty()) {
             throw Kind.UNAVAILABLE.error(
                     "No gateway is running, so archived rows could not be read", "Start shardline serve first");
         }
         requireOthersShareStore();
-        if (gateways().stream().anyMatch(node -> node.storeEpoch() != null)) {
+        if (gateways.stream().anyMatch(node -> node.storeEpoch() != null)) {
             requireReadersSeeNewEpoch();
         }
     }

@@ -1,5 +1,6 @@
 package io.shardline.lifecycle.enrol;
 
+import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.Migrations;
@@ -68,9 +69,16 @@ public final class Enrolment {
 
     /** Fails if the policy does not suit a range-partitioned table, or the partitions that it already has. */
     public static void checkSettings(Sql sql, long root, TablePolicy policy) {
+        checkSettings(
+                sql,
+                root,
+                Migrations.installed(sql) ? TableRow.byRoot(sql, root).map(ManagedTable::of) : Optional.empty(),
+                policy);
+    }
+
+    /** The same for a caller that has looked the root up in the catalog. */
+    public static void checkSettings(Sql sql, long root, Optional<ManagedTable> known, TablePolicy policy) {
         KeyType keyType = keyTypeOf(sql, root, policy);
-        Optional<ManagedTable> known =
-                Migrations.installed(sql) ? TableRow.byRoot(sql, root).map(ManagedTable::of) : Optional.empty();
         known.filter(table -> table.row().current()).ifPresent(ManagedTable::requireReadable);
         if (known.filter(table -> table.shape().keyType() != keyType).isPresent()) {
             throw Kind.BAD_INPUT.error(

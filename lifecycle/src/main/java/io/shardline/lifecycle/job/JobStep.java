@@ -1,14 +1,25 @@
 package io.shardline.lifecycle.job;
 
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.IntConsumer;
 
 /**
  * One step of a plan.
  *
  * @param name what it will do, for people
+ * @param awaited for a step on the job's own thread, the steps on workers that must end first; none means all of them
  */
-public record JobStep(StepKey key, String name, Mode mode, Action action) {
+public record JobStep(StepKey key, String name, Mode mode, Action action, Set<StepKey> awaited) {
+
+    public JobStep(StepKey key, String name, Mode mode, Action action) {
+        this(key, name, mode, action, Set.of());
+    }
+
+    /** The same step, which may run while the workers are still at other steps than these. */
+    public JobStep after(Set<StepKey> steps) {
+        return new JobStep(key, name, mode, action, steps);
+    }
     /** How the loop runs a step. */
     public enum Mode {
         /** It runs once, on the job's own thread. */

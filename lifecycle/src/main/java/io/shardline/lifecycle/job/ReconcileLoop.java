@@ -11,6 +11,7 @@ import io.shardline.support.ShardlineException.Kind;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +22,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -35,7 +35,7 @@ final class ReconcileLoop {
     /** A partition that is written to during this many copies is left to a later run. */
     static final int MOST_COPIES = 5;
 
-    /** Swaps come after a round's copies, so a long backlog is cut into rounds. */
+    /** Sweeps and other jobs' copies come after a round's copies, so a long backlog is cut into rounds. */
     static final int PARALLEL_PER_ROUND = 240;
 
     /** The SQLSTATEs for a table, a trigger or the like that is gone, as when another run has just removed it. */
@@ -132,8 +132,7 @@ final class ReconcileLoop {
             if (!steps.isEmpty()) {
                 onPlan.accept(steps.size());
             }
-            runOnWorkers(steps.stream().filter(step -> step.mode().usesWorker()));
-            steps.stream().filter(step -> !step.mode().usesWorker()).forEach(this::runStep);
+            runRound(steps);
             List<StepKey> keys = steps.stream().map(JobStep::key).toList();
             if (done.size() > doneBefore) {
                 pauses = 0;
@@ -151,7 +150,7 @@ final class ReconcileLoop {
         int doneBefore;
         do {
             doneBefore = done.size();
-            runOnWorkers(planAll().stream().filter(step -> step.mode() == JobStep.Mode.SHARED));
+            runRound(planAll().stream().filter(step -> step.mode() == JobStep.Mode.SHARED).toList());
         } while (done.size() > doneBefore && !run.cancellation().isRequested());
     }
 
@@ -191,11 +190,19 @@ final class ReconcileLoop {
         return plan;
     }
 
-    private void runOnWorkers(Stream<JobStep> steps) {
-        steps.limit(PARALLEL_PER_ROUND)
-                .map(step -> CompletableFuture.runAsync(() -> runStep(step), workers))
-                .toList()
-                .forEach(CompletableFuture::join);
+    private void runRound(List<JobStep> steps) {
+        Map<StepKey, CompletableFuture<Void>> started = new HashMap<>();
+        steps.stream()
+                .filter(step -> step.mode().usesWorker())
+                .limit(PARALLEL_PER_ROUND)
+                .forEach(step -> started.merge(
+                        step.key(), CompletableFuture.runAsync(() -> runStep(step), workers), CompletableFuture::allOf));
+        for (JobStep step : steps.stream().filter(step -> !step.mode().usesWorker()).toList()) {
+            Set<StepKey> awaited = step.awaited().isEmpty() ? started.keySet() : step.awaited();
+            awaited.stream().filter(started::containsKey).map(started::get).forEach(CompletableFuture::join);
+            runStep(step);
+        }
+        started.values().forEach(CompletableFuture::join);
     }
 
     private void runStep(JobStep step) {

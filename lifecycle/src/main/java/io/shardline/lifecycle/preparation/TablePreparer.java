@@ -53,10 +53,10 @@ public final class TablePreparer {
             return managed(policy, table -> planner.apply(table, refusalsOf(table)), ifNotEnrolled);
         }
         UnsupportedFeatures refusals = refusalsOf(known.get());
-        coordinator.run(sql -> Enrolment.checkSettings(sql, known.get().row().root(), policy));
+        coordinator.run(sql -> Enrolment.checkSettings(sql, known.get().row().root(), known, policy));
         Function<ManagedTable, Plan> rest = readable(table -> planner.apply(table, refusals));
-        return refusals.any()
-                ? followed(known.get(), rest)
+        return refusals.any() || policy.keys().isEmpty()
+ ? followed(known.get(), rest)
                 : enrolled(policy, known.get().row().root(), rest, ifNotEnrolled);
     }
 

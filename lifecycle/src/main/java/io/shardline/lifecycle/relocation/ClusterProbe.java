@@ -9,9 +9,12 @@ import io.shardline.lifecycle.config.LiveSettings;
 import io.shardline.lifecycle.policy.ShardChooser;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.lifecycle.rewrite.RewriteTarget;
+import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.shard.Shards;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -31,6 +34,7 @@ public record ClusterProbe(Database coordinator, Shards shards, LiveSettings liv
     /** The cluster as one run sees it. The slow questions are asked once, and only when a plan or a step needs the answer. */
     public final class View {
         private @Nullable Map<String, String> down;
+        private final Map<String, Optional<String>> unusable = new HashMap<>();
         private boolean gatewayChecked;
 
         private final Map<String, ShardChooser> choosers = new ConcurrentHashMap<>();
@@ -58,8 +62,17 @@ public record ClusterProbe(Database coordinator, Shards shards, LiveSettings liv
         /** Fails at once, where each of many steps would otherwise wait for a connection. */
         public void requireUp(Segment segment) {
             if (!segment.isFile() && !segment.isLocal()) {
-                Shards.requireUp(segment.onShard(), down());
+                whyUnusable(segment.onShard()).ifPresent(reason -> {
+                    throw Kind.UNAVAILABLE.error(reason, "");
+                });
             }
+        }
+
+        /** Why the tables on a shard cannot be read or dropped now. Unlike {@link #down}, it asks no other shard. */
+        public synchronized Optional<String> whyUnusable(String shard) {
+            return down != null
+                    ? Optional.ofNullable(down.get(shard))
+                    : unusable.computeIfAbsent(shard, shards::whyUnusable);
         }
 
         /** Fails unless some gateway can serve a file that this node writes. */

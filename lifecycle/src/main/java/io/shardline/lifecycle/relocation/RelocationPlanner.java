@@ -106,8 +106,8 @@ public record RelocationPlanner(
                 .filter(plan -> blocks.containsKey(plan.blockId()))
                 .collect(groupingBy(plan -> blocks.get(plan.blockId()), LinkedHashMap::new, toList()));
         Stream<JobStep> swaps = byBlock.entrySet().stream()
-                .map(in ->
-                        swap.of(in.getKey(), staged -> in.getValue().stream().anyMatch(plan -> plan.isMetBy(staged))));
+                .map(in -> swap.of(in.getKey(), staged -> in.getValue().stream().anyMatch(plan -> plan.isMetBy(staged)))
+                        .after(in.getValue().stream().map(plan -> keyOf(scope, plan)).collect(toSet())));
         return Stream.concat(
                         buildSteps(
                                 scope,
@@ -146,11 +146,14 @@ public record RelocationPlanner(
         return nodes.stream().anyMatch(node -> node.near().contains(source.onShard())) ? 2 : 1;
     }
 
+    private static StepKey keyOf(RelocationScope scope, RewritePlan plan) {
+        return new Build(scope.table().id(), plan.isFromTables(), plan.pieces());
+    }
+
     private JobStep buildStep(RelocationScope scope, RewritePlan plan) {
         String name = nameOf(scope.table(), plan);
-        StepKey key = new Build(scope.table().id(), plan.isFromTables(), plan.pieces());
         return new JobStep(
-                key,
+ keyOf(scope, plan),
                 name,
                 plan.readsSources() ? JobStep.Mode.SHARED : JobStep.Mode.REPEATED,
                 retries -> build(scope, plan)

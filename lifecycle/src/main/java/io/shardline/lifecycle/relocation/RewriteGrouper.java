@@ -85,7 +85,7 @@ public record RewriteGrouper(Database coordinator, Shards shards, TableLocks loc
         partitions.stream()
                 .map(Partition::segment)
                 .distinct()
-                .filter(table -> !scope.cluster().down().containsKey(table.onShard()))
+                .filter(table -> scope.cluster().whyUnusable(table.onShard()).isEmpty())
                 .collect(groupingBy(Segment::onShard, mapping(Segment::name, toList())))
                 .forEach((shard, tables) -> locks.briefly(
                                 shards.get(shard),

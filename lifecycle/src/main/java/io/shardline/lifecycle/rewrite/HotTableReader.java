@@ -1,5 +1,6 @@
 package io.shardline.lifecycle.rewrite;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.shardline.archiver.RowGroupFiller;
@@ -10,7 +11,11 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.table.archive.Split;
 import io.shardline.table.shard.Shards;
 import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 
@@ -36,29 +41,56 @@ public final class HotTableReader {
     long read(Rewrite rewrite, RowGroupFiller file) {
         List<Segment> sources = rewrite.plan().sources();
         endStalledExports(rewrite, sources.stream().map(Segment::onShard).collect(toSet()));
-        Supplier<Long> all = () -> rewrite.snapshot().shardTables().stream()
-                .mapToLong(table -> shards.get(table.segment().onShard())
-                        .get(session -> session.transaction(sql -> read(sql, rewrite, table, file))))
-                .sum();
+        Supplier<Long> all = () -> read(rewrite, new HashMap<>(), file);
         // DDL on the root locks the coordinator's own tables too, but not those on other shards.
         return sources.stream().anyMatch(Segment::isLocal)
                 ? yielding.run(coordinator, sessionName(rewrite), all)
                 : all.get();
     }
 
-    private long read(Sql transaction, Rewrite rewrite, Split.OnShard table, RowGroupFiller file) {
-        Segment source = table.segment();
-        // The scan then starts at the first page and goes in order, so the rows come roughly in the order of time.
-        long bytes = transaction.number("""
-                SELECT pg_total_relation_size(?::regclass), set_config('application_name', ?, true),
+    /** Begins a transaction on each shard that has none yet, and then reads all the tables in the order of time. */
+    private long read(Rewrite rewrite, Map<String, Sql> transactions, RowGroupFiller file) {
+        List<Split.OnShard> tables = rewrite.snapshot().shardTables();
+        Optional<String> next = tables.stream()
+                .map(table -> table.segment().onShard())
+                .filter(shard -> !transactions.containsKey(shard))
+                .min(Comparator.naturalOrder());
+        if (next.isEmpty()) {
+            tables.forEach(table -> copy(requireNonNull(transactions.get(table.segment().onShard())), rewrite, table, file));
+            return 0;
+        }
+        return shards.get(next.get()).get(session -> session.transaction(sql -> {
+            transactions.put(next.get(), sql);
+            return prepare(sql, rewrite, next.get()) + read(rewrite, transactions, file);
+        }));
+    }
+
+    /** Returns the size that the rows have in that shard's tables. */
+    private long prepare(Sql transaction, Rewrite rewrite, String shard) {
+        List<Split.OnShard> tables = rewrite.snapshot().shardTables().stream()
+                .filter(table -> table.segment().onShard().equals(shard))
+                .toList();
+        // A scan then starts at the first page and goes in order, so the rows come roughly in the order of time.
+        return transaction.number(
+                """
+                SELECT sum(pg_total_relation_size(name::regclass) * share)::bigint, set_config('application_name', ?, true),
                        set_config('synchronize_seqscans', 'off', true), set_config('max_parallel_workers_per_gather', '0', true)
-                """, source.name(), sessionName(rewrite));
+                FROM unnest(?::text[], ?::float8[]) tables (name, share)
+                """,
+                sessionName(rewrite),
+                tables.stream().map(table -> table.segment().name()).toArray(String[]::new),
+                tables.stream()
+                        .mapToDouble(table -> table.range().shareOf(table.segment().range()))
+                        .toArray());
+    }
+
+    private static void copy(Sql transaction, Rewrite rewrite, Split.OnShard table, RowGroupFiller file) {
+        Segment source = table.segment();
         String from = table.isWhole()
                 ? source.name()
                 : source.name() + " WHERE " + rewrite.table().within(table.range());
         List<String> columns = PartitionFileWriter.names(rewrite.table(), column -> column.quotedIn(source));
         transaction.copying(connection -> file.addQuery(connection, columns, from));
-        return (long) (bytes * table.range().shareOf(source.range()));
     }
 
     /**

@@ -15,6 +15,9 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -118,6 +121,28 @@ class ReconcileLoopTest {
 
         assertThat(events).hasSize(copies.size() + 1);
         assertThat(events.indexOf("swap")).isEqualTo(ReconcileLoop.PARALLEL_PER_ROUND);
+    }
+
+    @Test
+    void aSwapFollowsItsOwnCopyWhileOthersGoOnAndAnyOtherStepFollowsAll() {
+        CompletableFuture<Void> swapped = new CompletableFuture<>();
+        List<JobStep> steps = List.of(
+                step("first copy", JobStep.Mode.PARALLEL),
+                new JobStep(new Key(2), "second copy", JobStep.Mode.PARALLEL, retries -> {
+                    swapped.orTimeout(30, TimeUnit.SECONDS).join();
+                    events.add("second copy");
+                    return Optional.empty();
+                }),
+                JobStep.once(new Key(3), "swap", () -> {
+                    events.add("swap");
+                    swapped.complete(null);
+                }).after(Set.of(new Key("first copy"))),
+                once("sweep"));
+
+        new ReconcileLoop(run, policy -> Plan.of(steps), List.of(table("t")), work -> new Thread(work).start(), THREE_TRIES, step -> {})
+                .drive(left -> {});
+
+        assertThat(events).containsExactly("first copy", "swap", "second copy", "sweep");
     }
 
     @Test

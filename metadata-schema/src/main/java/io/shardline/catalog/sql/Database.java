@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.metrics.MetricsTrackerFactory;
+import com.zaxxer.hikari.pool.HikariPool;
 import io.shardline.support.DatabaseException;
 import io.shardline.support.ShardlineException;
 import java.sql.Connection;
@@ -102,6 +103,16 @@ public final class Database implements AutoCloseable {
             return new Sql(pool.getConnection());
         } catch (SQLException e) {
             throw unreachable(e.getCause() instanceof SQLException cause ? cause : e);
+        }
+    }
+
+    /** A pooled session if one is at hand, and otherwise as {@link #connect}. Neither waits for a server that is down. */
+    public Sql borrowOrConnect() {
+        HikariPool sessions = (HikariPool) pool.getHikariPoolMXBean();
+        try {
+            return sessions.getIdleConnections() > 0 ? new Sql(sessions.getConnection(0)) : connect();
+        } catch (SQLException none) {
+            return connect();
         }
     }
 

@@ -22,6 +22,9 @@ import org.postgresql.core.Parser;
 
 /** One connection, with unchecked errors. Parameters may be Instants, Durations and arrays too. */
 public final class Sql implements AutoCloseable {
+    /** An expression that lets its transaction commit without waiting for the disk, for what a crash may undo. */
+    public static final String WITHOUT_SYNC = "pg_catalog.set_config('synchronous_commit', 'off', true)";
+
     /** Reads one row. */
     public interface Mapper<T> {
         T map(Row row) throws SQLException;

@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** The databases that hold hot partitions, by name. The coordinator is the shard named local. */
@@ -168,8 +169,18 @@ public final class Shards implements AutoCloseable {
         }
     }
 
+    /** Asks in a new session, so that it also shows whether others could log in. */
     public Optional<String> whyDown(String shard) {
-        try (Sql sql = get(shard).connect()) {
+        return whyDown(shard, Database::connect);
+    }
+
+    /** Whether our own work could go there now. It spares the login where it can. */
+    public Optional<String> whyUnusable(String shard) {
+        return whyDown(shard, Database::borrowOrConnect);
+    }
+
+    private Optional<String> whyDown(String shard, Function<Database, Sql> session) {
+        try (Sql sql = session.apply(get(shard))) {
             return sql.test("SELECT pg_is_in_recovery()")
                     ? Optional.of("Shard " + shard + " is a standby")
                     : Optional.empty();
