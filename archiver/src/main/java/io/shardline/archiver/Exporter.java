@@ -2,6 +2,7 @@ package io.shardline.archiver;
 
 import io.shardline.archiver.column.ColumnDigest;
 import io.shardline.archiver.parquet.GroupWriter;
+import io.shardline.archiver.parquet.PartChecksums;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -73,8 +74,8 @@ public final class Exporter {
             FileInfo info = tally.describe(IntStream.range(0, spec.columns().size())
                     .mapToObj(i -> FileColumn.of(schema, i, leaves, tally.rows(), members.paths(i)))
                     .toList());
-            writer.finish(info.toFooter());
-            return new WrittenFile(info, writer.bytes(), writer.crc());
+            PartChecksums.Whole whole = writer.finish(info.toFooter());
+            return new WrittenFile(info, whole.bytes(), whole.crc());
         }
     }
 

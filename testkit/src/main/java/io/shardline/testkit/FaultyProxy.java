@@ -10,6 +10,8 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -21,6 +23,8 @@ public final class FaultyProxy implements AutoCloseable {
 
     private final ServerSocket listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
     private final int serverPort;
+    private final AtomicLong answered = new AtomicLong();
+    private final AtomicInteger stalled = new AtomicInteger();
     private volatile Function<String, Fault> faults = request -> Fault.NONE;
     private volatile Function<String, @Nullable Reply> replies = head -> null;
 
@@ -49,6 +53,10 @@ public final class FaultyProxy implements AutoCloseable {
         CUT_ANSWER,
         /** The server acts, and nothing of its answer arrives. */
         LOSE_ANSWER,
+        /** Nothing of the answer arrives, and the connection stays open until the client leaves. */
+        STALL_ANSWER,
+        /** The same in the middle of the answer's body. */
+        STALL_BODY,
         /** Changes a byte of the request's body. */
         ALTER_BODY
     }
@@ -75,6 +83,16 @@ public final class FaultyProxy implements AutoCloseable {
     /** The function gets each request's first line and headers. Where it gives null, the request is passed on. */
     public void reply(Function<String, @Nullable Reply> byHead) {
         replies = byHead;
+    }
+
+    /** The bytes that the server has answered with so far, headers included. */
+    public long answeredBytes() {
+        return answered.get();
+    }
+
+    /** How many clients are waiting for a stalled answer now. */
+    public int stalled() {
+        return stalled.get();
     }
 
     private void serve(Socket client) throws IOException {
@@ -104,7 +122,25 @@ public final class FaultyProxy implements AutoCloseable {
             byte[] answer = exchange(forwarded.replaceFirst("\r\n", "\r\nConnection: close\r\n"), body);
             int bodyStart = head(new ByteArrayInputStream(answer)).length();
             int cut = bodyStart == answer.length ? 0 : (bodyStart + answer.length) / 2;
-            out.write(answer, 0, fault == Fault.LOSE_ANSWER ? 0 : fault == Fault.CUT_ANSWER ? cut : answer.length);
+            answered.addAndGet(answer.length);
+            int sent = switch (fault) {
+                case LOSE_ANSWER, STALL_ANSWER -> 0;
+                case CUT_ANSWER, STALL_BODY -> cut;
+                default -> answer.length;
+            };
+            out.write(answer, 0, sent);
+            if (fault == Fault.STALL_ANSWER || fault == Fault.STALL_BODY) {
+                stall(in);
+            }
+        }
+    }
+
+    private void stall(InputStream client) throws IOException {
+        stalled.incrementAndGet();
+        try {
+            client.transferTo(OutputStream.nullOutputStream());
+        } finally {
+            stalled.decrementAndGet();
         }
     }
 

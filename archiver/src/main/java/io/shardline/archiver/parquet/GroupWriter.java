@@ -25,6 +25,7 @@ public final class GroupWriter implements Closeable {
     private static final long BLOOM_BYTES = Runtime.getRuntime().maxMemory() / 16;
 
     private final List<ColumnLayout> layouts;
+    private final Path path;
     private final int[] sortBy;
     private final Consumer<RowGroup> derive;
     private final List<ColumnWriter> columns = new ArrayList<>();
@@ -46,6 +47,7 @@ public final class GroupWriter implements Closeable {
             int[] bloom,
             Consumer<RowGroup> derive)
             throws IOException {
+        this.path = path;
         this.layouts = layouts;
         this.sortBy = sortBy;
         this.derive = derive;
@@ -111,16 +113,9 @@ public final class GroupWriter implements Closeable {
         return columns.stream().map(ColumnWriter::digest).toList();
     }
 
-    public void finish(Map<String, String> metadata) throws IOException {
+    public PartChecksums.Whole finish(Map<String, String> metadata) throws IOException {
         file.end(metadata);
-    }
-
-    public long bytes() {
-        return out.getPos();
-    }
-
-    public long crc() {
-        return out.crc();
+        return PartChecksums.addTo(path, out.crc());
     }
 
     @Override

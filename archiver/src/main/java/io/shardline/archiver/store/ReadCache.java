@@ -1,66 +1,118 @@
 package io.shardline.archiver.store;
 
+import static java.util.stream.Collectors.toSet;
+
+import io.shardline.archiver.store.RemoteFile.Extent;
+import io.shardline.archiver.store.RemoteFile.Frame;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.BitSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Local copies of remote files. The least recently used go first; only open ones can take it past its limit. */
+/**
+ * Local copies of remote files, and of named parts of them. The least recently used go first; only open ones can take it
+ * past its limit.
+ */
 final class ReadCache {
+    /** A hole takes no room, and any other byte takes its block of the file system. */
+    private static final int BLOCK_BYTES = 4096;
+
+    private static final String WHOLE = "";
     private static final Logger LOG = LoggerFactory.getLogger(ReadCache.class);
 
     private final Workspace workspace;
     private final long limit;
-    private final Source source;
-    private final Map<String, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
+    private final Map<Id, Entry> entries = new LinkedHashMap<>(16, 0.75f, true);
     private long bytes;
 
-    interface Source {
-        void download(String key, Path target) throws IOException;
+    interface Fetcher {
+        void fetch(List<Extent> extents, Path target) throws IOException;
     }
 
-    /** Its monitor is held while downloading, and is never taken by a thread that holds the cache's. */
+    private record Id(String key, String part) {}
+
     private static final class Entry {
+        /** Held while downloading, and never taken by a thread that holds the cache's monitor. */
+        final Lock filling = new ReentrantLock();
+
+        final Set<Extent> held = ConcurrentHashMap.newKeySet();
+        final BitSet blocks = new BitSet();
         volatile @Nullable Path path;
         long size;
         int pins;
         boolean evicted;
     }
 
-    ReadCache(Workspace workspace, long limit, Source source) {
+    ReadCache(Workspace workspace, long limit) {
         this.workspace = workspace;
         this.limit = limit;
-        this.source = source;
     }
 
-    LocalFile open(String key) throws IOException {
-        Entry entry = pin(key);
+    LocalFile openWhole(String key, Frame download) throws IOException {
+        return open(key, WHOLE, download, List.of(), (none, target) -> {});
+    }
+
+    synchronized boolean hasWhole(String key) {
+        Entry entry = entries.get(new Id(key, WHOLE));
+        return entry != null && entry.path != null;
+    }
+
+    LocalFile open(String key, String part, Frame frame, List<Extent> extents, Fetcher fetcher) throws IOException {
+        Id id = new Id(key, part);
+        Entry entry = pin(id);
         try {
-            synchronized (entry) {
-                Path path = entry.path;
-                if (path == null || !Files.exists(path)) {
-                    path = download(key, entry);
-                }
-                return new LocalFile(path, () -> unpin(key, entry));
+            Path path = entry.path;
+            if (path == null || !entry.held.containsAll(extents)) {
+                path = fill(entry, frame, extents, fetcher);
             }
-        } catch (IOException | RuntimeException e) {
-            unpin(key, entry);
+            return new LocalFile(path, () -> unpin(id, entry));
+        } catch (IOException | RuntimeException | Error e) {
+            unpin(id, entry);
             throw e;
         }
     }
 
-    private Path download(String key, Entry entry) throws IOException {
-        // Each download gets a new path, so that nothing a reader has cached by path can be stale.
+    private Path fill(Entry entry, Frame frame, List<Extent> extents, Fetcher fetcher) throws IOException {
+        try {
+            entry.filling.lockInterruptibly();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw Parallel.interrupted();
+        }
+        try {
+            Path path = entry.path;
+            if (path == null) {
+                path = create(entry, frame);
+            }
+            List<Extent> missing = extents.stream()
+                    .filter(extent -> !entry.held.contains(extent))
+                    .toList();
+            makeRoom(entry, missing);
+            fetcher.fetch(missing, path);
+            entry.held.addAll(missing);
+            return path;
+        } finally {
+            entry.filling.unlock();
+        }
+    }
+
+    private Path create(Entry entry, Frame frame) throws IOException {
+        // Each copy gets a new path, so that nothing a reader has cached by path can be stale.
         Path path = workspace.fresh();
         try {
-            source.download(key, path);
-            loaded(entry, path, Files.size(path));
+            grow(entry, (frame.create(path) + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES);
+            entry.path = path;
             return path;
         } catch (IOException | RuntimeException e) {
             Files.deleteIfExists(path);
@@ -68,12 +120,26 @@ final class ReadCache {
         }
     }
 
-    synchronized Set<String> keys() {
-        return Set.copyOf(entries.keySet());
+    private void makeRoom(Entry entry, List<Extent> extents) {
+        long before = entry.blocks.cardinality();
+        for (Extent extent : extents) {
+            long last = extent.localStart() + extent.length() - 1;
+            entry.blocks.set((int) (extent.localStart() / BLOCK_BYTES), (int) (last / BLOCK_BYTES) + 1);
+        }
+        grow(entry, (entry.blocks.cardinality() - before) * BLOCK_BYTES);
     }
 
+    synchronized Set<String> keys() {
+        return entries.keySet().stream().map(Id::key).collect(toSet());
+    }
+
+    /** Drops the file's copy and all its parts. */
     synchronized void evict(String key) {
-        Entry entry = entries.remove(key);
+        entries.keySet().stream().filter(id -> id.key().equals(key)).toList().forEach(this::evict);
+    }
+
+    private void evict(Id id) {
+        Entry entry = entries.remove(id);
         if (entry != null) {
             entry.evicted = true;
             if (entry.pins == 0) {
@@ -82,22 +148,27 @@ final class ReadCache {
         }
     }
 
-    private synchronized Entry pin(String key) {
-        Entry entry = entries.computeIfAbsent(key, absent -> new Entry());
+    /** An entry starts afresh if a cleaner of temporary folders has taken its file. */
+    private synchronized Entry pin(Id id) {
+        Entry known = entries.get(id);
+        Path path = known == null ? null : known.path;
+        if (path != null && !Files.exists(path)) {
+            evict(id);
+        }
+        Entry entry = entries.computeIfAbsent(id, absent -> new Entry());
         entry.pins++;
         return entry;
     }
 
-    private synchronized void loaded(Entry entry, Path path, long size) {
-        bytes += size - entry.size;
-        entry.size = size;
-        entry.path = path;
+    private synchronized void grow(Entry entry, long more) {
+        bytes += more;
+        entry.size += more;
         trim();
     }
 
-    private synchronized void unpin(String key, Entry entry) {
+    private synchronized void unpin(Id id, Entry entry) {
         if (--entry.pins == 0 && (entry.evicted || entry.path == null)) {
-            entries.remove(key, entry);
+            entries.remove(id, entry);
             discard(entry);
         }
         trim();

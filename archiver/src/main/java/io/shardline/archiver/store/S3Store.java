@@ -11,18 +11,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
-import software.amazon.awssdk.awscore.retry.AwsRetryStrategy;
 import software.amazon.awssdk.core.ResponseBytes;
-import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
-import software.amazon.awssdk.core.checksums.ResponseChecksumValidation;
-import software.amazon.awssdk.core.exception.SdkClientException;
 import software.amazon.awssdk.core.exception.SdkException;
-import software.amazon.awssdk.regions.Region;
 import software.amazon.awssdk.services.s3.S3Client;
-import software.amazon.awssdk.services.s3.S3ClientBuilder;
 import software.amazon.awssdk.services.s3.model.GetObjectResponse;
 import software.amazon.awssdk.services.s3.model.NoSuchKeyException;
 import software.amazon.awssdk.services.s3.model.S3Exception;
@@ -30,8 +22,6 @@ import software.amazon.awssdk.services.s3.model.S3Object;
 
 /** A store in S3, or in a server that speaks its protocol. Files are read through a local cache. */
 public final class S3Store implements Store {
-    private static final int ATTEMPTS = 6;
-
     /** An unfinished upload of this age is taken to belong to a worker that died. */
     private static final Duration ABANDONED_AFTER = Duration.ofDays(1);
 
@@ -39,6 +29,7 @@ public final class S3Store implements Store {
     private final String prefix;
     private final S3Client s3;
     private final S3Uploads uploads;
+    private final S3Downloads downloads;
     private final ColdObjects cold;
     private final Workspace workspace;
     private final ReadCache cache;
@@ -61,8 +52,12 @@ public final class S3Store implements Store {
         }
     }
 
+    private interface Request<T> {
+        T get() throws IOException;
+    }
+
     public S3Store(S3Settings settings) {
-        this(settings, client(settings));
+        this(settings, S3Clients.of(settings));
     }
 
     S3Store(S3Settings settings, S3Client client) {
@@ -72,36 +67,9 @@ public final class S3Store implements Store {
         s3 = client;
         cold = new ColdObjects(s3, bucket);
         uploads = new S3Uploads(s3, bucket);
+        downloads = new S3Downloads(s3, bucket);
         workspace = new Workspace(settings.cacheFolder());
-        cache = new ReadCache(workspace, settings.cacheBytes(), this::download);
-    }
-
-    static S3Client client(S3Settings settings) {
-        S3ClientBuilder builder = S3Client.builder()
-                // Some compatible stores refuse the SDK's checksums. We send our own, and check files as we open them.
-                .responseChecksumValidation(ResponseChecksumValidation.WHEN_REQUIRED)
-                .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
-                .serviceConfiguration(s3 -> s3.chunkedEncodingEnabled(false))
-                .overrideConfiguration(all -> all.retryStrategy(AwsRetryStrategy.standardRetryStrategy().toBuilder()
-                        .maxAttempts(ATTEMPTS)
-                        // An answer that is cut short surfaces as XML that cannot be parsed.
-                        .retryOnExceptionInstanceOf(SdkClientException.class)
-                        .build()));
-        if (settings.endpoint() != null) {
-            String region = Objects.requireNonNullElse(System.getenv("AWS_REGION"), Region.US_EAST_1.id());
-            builder.endpointOverride(settings.endpoint())
-                    .forcePathStyle(settings.pathStyle())
-                    .region(Region.of(region));
-        }
-        if (settings.region() != null) {
-            builder.region(Region.of(settings.region()));
-        }
-        Supplier<String> accessKey = settings.accessKey();
-        Supplier<String> secretKey = settings.secretKey();
-        if (accessKey != null && secretKey != null) {
-            builder.credentialsProvider(() -> AwsBasicCredentials.create(accessKey.get(), secretKey.get()));
-        }
-        return builder.build();
+        cache = new ReadCache(workspace, settings.cacheBytes());
     }
 
     @Override
@@ -158,13 +126,37 @@ public final class S3Store implements Store {
 
     @Override
     public LocalFile open(String key) throws IOException {
-        return cache.open(key);
+        return cache.openWhole(key, target -> get(key, () -> downloads.whole(remote(key), target)));
     }
 
-    private void download(String key, Path target) throws IOException {
-        GetObjectResponse response =
-                get(key, () -> s3.getObject(get -> get.bucket(bucket).key(remote(key)), target));
-        checkWhole(key, response, Files.size(target));
+    @Override
+    public Optional<RemoteFile> remoteFile(String key, long size) {
+        return cache.hasWhole(key) ? Optional.empty() : Optional.of(new S3File(key, size));
+    }
+
+    private final class S3File implements RemoteFile {
+        private final String key;
+        private final long size;
+
+        S3File(String key, long size) {
+            this.key = key;
+            this.size = size;
+        }
+
+        @Override
+        public byte[] read(long start, int length) throws IOException {
+            return get(key, () -> downloads.read(remote(key), size, start, length));
+        }
+
+        @Override
+        public LocalFile part(String name, Frame frame, List<Extent> extents) throws IOException {
+            return cache.open(
+                    key,
+                    name,
+                    frame,
+                    extents,
+                    (missing, target) -> get(key, () -> downloads.extents(remote(key), size, missing, target)));
+        }
     }
 
     /** An answer cut within its headers looks like a complete one without a body. */
@@ -252,7 +244,7 @@ public final class S3Store implements Store {
     }
 
     /** S3 denies the read of a missing key to all who may not list the whole bucket, so then a listing decides. */
-    private <T> T get(String key, Supplier<T> request) throws IOException {
+    private <T> T get(String key, Request<T> request) throws IOException {
         try {
             return call(Action.READ, key, request);
         } catch (StoreException e) {
@@ -263,7 +255,7 @@ public final class S3Store implements Store {
         }
     }
 
-    private <T> T call(Action action, String key, Supplier<T> request) throws IOException {
+    private <T> T call(Action action, String key, Request<T> request) throws IOException {
         try {
             return request.get();
         } catch (SdkException | UncheckedIOException e) {

@@ -25,6 +25,11 @@ public interface Store extends AutoCloseable {
      */
     LocalFile open(String key) throws IOException;
 
+    /** The file, which should have this size, to be read in parts. Nothing if {@link #open} needs no download. */
+    default Optional<RemoteFile> remoteFile(String key, long size) {
+        return Optional.empty();
+    }
+
     /** Replaces a small file atomically. */
     void write(String key, byte[] small) throws IOException;
 

@@ -1,23 +1,29 @@
 package io.shardline.archiver.store;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.shardline.archiver.store.RemoteFile.Extent;
 import io.shardline.testkit.FaultyProxy;
 import io.shardline.testkit.FaultyProxy.Fault;
 import io.shardline.testkit.S3Server;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Phaser;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.zip.CRC32C;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -63,7 +69,7 @@ class S3StoreTest extends StoreContract {
                 () -> S3Server.ACCESS_KEY,
                 () -> secretKey,
                 folder,
-                250);
+                10_000);
     }
 
     @ParameterizedTest
@@ -80,6 +86,13 @@ class S3StoreTest extends StoreContract {
             try (LocalFile file = faulty.open("big")) {
                 assertThat(Files.readAllBytes(file.path())).isEqualTo(noise(TWO_PARTS));
             }
+            Extent first = extent(noise(5000), 0, 5000);
+            try (LocalFile part = faulty.remoteFile("small", 5000)
+                    .orElseThrow()
+                    .part("part", path -> Files.size(Files.createFile(path)), List.of(first))) {
+                assertThat(part.path()).hasBinaryContent(noise(5000));
+            }
+            seen.removeIf(request -> request.startsWith("GET"));
             assertThat(faulty.read("small")).contains(noise(5000));
             faulty.delete("small");
             assertThat(faulty.list("")).containsExactly("big");
@@ -108,7 +121,7 @@ class S3StoreTest extends StoreContract {
     void anUnfinishedUploadIsAbortedOnlyOnceItIsOld() {
         // MinIO lists unfinished uploads by whole key only.
         String key = UUID.randomUUID().toString();
-        try (S3Client s3 = S3Store.client(settings(server.endpoint()))) {
+        try (S3Client s3 = S3Clients.of(settings(server.endpoint()))) {
             s3.createMultipartUpload(create -> create.bucket(S3Server.BUCKET).key(key));
             Supplier<List<MultipartUpload>> unfinished = () -> s3.listMultipartUploads(
                             list -> list.bucket(S3Server.BUCKET).prefix(key))
@@ -158,6 +171,104 @@ class S3StoreTest extends StoreContract {
 
         assertThat(store.cached()).containsExactlyInAnyOrder("b", "c");
         assertThat(localFiles()).hasSize(2);
+    }
+
+    @Test
+    void aLargeFileComesInPartsAtOnceAndOfOneVersion() throws IOException {
+        byte[] large = noise(17 << 20);
+        store.write("f", large);
+        try (FaultyProxy proxy = new FaultyProxy(server.endpoint().getPort());
+                Store faulty = connect(proxy.endpoint())) {
+            Phaser laterParts = new Phaser(2);
+            proxy.reply(head -> {
+                if (!head.contains("bytes=0-")) {
+                    laterParts.arriveAndAwaitAdvance();
+                }
+                return null;
+            });
+            try (LocalFile file = faulty.open("f")) {
+                assertThat(Arrays.mismatch(Files.readAllBytes(file.path()), large))
+                        .isEqualTo(-1);
+            }
+
+            large[0]++;
+            proxy.reply(head -> {
+                if (head.contains("bytes=" + (16 << 20))) {
+                    overwrite("f", large);
+                }
+                return null;
+            });
+            assertThatThrownBy(() -> faulty.open("f")).hasMessageContaining("412");
+            assertThat(localFiles()).isEmpty();
+        }
+    }
+
+    @Test
+    void aPartCountsByTheBytesThatItHolds() throws IOException {
+        byte[] bytes = noise(1 << 20);
+        store.write("a", bytes);
+        store.write("b", bytes);
+        Extent far = extent(bytes, 1 << 19, 4096);
+
+        part("a", bytes, far).close();
+        part("b", bytes, far).close();
+        assertThat(store.cached()).containsExactlyInAnyOrder("a", "b");
+
+        try (LocalFile grown = part("b", bytes, extent(bytes, 0, 100), far)) {
+            assertThat(store.cached()).containsExactly("b");
+            assertThat(localFiles()).hasSize(1);
+            byte[] expected = new byte[(1 << 19) + 4096];
+            System.arraycopy(bytes, 0, expected, 0, 100);
+            System.arraycopy(bytes, 1 << 19, expected, 1 << 19, 4096);
+            assertThat(grown.path()).hasBinaryContent(expected);
+        }
+        part("b", bytes, extent(bytes, 8192, 1)).close();
+        assertThat(localFiles()).isEmpty();
+    }
+
+    @Test
+    void anExtentThatIsDamagedKeepsAZeroAtItsStartAndIsFetchedAgain() throws IOException {
+        byte[] bytes = "one extent, and another".getBytes(UTF_8);
+        store.write("f", "one extent, and anOther".getBytes(UTF_8));
+        Extent second = extent(bytes, 12, 11);
+        try (LocalFile local = part("f", bytes, extent(bytes, 0, 12))) {
+            for (int attempt = 0; attempt < 2; attempt++) {
+                assertThatThrownBy(() -> part("f", bytes, second)).isInstanceOf(DamagedFileException.class);
+            }
+            assertThat(Files.readString(local.path())).startsWith("one extent, \0");
+        }
+    }
+
+    @Test
+    void aPartThatACleanerTookIsFetchedAfresh() throws IOException {
+        byte[] bytes = noise(200);
+        store.write("f", bytes);
+        try (LocalFile local = part("f", bytes, extent(bytes, 0, 100))) {
+            Files.delete(local.path());
+        }
+        try (LocalFile local = part("f", bytes, extent(bytes, 0, 100), extent(bytes, 100, 100))) {
+            assertThat(local.path()).hasBinaryContent(bytes);
+        }
+    }
+
+    private LocalFile part(String key, byte[] stored, Extent... extents) throws IOException {
+        return store.remoteFile(key, stored.length)
+                .orElseThrow()
+                .part("part", path -> Files.size(Files.createFile(path)), List.of(extents));
+    }
+
+    private static Extent extent(byte[] stored, int start, int length) {
+        CRC32C crc = new CRC32C();
+        crc.update(stored, start, length);
+        return new Extent(start, length, (int) crc.getValue(), start);
+    }
+
+    private void overwrite(String key, byte[] bytes) {
+        try {
+            store.write(key, bytes);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     @Test

@@ -78,7 +78,7 @@ final class LateFiles implements AutoCloseable {
                 written.info(),
                 selection.columns().stream().map(Column::id).toList(),
                 written.bytes(),
-                () -> new LocalFile(path, () -> {}));
+                wanted -> List.of(new LocalFile(path, () -> {})));
         earlier.add(new Export(selection, file));
         return file;
     }

@@ -2,6 +2,7 @@ package io.shardline.gateway.fdw;
 
 import static java.util.Objects.requireNonNull;
 
+import io.shardline.archiver.partial.Selection;
 import io.shardline.archiver.store.LocalFile;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
@@ -166,7 +167,7 @@ final class RunReader {
         List<ParquetFile> files = new ArrayList<>();
         for (Split.InFile split : basis.files()) {
             TimeRange part = split.range().intersect(run.range());
-            ParquetFile file = ParquetFile.of(split.file(), () -> open(run, split));
+            ParquetFile file = ParquetFile.of(split.file(), wanted -> open(run, split, wanted));
             files.add(part.equals(split.range()) ? file : file.within(part));
         }
         files.addAll(late);
@@ -174,9 +175,9 @@ final class RunReader {
     }
 
     /** This runs on any thread, so it cannot use the mirror. */
-    private LocalFile open(ArchiveRun.Archived run, Split.InFile split) {
+    private List<LocalFile> open(ArchiveRun.Archived run, Split.InFile split, Selection wanted) {
         try {
-            return services.reader().open(split.file());
+            return services.reader().open(split.file(), wanted);
         } catch (ShardlineException e) {
             if (e.kind() == Kind.DAMAGED
                     && !fileIds(services.catalog().get(sql -> snapshot(sql, run)))

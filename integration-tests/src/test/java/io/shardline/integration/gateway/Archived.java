@@ -3,9 +3,12 @@ package io.shardline.integration.gateway;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.shardline.archiver.store.S3Settings;
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
 import io.shardline.testkit.Answer;
+import io.shardline.testkit.FaultyProxy;
+import io.shardline.testkit.S3Server;
 import io.shardline.testkit.Twin;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -25,9 +28,14 @@ final class Archived implements AutoCloseable {
 
     /** The columns come after {@code ts}. Each of the inserts is the rest of an INSERT INTO. */
     Archived(Rig rig, String columns, int hours, String... inserts) throws SQLException {
+        this(rig, columns, List.of(), hours, inserts);
+    }
+
+    /** With Bloom filters for some columns. */
+    Archived(Rig rig, String columns, List<String> bloom, int hours, String... inserts) throws SQLException {
         this.rig = rig;
         rig.db.execute("CREATE TABLE t (ts timestamptz NOT NULL, " + columns + ") PARTITION BY RANGE (ts)");
-        rig.manage("public.t");
+        rig.manage("public.t").bloom = bloom;
         twin = Twin.create(rig.db, "t", "twin");
         rig.start().backfill(Rig.DAY, Rig.hour(hours));
         for (String insert : inserts) {
@@ -38,6 +46,21 @@ final class Archived implements AutoCloseable {
         assertThat(rig.statesBefore(Rig.hour(hours))).containsOnly("archived");
         session = rig.db.connect();
         rows("SET timezone = 'UTC'");
+    }
+
+    /** A rig whose store is reached through the proxy. */
+    static Rig onS3(S3Server server, FaultyProxy proxy) {
+        Rig rig = Rig.withShards(0);
+        rig.s3 = new S3Settings(
+                S3Server.BUCKET,
+                "line",
+                proxy.endpoint(),
+                S3Server.REGION,
+                () -> S3Server.ACCESS_KEY,
+                server::secretKey,
+                rig.home.resolve("cache"),
+                64 << 20);
+        return rig;
     }
 
     List<String> rows(String sql) throws SQLException {

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.shardline.archiver.store.S3Settings;
 import io.shardline.integration.Rig;
 import io.shardline.scheduler.GatewayNode;
 import io.shardline.support.FaultPoints;
@@ -98,7 +97,7 @@ class CancelTest {
         CompletableFuture<FaultyProxy.Fault> download = new CompletableFuture<>();
         try (S3Server server = S3Server.launch();
                 FaultyProxy proxy = new FaultyProxy(server.endpoint().getPort());
-                Archived remote = new Archived(onS3(server, proxy), "id integer, note text", 2, ROWS)) {
+                Archived remote = new Archived(Archived.onS3(server, proxy), "id integer, note text", 2, ROWS)) {
             remote.rig.start();
             remote.same("SELECT sum(id) FROM {t} WHERE ts < '2026-01-01 01:00Z'");
             proxy.inject(request -> request.contains(".parquet") ? download.join() : FaultyProxy.Fault.NONE);
@@ -176,20 +175,6 @@ class CancelTest {
                     .extracting(Answer::message)
                     .isNull();
         }
-    }
-
-    private static Rig onS3(S3Server server, FaultyProxy proxy) {
-        Rig rig = Rig.withShards(0);
-        rig.s3 = new S3Settings(
-                S3Server.BUCKET,
-                "line",
-                proxy.endpoint(),
-                S3Server.REGION,
-                () -> S3Server.ACCESS_KEY,
-                server::secretKey,
-                rig.home.resolve("cache"),
-                1 << 20);
-        return rig;
     }
 
     /** Sends the connection's CancelRequest to the given port, as a load balancer may. */

@@ -2,7 +2,6 @@ package io.shardline.query.duckdb;
 
 import static java.util.stream.Collectors.joining;
 
-import io.shardline.archiver.store.LocalFile;
 import io.shardline.query.rows.CancellableWork;
 import io.shardline.query.rows.Cancellation;
 import io.shardline.query.rows.RowStream;
@@ -14,8 +13,8 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
 import java.util.function.BiFunction;
@@ -48,6 +47,8 @@ public final class DuckDb implements AutoCloseable {
                     "temp_directory = " + literal(spillFolder.toString()),
                     "max_temp_directory_size = '" + spillBytes + "B'",
                     "parquet_metadata_cache = true",
+                    // A cached row group gains columns, so what was once a hole in its file must not be remembered.
+                    "enable_external_file_cache = false",
                     // Files are local, and prefetching would also read the pages that a query skips.
                     "disable_parquet_prefetching = true",
                     "TimeZone = 'UTC'",
@@ -80,16 +81,11 @@ public final class DuckDb implements AutoCloseable {
         return CancellableWork.await(cancellation, starting -> start(query, starting, cancellation));
     }
 
-    /** This runs on a thread of its own, because a download, a checksum and DuckDB's planning all ignore a cancel. */
+    /** This runs on a thread of its own, because a checksum and DuckDB's planning ignore a cancel. */
     private RowStream start(FastQuery query, Cancellation starting, Cancellation reading) throws SQLException {
         Resources held = new Resources();
         try {
-            IdentityHashMap<ParquetFile, Path> paths = new IdentityHashMap<>();
-            for (ParquetFile file : query.source().files()) {
-                starting.check();
-                LocalFile local = held.add(file.opener().get());
-                paths.put(file, local.path().toAbsolutePath().normalize());
-            }
+            Map<ParquetFile, List<Path>> paths = query.source().open(query.selections(), held, starting);
             String sql = query.sql(file -> Objects.requireNonNull(paths.get(file)));
             LOG.trace("{}", sql);
             Connection connection = held.add(root.duplicate());

@@ -2,6 +2,7 @@ package io.shardline.query.duckdb;
 
 import static java.util.stream.Collectors.joining;
 
+import io.shardline.archiver.partial.Selection;
 import io.shardline.query.postgres.BuiltinFunctions;
 import io.shardline.query.postgres.CollationCache;
 import io.shardline.query.rules.AggregateRules;
@@ -20,7 +21,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -42,6 +42,10 @@ public final class FastQuery {
     private final String where;
     private final List<TranslatedExpr> targets;
     private final String tail;
+    private final Expr condition;
+
+    /** This many rows of a file are enough for the answer, whichever they are. */
+    private final long anyRows;
 
     public FastQuery(
             Select select, FileSource source, ZoneOffsets zone, CollationCache collations, BuiltinFunctions builtins) {
@@ -67,6 +71,12 @@ public final class FastQuery {
                 + count(" LIMIT ", select.limit())
                 + count(" OFFSET ", select.offset());
         Reason.CONSTRUCT.unless(!aggregated || !groupedSql.isEmpty(), "HAVING alone");
+        condition = select.where();
+        boolean plain = !aggregated
+                && !condition.isPresent()
+                && order.isEmpty()
+                && !select.offset().isPresent();
+        anyRows = plain ? Math.max(1, select.mostRows().orElse(Long.MAX_VALUE)) : Long.MAX_VALUE;
     }
 
     /** Whether DuckDB may give up midway, so that no row may be sent before the last one is known. */
@@ -78,16 +88,18 @@ public final class FastQuery {
         return source;
     }
 
-    /** The places among the file's leaf columns of those that the query may read. */
-    Set<Integer> leaves(ParquetFile file) {
-        return scan.leaves(file);
+    /** What the query needs of each file. */
+    Function<ParquetFile, Selection> selections() {
+        RowGroupConditions conditions = new RowGroupConditions(condition, source);
+        return file -> new Selection(
+                scan.leaves(file), conditions.in(file), file.window().isEmpty() ? anyRows : Long.MAX_VALUE);
     }
 
     List<TranslatedExpr> targets() {
         return targets;
     }
 
-    String sql(Function<ParquetFile, Path> paths) {
+    String sql(Function<ParquetFile, List<Path>> paths) {
         String from = scan.sql(paths);
         if (!scope.shared().isEmpty()) {
             from = scope.shared().entrySet().stream()

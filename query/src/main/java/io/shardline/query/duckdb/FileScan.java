@@ -88,7 +88,7 @@ final class FileScan implements ColumnSource {
     }
 
     /** The relation, with the columns asked for so far. Files that are read alike are read as one list. */
-    String sql(Function<ParquetFile, Path> paths) {
+    String sql(Function<ParquetFile, List<Path>> paths) {
         if (source.files().isEmpty()) {
             return "(" + select(0) + " WHERE FALSE)";
         }
@@ -106,9 +106,10 @@ final class FileScan implements ColumnSource {
                 .collect(joining(" UNION ALL ", "(", ")"));
     }
 
-    private static String from(List<ParquetFile> files, Function<ParquetFile, Path> paths) {
+    private static String from(List<ParquetFile> files, Function<ParquetFile, List<Path>> paths) {
         String list = files.stream()
-                .map(file -> DuckDb.literal(DuckDb.pattern(paths.apply(file))))
+                .flatMap(file -> paths.apply(file).stream())
+                .map(path -> DuckDb.literal(DuckDb.pattern(path)))
                 .collect(joining(", "));
         List<FileColumn> stored = files.get(0).info().columns();
         String names = IntStream.range(

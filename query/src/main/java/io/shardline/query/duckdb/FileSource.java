@@ -1,13 +1,23 @@
 package io.shardline.query.duckdb;
 
+import io.shardline.archiver.partial.Selection;
+import io.shardline.archiver.store.Parallel;
+import io.shardline.query.rows.Cancellation;
 import io.shardline.query.rules.ColumnBounds;
 import io.shardline.query.rules.SqlType;
 import io.shardline.query.rules.ValueRange;
 import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.QueryException;
+import io.shardline.support.Resources;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /** Rows of one managed table that lie in files. */
 public record FileSource(ManagedTable table, List<ParquetFile> files) {
@@ -61,6 +71,27 @@ public record FileSource(ManagedTable table, List<ParquetFile> files) {
             }
         }
         return with(kept);
+    }
+
+    /** Opens what is wanted of all files at once, and gives each one's paths. A cancel ends every download. */
+    public Map<ParquetFile, List<Path>> open(
+            Function<ParquetFile, Selection> wanted, Resources held, Cancellation cancellation) {
+        try (Cancellation.Watch unused = cancellation.watch(Thread.currentThread()::interrupt)) {
+            List<List<Path>> opened = Parallel.map(
+                    files,
+                    file -> file.opener().open(wanted.apply(file)).stream()
+                            .map(local ->
+                                    held.add(local).path().toAbsolutePath().normalize())
+                            .toList());
+            Map<ParquetFile, List<Path>> paths = new IdentityHashMap<>();
+            IntStream.range(0, files.size()).forEach(i -> paths.put(files.get(i), opened.get(i)));
+            return paths;
+        } catch (IOException interrupted) {
+            throw new QueryException(QueryException.CANCELED, "canceling statement due to user request", interrupted);
+        } finally {
+            // The thread goes on to other work, which the interrupt was not meant for.
+            Thread.interrupted();
+        }
     }
 
     public static SqlType typeOf(Column column) {

@@ -2,6 +2,7 @@ package io.shardline.query.duckdb;
 
 import io.shardline.archiver.FileColumn;
 import io.shardline.archiver.FileInfo;
+import io.shardline.archiver.partial.Selection;
 import io.shardline.archiver.store.LocalFile;
 import io.shardline.catalog.TimeRange;
 import io.shardline.query.rules.Decline;
@@ -13,7 +14,6 @@ import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.ArchivedFile;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
 
 /**
  * A file to read: one of the archive, or an export of late rows.
@@ -22,16 +22,21 @@ import java.util.function.Supplier;
  * @param window if present, only the rows of this range count, and {@code info} gives just bounds on them
  */
 public record ParquetFile(
-        FileInfo info, List<Integer> columnIds, long bytes, Supplier<LocalFile> opener, Optional<TimeRange> window) {
-    public ParquetFile(FileInfo info, List<Integer> columnIds, long bytes, Supplier<LocalFile> opener) {
+        FileInfo info, List<Integer> columnIds, long bytes, Opener opener, Optional<TimeRange> window) {
+    /** See {@link ArchiveReader#open(ArchivedFile, Selection)}. */
+    public interface Opener {
+        List<LocalFile> open(Selection wanted);
+    }
+
+    public ParquetFile(FileInfo info, List<Integer> columnIds, long bytes, Opener opener) {
         this(info, columnIds, bytes, opener, Optional.empty());
     }
 
     public static ParquetFile of(ArchivedFile file, ArchiveReader reader) {
-        return of(file, () -> reader.open(file));
+        return of(file, wanted -> reader.open(file, wanted));
     }
 
-    public static ParquetFile of(ArchivedFile file, Supplier<LocalFile> opener) {
+    public static ParquetFile of(ArchivedFile file, Opener opener) {
         return new ParquetFile(file.info(), file.columnIds(), file.bytes(), opener);
     }
 

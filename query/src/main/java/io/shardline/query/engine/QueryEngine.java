@@ -1,7 +1,7 @@
 package io.shardline.query.engine;
 
+import io.shardline.archiver.partial.Selection;
 import io.shardline.query.duckdb.FileSource;
-import io.shardline.query.duckdb.ParquetFile;
 import io.shardline.query.postgres.BuiltinFunctions;
 import io.shardline.query.rows.CancellableWork;
 import io.shardline.query.rows.Cancellation;
@@ -11,6 +11,7 @@ import io.shardline.query.rules.Decline;
 import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.Expr.Kind;
 import io.shardline.query.sql.Select;
+import io.shardline.support.Resources;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
@@ -95,13 +96,10 @@ public final class QueryEngine {
         }
     }
 
-    /**
-     * The catalog knows the number of rows. Each file is opened all the same, which fails if it is missing or damaged.
-     */
+    /** The catalog knows the number of rows. Each file is looked for all the same, so that a missing one is noticed. */
     private RowStream count(FileSource source, Cancellation cancellation) {
-        for (ParquetFile file : source.files()) {
-            cancellation.check();
-            file.opener().get().close();
+        try (Resources held = new Resources()) {
+            source.open(file -> Selection.NONE, held, cancellation);
         }
         paths.note(QueryPath.FAST, "the size of " + source.table().name());
         return RowStream.of(List.of(Tuple.of(Long.toString(source.rows()))));

@@ -11,15 +11,7 @@ public final class ColumnBounds {
 
     private final String column;
     private final SqlType type;
-    private final ExpressionTranslator constants = new ExpressionTranslator(new TranslationScope(
-            name -> {
-                throw Decline.Reason.CONSTRUCT.because("a column");
-            },
-            0,
-            (from, to) -> {
-                throw Decline.Reason.CONSTRUCT.because("a time zone");
-            },
-            Collation.DETERMINISTIC));
+    private final ExpressionTranslator constants = constants();
 
     private ColumnBounds(String column, SqlType type) {
         this.column = column;
@@ -30,6 +22,19 @@ public final class ColumnBounds {
         return type.isExact() || type.isDateOrTimestamp()
                 ? new ColumnBounds(column, type).allowedBy(condition)
                 : ValueRange.ANY;
+    }
+
+    /** A translator that declines whatever depends on a row or on the session. */
+    static ExpressionTranslator constants() {
+        return new ExpressionTranslator(new TranslationScope(
+                name -> {
+                    throw Decline.Reason.CONSTRUCT.because("a column");
+                },
+                0,
+                (from, to) -> {
+                    throw Decline.Reason.CONSTRUCT.because("a time zone");
+                },
+                Collation.DETERMINISTIC));
     }
 
     private ValueRange allowedBy(Expr condition) {
@@ -86,7 +91,7 @@ public final class ColumnBounds {
         if (constant.literal() == null) {
             return ValueRange.ANY;
         }
-        boolean alike = constant.type() == type || (constant.type().isExact() && type.isExact());
+        boolean alike = type.isAlike(constant.type());
         ValueRange at = alike ? constant.range() : nearby(constant);
         BigDecimal step = alike && type != SqlType.NUMERIC && constant.type() != SqlType.NUMERIC
                 ? BigDecimal.ONE

@@ -72,6 +72,11 @@ public enum SqlType {
         return isInteger() || this == NUMERIC;
     }
 
+    /** Whether values of the two types compare as they are, with no conversion that could change one. */
+    public boolean isAlike(SqlType other) {
+        return this == other || (isExact() && other.isExact());
+    }
+
     public boolean isFloat() {
         return this == FLOAT4 || this == FLOAT8;
     }

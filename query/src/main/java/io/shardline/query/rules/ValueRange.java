@@ -29,6 +29,10 @@ public record ValueRange(BigDecimal min, BigDecimal max) {
         return min.compareTo(max) > 0;
     }
 
+    public boolean isPoint() {
+        return min.compareTo(max) == 0;
+    }
+
     public boolean overlaps(ValueRange other) {
         return !intersect(other).isEmpty();
     }

@@ -26,7 +26,7 @@ class FileBatchesTest {
                 new FileInfo("t", min, Instant.EPOCH, Instant.EPOCH, 2, List.of(key), null, FileInfo.FORMAT),
                 List.of(1),
                 1000,
-                () -> {
+                wanted -> {
                     throw new AssertionError("Cutting batches opens no file");
                 });
     }

@@ -8,7 +8,10 @@ import static java.util.stream.Collectors.toMap;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import io.shardline.archiver.Verifier;
+import io.shardline.archiver.partial.Selection;
+import io.shardline.archiver.store.DamagedFileException;
 import io.shardline.archiver.store.LocalFile;
+import io.shardline.archiver.store.RemoteFile;
 import io.shardline.catalog.FileRow;
 import io.shardline.catalog.RangeContents;
 import io.shardline.catalog.RangeContents.FileInUse;
@@ -45,6 +48,8 @@ public final class ArchiveReader {
     /** For each file whose checksum matched, what the file system said about the file at that time. */
     private final Cache<Long, String> checked =
             Caffeine.newBuilder().maximumSize(CACHED_FILES).build();
+
+    private final PartialReader parts = new PartialReader();
 
     public ArchiveReader(ArchiveStore store) {
         this.store = store;
@@ -153,7 +158,27 @@ public final class ArchiveReader {
         });
     }
 
-    /** As {@link #open}, but trusts no cache: this reads what the store holds now. */
+    /**
+     * Parquet files that together hold what is wanted of this one, which the caller closes. Of a remote file only that is
+     * fetched, and checked. An interrupt ends the fetch.
+     */
+    public List<LocalFile> open(ArchivedFile file, Selection wanted) {
+        return store.use(opened -> {
+                    try {
+                        Optional<RemoteFile> remote = opened.remoteFile(file.key(), file.bytes());
+                        return remote.isEmpty()
+                                ? Optional.<List<LocalFile>>empty()
+                                : parts.fetch(file, remote.get(), wanted);
+                    } catch (NoSuchFileException e) {
+                        throw damaged(file, "is missing");
+                    } catch (DamagedFileException e) {
+                        throw damaged(file, "does not match its checksum");
+                    }
+                })
+                .orElseGet(() -> List.of(open(file)));
+    }
+
+    /** As {@link #open(ArchivedFile)}, but trusts no cache: this reads what the store holds now. */
     public LocalFile reopen(ArchivedFile file) {
         checked.invalidate(file.id());
         store.use(opened -> {
