@@ -19,6 +19,7 @@ import io.shardline.bench.scenario.ManyNodes;
 import io.shardline.bench.scenario.Memory;
 import io.shardline.bench.scenario.OneId;
 import io.shardline.bench.scenario.Relocation;
+import io.shardline.bench.scenario.S3Reads;
 import io.shardline.bench.scenario.Scenario;
 import io.shardline.bench.scenario.SingleWrites;
 import io.shardline.bench.scenario.SmallPartitions;
@@ -56,6 +57,7 @@ public final class Bench implements Callable<Integer> {
             new Relocation(),
             new LateRows(),
             new OneId(),
+            new S3Reads(),
             new SingleWrites(),
             new LiveTraffic(),
             new AdoptionPause(),

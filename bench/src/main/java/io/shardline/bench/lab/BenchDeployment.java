@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +25,7 @@ public final class BenchDeployment implements AutoCloseable {
             shardline:
               coordinator: %s
               shards: {%s}
-              archive: {store: archive}
+              archive: %s
               gateway: {port: "${GATEWAY_PORT}", memory: %s, temporary-folder: temporary}
               node: {name: "${NODE}"}
               api-token: "${TOKEN}"
@@ -38,10 +39,11 @@ public final class BenchDeployment implements AutoCloseable {
     private final TestDatabase coordinator;
     private final Map<String, TestDatabase> shards = new TreeMap<>();
     private final List<ServiceProcess> nodes = new ArrayList<>();
-    private final Stopwatch stopwatch;
+    private final Path config;
+    private final List<ProcessHandle> servers;
 
     /** Without a jar, the nodes run this build. */
-    BenchDeployment(Lab lab, Data data, Setup setup, @Nullable Path jar) throws IOException {
+    BenchDeployment(Lab lab, Data data, Setup setup, String archive, @Nullable Path jar) throws IOException {
         this.data = data;
         coordinator = lab.server(0).createDatabase();
         for (int shard = 1; shard <= setup.shards(); shard++) {
@@ -56,9 +58,10 @@ public final class BenchDeployment implements AutoCloseable {
         String logins = shards.entrySet().stream()
                 .map(shard -> shard.getKey() + ": " + login(shard.getValue()))
                 .collect(joining(", "));
-        Path config = Files.writeString(
+        config = Files.writeString(
                 folder.resolve("shardline.yaml"),
-                CONFIG.formatted(login(coordinator), logins, setup.gatewayMemory(), data.table(), setup.interval()));
+                CONFIG.formatted(
+                        login(coordinator), logins, archive, setup.gatewayMemory(), data.table(), setup.interval()));
         List<String> options = Stream.concat(setup.javaOptions().stream(), lab.javaOptions().stream())
                 .toList();
         for (int node = 1; node <= setup.nodes(); node++) {
@@ -69,7 +72,7 @@ public final class BenchDeployment implements AutoCloseable {
                             : ServiceProcess.ofJar(jar, name, config, options));
         }
         nodes.forEach(ServiceProcess::awaitReady);
-        stopwatch = new Stopwatch(nodes.stream().map(ServiceProcess::handle).toList(), lab.serverProcesses());
+        servers = lab.serverProcesses();
     }
 
     public TestDatabase coordinator() {
@@ -85,7 +88,17 @@ public final class BenchDeployment implements AutoCloseable {
     }
 
     public Stopwatch stopwatch() {
-        return stopwatch;
+        return new Stopwatch(nodes.stream().map(ServiceProcess::handle).toList(), servers);
+    }
+
+    /** Starts the nodes anew, with other settings for the archive. */
+    public void restart(String archive) throws IOException {
+        nodes.forEach(ServiceProcess::kill);
+        Files.writeString(
+                config,
+                Files.readString(config).replaceFirst("archive: .*", Matcher.quoteReplacement("archive: " + archive)));
+        nodes.forEach(ServiceProcess::revive);
+        nodes.forEach(ServiceProcess::awaitReady);
     }
 
     /** Returns the service's answer. */
@@ -115,7 +128,7 @@ public final class BenchDeployment implements AutoCloseable {
     /** Makes partitions for the first hours of the data, and fills them in two streams. Times the filling. */
     public Timing load(int hours) throws Exception {
         job("precreate", 0, hours);
-        Timing timing = stopwatch.once(() -> Streams.two(0, hours, hour -> ingest(data.csv(hour))));
+        Timing timing = stopwatch().once(() -> Streams.two(0, hours, hour -> ingest(data.csv(hour))));
         // In real use, autovacuum has done this long before the rows are due for the archive.
         for (TestDatabase database : shards.isEmpty() ? List.of(coordinator) : shards.values()) {
             database.execute("VACUUM ANALYZE");
@@ -164,7 +177,7 @@ public final class BenchDeployment implements AutoCloseable {
 
     private Timing query(String sent, String meant) throws Exception {
         try (Connection session = coordinator.connect()) {
-            return stopwatch.query(session, sent, rows -> data.check(meant, rows));
+            return stopwatch().query(session, sent, rows -> data.check(meant, rows));
         }
     }
 

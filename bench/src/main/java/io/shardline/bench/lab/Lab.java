@@ -24,6 +24,8 @@ public final class Lab implements AutoCloseable {
             .set("work_mem", "64MB")
             .set("max_wal_size", "8GB");
 
+    private static final String FOLDER_STORE = "{store: archive}";
+
     private final Size size;
     private final List<Dataset> datasets;
     private final List<String> javaOptions;
@@ -98,12 +100,19 @@ public final class Lab implements AutoCloseable {
 
     /** An empty table for this data, with the service running. The caller closes it. */
     public BenchDeployment deploy(Data data, Setup setup) throws IOException {
-        return new BenchDeployment(this, data, setup, null);
+        return deploy(data, setup, FOLDER_STORE);
+    }
+
+    /** The same with these settings for the archive, in YAML on one line. */
+    public BenchDeployment deploy(Data data, Setup setup, String archive) throws IOException {
+        return new BenchDeployment(this, data, setup, archive, null);
     }
 
     /** The same with the earlier release, if one was given. */
     public Optional<BenchDeployment> deployRelease(Data data, Setup setup) throws IOException {
-        return release == null ? Optional.empty() : Optional.of(new BenchDeployment(this, data, setup, release));
+        return release == null
+                ? Optional.empty()
+                : Optional.of(new BenchDeployment(this, data, setup, FOLDER_STORE, release));
     }
 
     public List<History> histories() throws Exception {
