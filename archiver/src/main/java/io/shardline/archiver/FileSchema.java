@@ -1,11 +1,12 @@
 package io.shardline.archiver;
 
-import static java.util.stream.Collectors.toSet;
+import static java.util.stream.Collectors.toCollection;
 
 import io.shardline.archiver.column.ColumnLayout;
 import io.shardline.archiver.type.ColumnMapping;
 import io.shardline.archiver.type.SideColumn;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -83,31 +84,47 @@ final class FileSchema {
     }
 
     MessageType parquet() {
+        List<String> names = fieldNames();
         List<Type> fields = new ArrayList<>();
         List<Type> sideFields = new ArrayList<>();
         for (int i = 0; i < columns.size(); i++) {
             ColumnSpec column = columns.get(i);
             int ownId = FIRST_OWN_ID + column.id() * IDS_PER_COLUMN;
-            fields.add(layouts.get(i).field(column.id(), column.name(), ownId));
+            fields.add(layouts.get(i).field(column.id(), names.get(i), ownId));
             for (SideColumn side : sides.get(i)) {
                 int id = ownId + 1 + side.role().ordinal() + side.slot();
                 sideFields.add(side.layout().leaf(side.name(column.id())).withId(id));
             }
         }
         if (!sideFields.isEmpty()) {
-            fields.add(new GroupType(Type.Repetition.REQUIRED, sideGroupName(), sideFields).withId(FIRST_OWN_ID));
+            fields.add(new GroupType(Type.Repetition.REQUIRED, names.get(columns.size()), sideFields).withId(FIRST_OWN_ID));
         }
         return new MessageType("row", fields);
     }
 
-    private String sideGroupName() {
-        Set<String> taken = columns.stream()
-                .map(column -> column.name().toLowerCase(Locale.ROOT))
-                .collect(toSet());
-        String name = SIDE_GROUP;
-        while (taken.contains(name)) {
-            name += "_";
-        }
-        return name;
+    /**
+     * The name of each column, and then of the side group. Spark refuses names that differ only in case, so the later of
+     * two gets underscores.
+     */
+    private List<String> fieldNames() {
+        List<String> names = new ArrayList<>(columns.stream().map(ColumnSpec::name).toList());
+        names.add(SIDE_GROUP);
+        Set<String> taken = names.stream().map(FileSchema::folded).collect(toCollection(HashSet::new));
+        Set<String> seen = new HashSet<>();
+        names.replaceAll(name -> {
+            if (seen.add(folded(name))) {
+                return name;
+            }
+            String longer = name + "_";
+            while (!taken.add(folded(longer))) {
+                longer += "_";
+            }
+            return longer;
+        });
+        return names;
+    }
+
+    private static String folded(String name) {
+        return name.toLowerCase(Locale.ROOT);
     }
 }
