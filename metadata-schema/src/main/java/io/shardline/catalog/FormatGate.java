@@ -18,6 +18,8 @@ public final class FormatGate {
             DROP VIEW IF EXISTS shardline.partition;
             DROP TRIGGER IF EXISTS mirror_drop_conditions ON shardline.segment;
             DROP FUNCTION IF EXISTS shardline.mirror_drop_conditions();
+            -- Following a table's shape once more moves its note out of its folder.
+            UPDATE shardline.managed_table SET followed_version = least(followed_version, shape_version - 1);
             UPDATE shardline.installation SET exposed_password = gateway_password, gateway_password = NULL
             """);
 

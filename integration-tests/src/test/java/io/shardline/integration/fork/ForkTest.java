@@ -256,7 +256,7 @@ class ForkTest {
                         .isEqualTo(rebuilt.db.rows("TABLE events ORDER BY id"));
                 Path file =
                         ofRecovered.rig.store.resolve(ofRecovered.rig.files().get(0));
-                assertThat(file.getParent().resolveSibling("table.json")).exists();
+                assertThat(Path.of(file.getParent().getParent() + ".json")).exists();
             }
         }
     }

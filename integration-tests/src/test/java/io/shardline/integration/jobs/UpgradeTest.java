@@ -200,6 +200,9 @@ class UpgradeTest {
             stagedSuccessorsTakeOver(rig);
             retentionGoesOn(rig, events);
             replacedSegmentsGoAfterTheirGrace(rig);
+            assertThat(rig.lifecycle().store().<List<String>>use(store -> store.list("c32b078d1936/events_3/")))
+                    .isNotEmpty()
+                    .allMatch(key -> key.endsWith(".parquet"));
             everythingCanBeHandedBack(rig);
         }
     }

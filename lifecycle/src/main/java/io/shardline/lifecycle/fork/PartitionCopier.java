@@ -207,9 +207,9 @@ record PartitionCopier(
 
     /** A recovered file lies in another table's folder, whose note says what the ids of its columns mean. */
     private void copyNoteOfRecovered(String key) {
-        String note = key.replaceFirst("[^/]+/[^/]+$", TableNote.FILE);
-        if (!note.startsWith(table.folderIn(production.installation()) + "/")) {
-            production.store().read(note).ifPresent(text -> staging.store().write(ownKey(note), text));
+        String folder = FileKeys.folderOf(key);
+        if (!folder.equals(table.folderIn(production.installation()))) {
+            TableNote.read(production.store(), folder).ifPresent(note -> note.write(staging.store(), ownKey(folder)));
         }
     }
 

@@ -99,7 +99,7 @@ public record LeaveJob(
     private JobStep handBack(ManagedTable table, TablePolicy policy) {
         return JobStep.once(new HandBack(policy.name()), "hand " + policy.name() + " back", () -> {
             durable.change("leave", coordinator, sql -> TableHandBack.run(sql, table));
-            store.delete(table.folderIn(installation) + "/" + TableNote.FILE);
+            TableNote.delete(store, table.folderIn(installation));
         });
     }
 }

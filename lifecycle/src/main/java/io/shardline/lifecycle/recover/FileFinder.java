@@ -8,7 +8,6 @@ import io.shardline.catalog.TimeRange;
 import io.shardline.lifecycle.schema.TableNote;
 import io.shardline.lifecycle.stray.StrayFile;
 import io.shardline.lifecycle.stray.StrayFiles;
-import io.shardline.support.Json;
 import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveStore;
@@ -28,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 public record FileFinder(ArchiveStore store, StrayFiles strays, String installation) {
     /** {@code source} names the folder, where several could be meant. The table is null if it is not enrolled. */
     FoundFiles find(String name, @Nullable ManagedTable table, @Nullable String source) {
-        Map<String, TableNote> notes = notesByFolder(store.use(files -> files.list("")));
+        Map<String, TableNote> notes = notesByFolder(Set.copyOf(store.use(files -> files.list(""))));
         String folder = choose(name, table, source, notes);
         List<StrayFile> files = new ArrayList<>();
         Map<String, String> unreadable = new TreeMap<>();
@@ -46,15 +45,14 @@ public record FileFinder(ArchiveStore store, StrayFiles strays, String installat
     }
 
     /** Only folders that have files count. */
-    private Map<String, TableNote> notesByFolder(List<String> keys) {
+    private Map<String, TableNote> notesByFolder(Set<String> keys) {
         Map<String, TableNote> notes = new TreeMap<>();
-        for (String key : keys) {
-            if (key.endsWith("/" + TableNote.FILE)) {
-                String folder = key.substring(0, key.lastIndexOf('/'));
-                store.read(key).ifPresent(json -> notes.put(folder, Json.read(json, TableNote.class)));
-            }
-        }
-        notes.keySet().removeIf(folder -> keys.stream().noneMatch(key -> FileKeys.isFileIn(folder, key)));
+        keys.stream()
+                .filter(key -> FileKeys.isFileIn(FileKeys.folderOf(key), key))
+                .map(FileKeys::folderOf)
+                .distinct()
+                .filter(folder -> TableNote.keysOf(folder).stream().anyMatch(keys::contains))
+                .forEach(folder -> TableNote.read(store, folder).ifPresent(note -> notes.put(folder, note)));
         return notes;
     }
 

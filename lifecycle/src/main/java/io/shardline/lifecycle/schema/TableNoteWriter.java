@@ -1,11 +1,10 @@
 package io.shardline.lifecycle.schema;
 
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
-import io.shardline.support.Json;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.archive.ArchiveStore;
 
-/** Puts a table's {@link TableNote} beside its files. */
+/** Puts a table's {@link TableNote} beside its folder. */
 public final class TableNoteWriter {
     private final ArchiveStore store;
     private final CoordinatorIdentity identity;
@@ -20,6 +19,6 @@ public final class TableNoteWriter {
     void write(ManagedTable table) {
         // If the store is not mounted, the note must not land in its empty mount point.
         identity.require();
-        store.write(table.folderIn(installation) + "/" + TableNote.FILE, Json.write(TableNote.of(table)));
+        TableNote.of(table).write(store, table.folderIn(installation));
     }
 }
