@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param min input text of the least number, date or time other than NaN; null for other types, text form or no value
  * @param nan whether a float column holds NaN, which PostgreSQL sorts above {@code max}
  * @param sides null if it has no side columns
+ * @param labels the renames that an enum's labels had had when the file was written; null if none
  */
 public record FileColumn(
         int id,
@@ -27,7 +28,8 @@ public record FileColumn(
         @Nullable String min,
         @Nullable String max,
         boolean nan,
-        @Nullable Sides sides) {
+        @Nullable Sides sides,
+        @Nullable LabelHistory labels) {
     public enum Form {
         /** The Parquet type that other tools expect for {@code type}. */
         NATURAL,
@@ -66,7 +68,8 @@ public record FileColumn(
                 mapping.boundText(digest.min()),
                 mapping.boundText(digest.max()),
                 digest.nan(),
-                schema.sides(column).isEmpty() ? null : sidesOf(schema, column, leaves, rows, members));
+                schema.sides(column).isEmpty() ? null : sidesOf(schema, column, leaves, rows, members),
+                spec.labels());
     }
 
     private static Sides sidesOf(
@@ -112,10 +115,16 @@ public record FileColumn(
         return id == wanted.id()
                 && name.equals(wanted.name())
                 && own.layout().equals(other.layout())
-                && own.sides().equals(other.sides());
+                && own.sides().equals(other.sides())
+                && relabellingTo(wanted).isEmpty();
+    }
+
+    /** What turns the enum labels that it holds into those that the column has now. */
+    public Relabelling relabellingTo(ColumnSpec wanted) {
+        return LabelHistory.between(labels, wanted.labels());
     }
 
     ColumnSpec spec() {
-        return new ColumnSpec(id, name, type, form == Form.NATURAL, missing);
+        return new ColumnSpec(id, name, type, form == Form.NATURAL, missing, labels);
     }
 }

@@ -117,7 +117,9 @@ public final class RowGroupFiller {
             if (file.info().rows() == 0 || (place < 0 && wanted.missing() == null)) {
                 continue;
             }
-            if (place < 0 || !mappings[column].takesValuesOf(file.schema().mapping(place))) {
+            if (place < 0
+                    || !mappings[column].takesValuesOf(file.schema().mapping(place))
+                    || !file.info().columns().get(place).relabellingTo(wanted).isEmpty()) {
                 throw new FormMismatchException(wanted.name());
             }
             places[column] = place;

@@ -36,7 +36,8 @@ public final class RowReader {
                 Field[] fields = new Field[rows.length == 0 ? 0 : wanted.size()];
                 for (int i = 0; i < fields.length; i++) {
                     int column = fileIds.indexOf(wanted.get(i).id());
-                    fields[i] = column < 0 ? missing(wanted.get(i)) : stored(archive, group, column, rows);
+                    fields[i] =
+                            column < 0 ? missing(wanted.get(i)) : stored(archive, group, column, rows, wanted.get(i));
                 }
                 for (int row = 0; row < rows.length; row++) {
                     for (Field field : fields) {
@@ -51,10 +52,15 @@ public final class RowReader {
         }
     }
 
-    private static Field stored(ArchiveFile archive, int group, int column, int[] rows) throws IOException {
+    private static Field stored(ArchiveFile archive, int group, int column, int[] rows, ColumnSpec wanted)
+            throws IOException {
         FileSchema schema = archive.schema();
         ColumnMapping mapping = schema.mapping(column);
         ChunkCursor values = cursor(archive, group, column, rows);
+        Relabelling relabelling = archive.info().columns().get(column).relabellingTo(wanted);
+        if (!relabelling.isEmpty()) {
+            return writer -> relabelling.writeNext(values, writer);
+        }
         Field field = writer -> mapping.writeNext(values, writer);
         int scaleLeaf = schema.leafOf(column, SideColumn.SCALE);
         ChunkCursor scales = scaleLeaf < 0 ? null : cursor(archive, group, scaleLeaf, rows);

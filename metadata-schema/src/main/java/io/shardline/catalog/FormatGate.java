@@ -33,6 +33,11 @@ public final class FormatGate {
         return inUse(sql) >= KNOWN;
     }
 
+    /** Whether every live node knows this format. Unlike {@link #isOpen}, it stays true through later releases. */
+    public static boolean hasReached(Sql sql, int format) {
+        return inUse(sql) >= format;
+    }
+
     /** The names of the live nodes that keep the gate shut. */
     public static List<String> heldShutBy(Sql sql) {
         return NodeRow.live(sql).stream()

@@ -11,7 +11,8 @@ public final class GuardFunctions {
             DECLARE
                 stack text;
             BEGIN
-                IF shardline.may_write_freely(%1$d, '%2$d'::pg_catalog.regclass)
+                IF (NOT shardline.may_have_labels('%2$d'::pg_catalog.regclass) OR shardline.require_labels_for_write(%1$d))
+                   AND shardline.may_write_freely(%1$d, '%2$d'::pg_catalog.regclass)
                    AND pg_catalog.current_setting('transaction_isolation') <> 'serializable' THEN
                     IF pg_catalog.current_setting('shardline.has_scanned', true) IS NULL THEN
                         RETURN NULL;
@@ -43,8 +44,9 @@ public final class GuardFunctions {
                 IF pg_catalog.current_query() ILIKE '%%tablesample%%' COLLATE "C" THEN
                     PERFORM shardline.refuse_samples(pg_catalog.current_query());
                 END IF;
-                RETURN shardline.rules_are_tested(%1$d, '%2$d'::pg_catalog.regclass)
-                    OR shardline.distrust_rules(%1$d, '%2$d'::pg_catalog.regclass);
+                RETURN (NOT shardline.may_have_labels('%2$d'::pg_catalog.regclass) OR shardline.require_labels(%1$d))
+                   AND (shardline.rules_are_tested(%1$d, '%2$d'::pg_catalog.regclass)
+                        OR shardline.distrust_rules(%1$d, '%2$d'::pg_catalog.regclass));
             END
             """;
 

@@ -4,6 +4,7 @@ import static io.shardline.catalog.sql.Quote.literal;
 
 import io.shardline.catalog.GuardFunctions;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.TableLocks;
 
 /**
  * What a root carries so that no statement on it goes silently wrong: statement triggers around each write, and a
@@ -35,6 +36,18 @@ public final class RootGuards {
                         planFunction(table),
                         literal(GuardFunctions.onPlan(table.id(), oid)),
                         TRIGGERS));
+    }
+
+    /** Makes every session plan its statements on the root again, and so meet the guards. No query or write waits for this. */
+    public static void invalidatePlans(Sql transaction, ManagedTable table) {
+        TableLocks.displaceVacuum(transaction, table.name());
+        // Resetting an option that does not exist changes nothing, but counts as a change of the table.
+        transaction.execute("ALTER TABLE ONLY %s ALTER %s RESET (shardline_no_option)"
+                .formatted(
+                        table.name(),
+                        transaction.text(
+                                "SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped LIMIT 1",
+                                table.row().root())));
     }
 
     /** Returns false also in a restored dump, because the functions hold the oid that the root had before. */

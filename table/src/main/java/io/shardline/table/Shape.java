@@ -120,7 +120,7 @@ public record Shape(
     }
 
     /** A restored database gives all types new oids, so the recorded spellings mean nothing in it. */
-    public Shape withoutSpellings() {
+    Shape withoutSpellings() {
         return new Shape(keyType, keyId, columns, remote, unproven, List.of());
     }
 }

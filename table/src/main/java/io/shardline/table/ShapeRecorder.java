@@ -2,6 +2,8 @@ package io.shardline.table;
 
 import static io.shardline.catalog.sql.Quote.ident;
 
+import io.shardline.catalog.FormatGate;
+import io.shardline.catalog.StoredLabels;
 import io.shardline.catalog.TableRows;
 import io.shardline.catalog.TableStorage;
 import io.shardline.catalog.sql.Sql;
@@ -9,12 +11,20 @@ import io.shardline.support.Json;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
 /** Reads a table's shape from PostgreSQL, and records it. */
 public final class ShapeRecorder {
     private static final String COPY = "pg_temp.shardline_shape";
+
+    private static final Renames NO_RENAMES = (type, earlier) -> Map.of();
+
+    /** Tells the new label for each old one of an enum. */
+    private interface Renames {
+        Map<String, String> of(UnderlyingType.Enumeration type, EnumLabels earlier);
+    }
 
     private ShapeRecorder() {}
 
@@ -30,13 +40,28 @@ public final class ShapeRecorder {
             String template,
             Shape before,
             Function<RelationDefinition.Field, Optional<Column>> known) {
+        return read(transaction, tableId, root, template, before, known, NO_RENAMES);
+    }
+
+    private static Shape read(
+            Sql transaction,
+            int tableId,
+            String root,
+            String template,
+            Shape before,
+            Function<RelationDefinition.Field, Optional<Column>> known,
+            Renames renames) {
+        // A node of an earlier release would drop what the shape says of these types.
+        Map<Integer, UnderlyingType> underlying =
+                FormatGate.hasReached(transaction, 2) ? UnderlyingType.of(transaction, root) : Map.of();
         RelationDefinition local = RelationDefinition.of(transaction, root);
         RelationDefinition recorded = RelationDefinition.of(transaction, template);
         List<Column> columns = new ArrayList<>();
         for (RelationDefinition.Field field : local.fields()) {
             Optional<Column> old = known.apply(field);
             int id = old.map(Column::id).orElseGet(() -> TableRows.nextColumnId(transaction, tableId));
-            columns.add(new Column(
+            UnderlyingType type = underlying.get(field.attnum());
+            Column column = new Column(
                     id,
                     field.name(),
                     field.attnum(),
@@ -47,7 +72,13 @@ public final class ShapeRecorder {
                     field.generation(),
                     old.isPresent()
                             ? old.get().missing()
-                            : recorded.field(field.name()).orElseThrow().missing()));
+                            : recorded.field(field.name()).orElseThrow().missing(),
+                    type instanceof UnderlyingType.Builtin base ? base : null,
+                    null);
+            columns.add(
+                    type instanceof UnderlyingType.Enumeration enumeration
+                            ? withLabels(column, enumeration, old, renames)
+                            : column);
         }
         RelationDefinition remote = transaction.rehearse(sql -> remoteOf(sql, template, local, columns));
         // Only shards and files keep values as text, so without any of them the earlier spellings do not matter.
@@ -63,15 +94,60 @@ public final class ShapeRecorder {
         return shape.with(remote, shape.rulesToProveAfter(before));
     }
 
-    /** Records the root's present shape as a new version. The caller has locked the root and the catalog row. */
+    /** A new column's first default was read under the present labels, so no rename applies to it. */
+    private static Column withLabels(
+            Column column, UnderlyingType.Enumeration type, Optional<Column> old, Renames renames) {
+        EnumLabels earlier = old.map(Column::labels).orElseGet(() -> EnumLabels.of(type));
+        return column.with(column.missing(), earlier.withOrdered(type.labels()))
+                .relabelled(old.isPresent() ? renames.of(type, earlier) : Map.of());
+    }
+
+    /**
+     * Records the root's present shape as a new version. The caller has locked the root and the catalog row. Fails as
+     * BUSY if a label of an enum has been renamed; see {@link #recordRenames}.
+     */
     public static ManagedTable record(
             Sql transaction, ManagedTable table, Function<RelationDefinition.Field, Optional<Column>> known) {
-        // The fingerprint is taken first. An index that appears meanwhile then fails to match it, and is noticed.
-        TableRows.takeFingerprint(transaction, table.id());
-        return save(
+        return record(transaction, table, known, NO_RENAMES);
+    }
+
+    /**
+     * As {@link #record}, and follows renamed labels. That lets statements past the root's guards again, so the caller
+     * has locked the root exclusively, and gives the foreign tables their new remote names in the same transaction.
+     */
+    public static ManagedTable recordRenames(Sql transaction, ManagedTable table) {
+        Map<Long, Map<String, String>> renames = StoredLabels.takeRenames(transaction, table.id());
+        return record(
                 transaction,
                 table,
-                read(transaction, table.id(), table.name(), table.template(), table.shape(), known));
+                byAttnum(table.shape()),
+                (type, earlier) -> renames.getOrDefault(type.oid(), Map.of()));
+    }
+
+    /** A dump renumbers columns, types and their values. So columns are found by name, and an enum's values by place. */
+    public static ManagedTable recordAfterDump(Sql transaction, ManagedTable table) {
+        StoredLabels.forget(transaction, table.id());
+        return record(
+                transaction,
+                new ManagedTable(table.row(), table.shape().withoutSpellings()),
+                field -> table.shape().named(field.name()),
+                (type, earlier) -> earlier.renamesByPlace(type.labels()));
+    }
+
+    private static ManagedTable record(
+            Sql transaction,
+            ManagedTable table,
+            Function<RelationDefinition.Field, Optional<Column>> known,
+            Renames renames) {
+        // The fingerprint is taken first. An index that appears meanwhile then fails to match it, and is noticed.
+        TableRows.takeFingerprint(transaction, table.id());
+        StoredLabels.note(transaction, table.id(), table.name());
+        Shape shape = read(transaction, table.id(), table.name(), table.template(), table.shape(), known, renames);
+        // No lock keeps a label from being renamed while the shape is read.
+        if (StoredLabels.anyRenamed(transaction, table.id())) {
+            throw table.changed();
+        }
+        return save(transaction, table, shape);
     }
 
     /** Within one database, a column keeps its attnum through renames, and no other column gets it. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.shardline.archiver.partial.Selection;
 import io.shardline.archiver.store.LocalFile;
+import io.shardline.catalog.StoredLabels;
 import io.shardline.catalog.TimeRange;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.query.duckdb.FileSource;
@@ -50,11 +51,23 @@ final class RunReader {
 
     FileSource read(ArchiveRun run, TableUse use) {
         if (run instanceof ArchiveRun.Archived archived) {
-            return mirror.isSerializable() ? readSerializably(archived, use) : readRepeatably(archived, use);
+            FileSource source =
+                    mirror.isSerializable() ? readSerializably(archived, use) : readRepeatably(archived, use);
+            requireLabels(source, use);
+            return source;
         }
         TableSnapshot staged = onCatalog(sql -> services.reader().staged(sql, (ArchiveRun.Staged) run));
         return new FileSource(
                 staged.table(), List.of(ParquetFile.of(staged.files().get(0).file(), services.reader())));
+    }
+
+    /** A statement that was planned before a label was renamed has not met the root's guard. */
+    private void requireLabels(FileSource source, TableUse use) {
+        if (source.rows() > 0
+                && source.columnsIn(Expr.list(use.columns())).stream().anyMatch(column -> !column.builtin())) {
+            onCatalog(sql ->
+                    sql.test("SELECT " + StoredLabels.guard(source.table().id())));
+        }
     }
 
     /** A later statement may have been planned after a swap, so it gets surveys of its own. */

@@ -41,6 +41,9 @@ class ForkOriginsTest {
                     twin,
                     "ALTER TABLE {t} DROP tenant, ADD mood mood DEFAULT 'ok', ADD CHECK (note NOT IN ('a', 'b'))");
             twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01Z', 100, 'late', 'glad')");
+            production.db.execute(
+                    "ALTER TYPE mood RENAME VALUE 'ok' TO 'x'; ALTER TYPE mood RENAME VALUE 'glad' TO 'ok'; ALTER TYPE mood RENAME VALUE 'x' TO 'glad'");
+            production.run(Job.PRECREATE, JobOption.FROM, Rig.DAY, JobOption.TO, hour(3));
             String dump = production.home.resolve("dump").toString();
             run(
                     "pg_dump",
@@ -53,7 +56,7 @@ class ForkOriginsTest {
                     "--dbname=" + restored.asSuperuser().uri(),
                     dump);
             production.run(Job.ARCHIVE, JobOption.TO, hour(2));
-            twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01Z', 101, 'later', 'glad')");
+            twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01Z', 101, 'later', 'ok')");
 
             try (Staging staging = new Staging(production, restored, "a")) {
                 staging.fork();
@@ -62,7 +65,7 @@ class ForkOriginsTest {
                 staging.rig.db.execute(
                         "INSERT INTO events (ts, id) VALUES ('2026-01-01Z', 102), ('2026-01-01 02:00Z', 103)");
                 staging.rig.run(Job.ARCHIVE);
-                assertThat(restored.number("SELECT count(*) FROM events WHERE mood = 'ok'"))
+                assertThat(restored.number("SELECT count(*) FROM events WHERE mood = 'glad'"))
                         .isEqualTo(32);
             }
             twin.assertSameRows();

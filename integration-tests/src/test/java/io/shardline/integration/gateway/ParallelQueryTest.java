@@ -92,7 +92,7 @@ class ParallelQueryTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
-            SELECT m, count(*) FROM {t} GROUP BY 1                                    | not built in
+            SELECT count(*) FROM {t} WHERE coalesce(m, 'ok') = 'ok'                   | this use of an enum
             SELECT count(*) FROM {t} WHERE random() < 2                               | volatile
             SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY id) FROM {t}           | in parts
             SELECT count(*) FROM {t} JOIN tenants USING (tenant)                      | join

@@ -76,13 +76,7 @@ class UpgradeTest {
             unpack("catalog-4.zip", rig, Map.of("shard.sql", rig.shards.get("s1")));
             rig.manage(EVENTS);
             hideTheRestore(rig.db, "shardline_data.events_1_late");
-            // The dump has closed the gap that the dropped column left, which the original database still had.
-            rig.db.execute("""
-                    UPDATE shardline.managed_table SET shape = jsonb_set(shape::jsonb, '{columns}', (
-                        SELECT jsonb_agg(known || jsonb_build_object('attnum', attnum) ORDER BY attnum)
-                        FROM jsonb_array_elements(shape::jsonb -> 'columns') known
-                        JOIN pg_attribute ON attrelid = 'public.events'::regclass AND attname = known ->> 'name'))
-                    """);
+            renumberColumns(rig.db, EVENTS);
 
             rig.start();
 
@@ -138,6 +132,45 @@ class UpgradeTest {
             rig.run(Job.RESTORE, JobOption.FROM, Rig.DAY, JobOption.TO, hour(4));
             twin.assertSameRows();
         }
+    }
+
+    @Test
+    void anUpgradeInPlaceFollowsSwappedLabelsAndLearnsOfDomains() throws IOException {
+        try (Rig rig = Rig.withShards(0)) {
+            unpack("format-1.zip", rig, Map.of());
+            rig.manage("public.samples");
+            renumberColumns(rig.db, "public.samples");
+            rig.db.execute("""
+                    UPDATE shardline.managed_table SET shape = jsonb_set(shape::jsonb, '{spellings}', (
+                        SELECT jsonb_agg(known || jsonb_build_object('type', type::bigint, 'meaning', meaning))
+                        FROM jsonb_array_elements(shape::jsonb -> 'spellings') known
+                        JOIN (SELECT DISTINCT type, spelling, meaning FROM shardline.spellings('samples'::regclass)) s ON spelling = known ->> 'text'));
+                    ALTER TYPE mood RENAME VALUE 'sad' TO 'x'; ALTER TYPE mood RENAME VALUE 'ok' TO 'sad'; ALTER TYPE mood RENAME VALUE 'x' TO 'ok'
+                    """);
+            hideTheRestore(rig.db, "shardline_data.samples_1_late");
+
+            rig.start().run(Job.ARCHIVE);
+
+            String query = "SELECT mood, sum(pos) FROM {t} WHERE pos > 3 GROUP BY 1 ORDER BY 1";
+            List<String> rows = new Twin(rig.db, "samples", "twin").assertSame(query);
+            await().atMost(Duration.ofSeconds(30))
+                    .untilAsserted(() -> assertThat(rig.db.rows(
+                                    "SELECT shardline.explain($$" + query.replace("{t}", "samples") + "$$)"))
+                            .anyMatch(line -> line.endsWith("fast path")));
+            assertThat(rig.db.rows("SELECT * FROM shardline.query($$" + query.replace("{t}", "samples")
+                            + "$$) AS (m mood, n bigint)"))
+                    .isEqualTo(rows);
+        }
+    }
+
+    /** A dump closes the gap that a dropped column left, which the original database still had. */
+    private static void renumberColumns(TestDatabase coordinator, String root) {
+        coordinator.execute("""
+                UPDATE shardline.managed_table SET shape = jsonb_set(shape::jsonb, '{columns}', (
+                    SELECT jsonb_agg(known || jsonb_build_object('attnum', attnum) ORDER BY attnum)
+                    FROM jsonb_array_elements(shape::jsonb -> 'columns') known
+                    JOIN pg_attribute ON attrelid = '%s'::regclass AND attname = known ->> 'name'))
+                """.formatted(root));
     }
 
     private static void assertSameSamples(Twin twin) {

@@ -11,9 +11,11 @@ import io.shardline.catalog.sql.Sql;
 import io.shardline.lifecycle.policy.TablePolicy;
 import io.shardline.table.Column;
 import io.shardline.table.RelationDefinition;
+import io.shardline.table.UnderlyingType;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 
 /**
  * How large a table's archive would be, judged by exporting a sample of its rows.
@@ -28,9 +30,12 @@ record ArchiveSizeEstimate(long tableBytes, long sampledRows, long rows, long ar
         String sum = "SELECT sum(%s(part)) FROM unnest(?::oid[]) part";
         double share = Math.min(
                 1, BYTES_READ / Math.max(1, sql.number(sum.formatted("pg_table_size"), (Object) table.oids())));
+        Map<Integer, UnderlyingType> underlying = UnderlyingType.of(sql, table.name());
         List<ColumnSpec> columns = RelationDefinition.of(sql, table.name()).fields().stream()
                 .filter(field -> field.generation() != Column.Generation.VIRTUAL)
-                .map(field -> new ColumnSpec(field.attnum(), field.name(), field.type(), field.builtin(), null))
+                .map(field -> underlying.get(field.attnum()) instanceof UnderlyingType.Builtin base
+                        ? new ColumnSpec(field.attnum(), field.name(), base.type(), true, null)
+                        : new ColumnSpec(field.attnum(), field.name(), field.type(), field.builtin(), null))
                 .toList();
         ExportRequest request = new ExportRequest(
                 table.name(),

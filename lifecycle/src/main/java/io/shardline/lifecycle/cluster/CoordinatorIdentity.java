@@ -135,13 +135,10 @@ public record CoordinatorIdentity(Database coordinator, ArchiveStore store, Stri
         return wasDump;
     }
 
-    /** A dump renumbers columns, so they are found again by name, and its transaction ids mean nothing here. */
+    /** A dump's oids and transaction ids mean nothing here. */
     private static void reconcileAfterDump(Sql transaction, ManagedTable table) {
         table.lockRow(transaction);
-        ShapeRecorder.record(
-                transaction,
-                new ManagedTable(table.row(), table.shape().withoutSpellings()),
-                field -> table.shape().named(field.name()));
+        ShapeRecorder.recordAfterDump(transaction, table);
         ShardTables.ageLateRows(transaction, table);
     }
 

@@ -61,14 +61,11 @@ record CopyCleanup(Sql staging, ForkSource production) {
         });
     }
 
-    /** A dump renumbers columns and types, so they are found again by name. The caller has opened a transaction. */
+    /** The caller has opened a transaction. */
     ManagedTable recordShape(ManagedTable table) {
         ForkLineage.reserveColumnIds(
                 staging, table.id(), production.coordinator().get(sql -> ForkLineage.lastColumnId(sql, table.id())));
-        return ShapeRecorder.record(
-                staging,
-                new ManagedTable(table.row(), table.shape().withoutSpellings()),
-                field -> table.shape().named(field.name()));
+        return ShapeRecorder.recordAfterDump(staging, table);
     }
 
     private void drop(String table) {

@@ -29,6 +29,9 @@ record SchemaMatch(ManagedTable copy, ManagedTable source) {
                     || !Objects.equals(theirs.missing(), column.missing())) {
                 throw differs("Production has changed the column " + column.name());
             }
+            if (!Objects.equals(theirs.labelHistory(), column.labelHistory())) {
+                throw differs("Labels in the type of " + column.name() + " have been renamed");
+            }
             if (!column.builtin()) {
                 List<String> unknown = new ArrayList<>(
                         ForkLineage.spellings(production, source.row().root(), theirs.attnum()));

@@ -4,6 +4,7 @@ import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.toMap;
 
 import io.shardline.archiver.ColumnSpec;
+import io.shardline.archiver.LabelHistory;
 import io.shardline.catalog.Block;
 import io.shardline.catalog.DropConditions;
 import io.shardline.catalog.LeaseTakenException;
@@ -108,26 +109,34 @@ public record FileRecoverer(
         return store.use(files -> files.list(folder)).contains(segment.name());
     }
 
-    /** A root that was made anew does not know what old rows read for a column that came later, but the note does. */
-    ManagedTable takeDefaults(int tableId, TableNote note) {
-        return locks.briefly(coordinator, sql -> takeDefaults(sql, ManagedTable.byId(sql, tableId), note));
+    /** A root that was made anew does not know its columns' first defaults and earlier labels, but the note does. */
+    ManagedTable takeDefaults(int tableId, TableNote note, StrayFile file) {
+        return locks.briefly(coordinator, sql -> takeDefaults(sql, ManagedTable.byId(sql, tableId), note, file));
     }
 
-    private static ManagedTable takeDefaults(Sql transaction, ManagedTable table, TableNote note) {
+    private static ManagedTable takeDefaults(Sql transaction, ManagedTable table, TableNote note, StrayFile file) {
         Map<String, Column> columns = table.shape().columns().stream().collect(toMap(Column::name, column -> column));
         boolean changed = false;
         for (ColumnSpec stored : note.columns()) {
             Column column = columns.get(stored.name());
-            if (column == null || !TypeWidening.allows(stored.type(), column.type())) {
+            if (column == null
+                    || !(stored.type().equals(column.type())
+                            || TypeWidening.allows(stored.type(), column.spec().type()))) {
                 throw Kind.REFUSED.error(
                         "The files have the column %s %s, but %s does not"
                                 .formatted(ident(stored.name()), stored.type(), table.name()),
                         "Give the table that column");
             }
-            if (stored.missing() != null && !stored.missing().equals(column.missing())) {
-                columns.put(column.name(), withMissing(column, stored.missing()));
-                changed = true;
-            }
+            Column labelled =
+                    column.with(column.missing(), RecoveredLabels.inherit(transaction, table, column, stored, file));
+            Column taken = stored.missing() == null || !LabelHistory.continues(labelled.labelHistory(), stored.labels())
+                    ? labelled
+                    : labelled.with(
+                            LabelHistory.between(stored.labels(), labelled.labelHistory())
+                                    .apply(stored.missing()),
+                            labelled.labels());
+            columns.put(column.name(), taken);
+            changed |= !taken.equals(column);
         }
         table.pin(transaction);
         return changed
@@ -135,22 +144,10 @@ public record FileRecoverer(
                 : table;
     }
 
-    private static Column withMissing(Column column, String missing) {
-        return new Column(
-                column.id(),
-                column.name(),
-                column.attnum(),
-                column.remoteName(),
-                column.type(),
-                column.builtin(),
-                column.collation(),
-                column.generation(),
-                missing);
-    }
-
     /** A file is in the catalog whole or not at all, so a part of one is first copied to a file of its own. */
     long recover(ManagedTable table, PartitionPlanner planner, TableNote note, FoundFiles.Piece piece, int retries) {
         List<Integer> ids = columnIds(table, note, piece.file());
+        RecoveredLabels.require(table, piece.file(), ids);
         Block block = locks.briefly(coordinator, sql -> PartitionCreator.blockFor(sql, table, planner, piece.range()));
         try (Lease lease = LeaseTakenException.orElse(leases.take("recovery of " + table.id()))) {
             StrayFile file = wholeFileOf(table, piece, ids);

@@ -93,7 +93,7 @@ public record RecoverJob(
         private JobStep recover(ManagedTable table, TablePolicy policy, TableNote note, FoundFiles.Piece piece) {
             return JobStep.onceWithRetries(
                     new Recover(table.id(), piece.range()), nameOf(table.name(), piece), retries -> {
-                        ManagedTable withDefaults = recoverer.takeDefaults(table.id(), note);
+                        ManagedTable withDefaults = recoverer.takeDefaults(table.id(), note, piece.file());
                         cluster.requireGateway();
                         long rows = recoverer.recover(withDefaults, run.partitionPlanner(policy), note, piece, retries);
                         run.summary().count("rows recovered", rows);

@@ -2,9 +2,11 @@ package io.shardline.lifecycle.schema;
 
 import static io.shardline.catalog.sql.Quote.ident;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.shardline.catalog.Segment;
+import io.shardline.catalog.sql.Quote;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.rewrite.RowCopier;
@@ -18,6 +20,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -47,9 +50,10 @@ final class ColumnMigration {
         if (!lockIfBehind()) {
             return;
         }
-        ShapeDifference difference = difference();
+        List<RenamedLabels> renamed = renameRelabelled();
+        ShapeDifference difference = difference(renamed);
         if (difference.rewritesRows()) {
-            reload(keptColumns(difference.actual()), load -> {
+            reload(keptColumns(difference.actual()), renamed, load -> {
                 transaction.execute("DROP TABLE " + name);
                 ShardTables.create(transaction, table, segment, load);
             });
@@ -67,16 +71,37 @@ final class ColumnMigration {
         if (!lockIfBehind()) {
             return;
         }
-        ShapeDifference difference = difference();
-        alter(difference.changes());
-        if (difference.rewritesRows()) {
-            reload(ManagedTable.LATE_XID + ", " + keptColumns(RelationDefinition.of(transaction, name)), load -> {
-                transaction.execute("TRUNCATE " + name);
-                load.run();
-            });
+        List<RenamedLabels> renamed = renameRelabelled();
+        ShapeDifference difference = difference(renamed);
+        // Values change their labels before any of them is cast to the enum.
+        alter(difference.droppedChecks());
+        if (!renamed.isEmpty()) {
+            reloadLateRows(renamed);
+        }
+        alter(difference.columnChanges());
+        if (difference.changesTypes()) {
+            reloadLateRows(List.of());
         }
         alter(difference.addedChecks());
         transaction.execute(ShardTables.stamp(table, name));
+    }
+
+    private void reloadLateRows(List<RenamedLabels> renamed) {
+        List<String> columns = RelationDefinition.of(transaction, name).fields().stream()
+                .filter(field -> field.generation() == Column.Generation.NONE)
+                .map(RelationDefinition.Field::name)
+                .toList();
+        reload(columns, renamed, load -> {
+            transaction.execute("TRUNCATE " + name);
+            load.run();
+        });
+    }
+
+    /** Gives the columns that hold earlier labels their new names. Their rows must follow in this transaction. */
+    private List<RenamedLabels> renameRelabelled() {
+        List<RenamedLabels> renamed = RenamedLabels.in(RelationDefinition.of(transaction, name), table);
+        alter(renamed.stream().map(RenamedLabels::renameClause).toList());
+        return renamed;
     }
 
     /** Looks again under the lock, since another node may have done the work meanwhile. */
@@ -92,9 +117,9 @@ final class ColumnMigration {
         return ShardTables.versionOf(transaction, name) < table.row().shapeVersion();
     }
 
-    private ShapeDifference difference() {
+    private ShapeDifference difference(List<RenamedLabels> renamed) {
         return new ShapeDifference(
-                RelationDefinition.of(transaction, name), table.shape().remote());
+                RelationDefinition.of(transaction, name), table.shape().remote(), !renamed.isEmpty());
     }
 
     private void alter(List<String> clauses) {
@@ -112,24 +137,30 @@ final class ColumnMigration {
     }
 
     /** The list of those wanted columns that hold values now. */
-    private String keptColumns(RelationDefinition actual) {
+    private List<String> keptColumns(RelationDefinition actual) {
         return table.shape().remote().fields().stream()
                 .filter(field -> field.generation() == Column.Generation.NONE
                         && actual.field(field.name()).isPresent())
-                .map(field -> ident(field.name()))
-                .collect(joining(", "));
+                .map(RelationDefinition.Field::name)
+                .toList();
     }
 
     /**
      * Copies the rows out and in again, frozen, because after a rewrite by ALTER older snapshots would see an empty
      * table. {@code renew} must empty the table, and then run the load that it is given.
      */
-    private void reload(String columns, Consumer<Runnable> renew) {
+    private void reload(List<String> names, List<RenamedLabels> renamed, Consumer<Runnable> renew) {
+        Map<String, String> relabelled =
+                renamed.stream().collect(toMap(labels -> labels.column().remoteName(), RenamedLabels::presentText));
+        String columns = names.stream().map(Quote::ident).collect(joining(", "));
+        String values = names.stream()
+                .map(column -> relabelled.getOrDefault(column, ident(column)))
+                .collect(joining(", "));
         transaction.execute("LOCK TABLE " + name + " IN ACCESS EXCLUSIVE MODE");
         store.use(files -> {
             Path spool = files.scratch();
             try (OutputStream out = Files.newOutputStream(spool)) {
-                long rows = RowCopier.copyOut(transaction, "SELECT " + columns + " FROM " + name, out);
+                long rows = RowCopier.copyOut(transaction, "SELECT " + values + " FROM " + name, out);
                 renew.accept(() -> load(columns, spool, rows));
                 return rows;
             } finally {

@@ -3,14 +3,18 @@ package io.shardline.lifecycle.schema;
 import io.shardline.catalog.LeaseTakenException;
 import io.shardline.catalog.Leases;
 import io.shardline.catalog.Leases.Lease;
+import io.shardline.catalog.StoredLabels;
 import io.shardline.catalog.TableRows;
 import io.shardline.catalog.sql.Database;
 import io.shardline.catalog.sql.DurableSteps;
 import io.shardline.catalog.sql.Sql;
+import io.shardline.catalog.sql.TableLocks;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.support.ShardlineException;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.RootGuards;
 import io.shardline.table.ShapeRecorder;
+import io.shardline.table.layout.ForeignTables;
 import java.util.List;
 
 /** Carries a change of the root to the shards and the archive. All of its methods may write. */
@@ -77,15 +81,36 @@ public final class SchemaFollower {
     }
 
     private ManagedTable noticeChange(ManagedTable seen) {
-        return seen.row().current() ? seen : steps.briefly("notice change", coordinator, sql -> recordShape(sql, seen));
+        if (seen.row().current()) {
+            return seen;
+        }
+        boolean renamed = coordinator.get(sql -> StoredLabels.anyRenamed(sql, seen.id()));
+        if (renamed) {
+            // Prepared statements must fail from now on, however long the root's lock takes to get.
+            coordinator.atomically(sql -> RootGuards.invalidatePlans(sql, seen));
+        }
+        return steps.briefly("notice change", coordinator, sql -> recordShape(sql, seen, renamed));
     }
 
-    private static ManagedTable recordShape(Sql transaction, ManagedTable seen) {
+    private static ManagedTable recordShape(Sql transaction, ManagedTable seen, boolean renamed) {
         seen.lockRow(transaction);
-        transaction.execute("LOCK TABLE ONLY " + seen.name() + " IN ACCESS SHARE MODE");
+        transaction.execute(
+                "LOCK TABLE ONLY " + seen.name() + (renamed ? " IN ACCESS EXCLUSIVE MODE" : " IN ACCESS SHARE MODE"));
         // A restored copy numbers its columns anew, so there the recorded attnums would name other columns.
         CoordinatorIdentity.requireSameDatabase(transaction);
         ManagedTable now = ManagedTable.byId(transaction, seen.id());
-        return now.row().current() ? now : ShapeRecorder.record(transaction, now, ShapeRecorder.byAttnum(now.shape()));
+        if (now.row().current()) {
+            return now;
+        }
+        return renamed
+                ? recordRenames(transaction, now)
+                : ShapeRecorder.record(transaction, now, ShapeRecorder.byAttnum(now.shape()));
+    }
+
+    private static ManagedTable recordRenames(Sql transaction, ManagedTable table) {
+        TableLocks.stopWaiting(transaction);
+        ManagedTable relabelled = ShapeRecorder.recordRenames(transaction, table);
+        ForeignTables.missingPins(transaction, relabelled).forEach(transaction::execute);
+        return relabelled;
     }
 }

@@ -14,7 +14,10 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /** What must change so that a shard table, or the late table, gets the wanted columns and checks. */
-record ShapeDifference(RelationDefinition actual, RelationDefinition wanted) {
+record ShapeDifference(RelationDefinition actual, RelationDefinition wanted, boolean relabels) {
+    ShapeDifference(RelationDefinition actual, RelationDefinition wanted) {
+        this(actual, wanted, false);
+    }
 
     /** The check that stands in for a new NOT NULL until the table has been scanned. */
     static Check notNullCheck(Field field) {
@@ -24,8 +27,12 @@ record ShapeDifference(RelationDefinition actual, RelationDefinition wanted) {
                 false);
     }
 
-    /** Whether PostgreSQL would rewrite the table for some column's new type. */
+    /** Whether the rows get new labels, or PostgreSQL would rewrite them for some column's new type. */
     boolean rewritesRows() {
+        return relabels || changesTypes();
+    }
+
+    boolean changesTypes() {
         return wanted.fields().stream()
                 .anyMatch(field -> actual.field(field.name())
                         .filter(old -> !TypeWidening.inPlace(old.type(), field.type()))
@@ -34,9 +41,17 @@ record ShapeDifference(RelationDefinition actual, RelationDefinition wanted) {
 
     /** The clauses of ALTER TABLE, in order, that drop surplus checks and change the columns. */
     List<String> changes() {
+        return Stream.concat(droppedChecks().stream(), columnChanges().stream()).toList();
+    }
+
+    List<String> droppedChecks() {
+        return checksToRenew(actual.checks(), wantedChecks()).stream()
+                .map(check -> "DROP CONSTRAINT " + ident(check.name()))
+                .toList();
+    }
+
+    List<String> columnChanges() {
         List<String> changes = new ArrayList<>();
-        checksToRenew(actual.checks(), wantedChecks())
-                .forEach(check -> changes.add("DROP CONSTRAINT " + ident(check.name())));
         // A generated column must go before the columns that it is computed from.
         actual.fields().stream()
                 .filter(field -> !field.name().equals(ManagedTable.LATE_XID)

@@ -11,6 +11,7 @@ import io.shardline.query.sql.QueryException;
 import io.shardline.support.Resources;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.UnderlyingType;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.IdentityHashMap;
@@ -94,7 +95,9 @@ public record FileSource(ManagedTable table, List<ParquetFile> files) {
         }
     }
 
+    /** An enum counts as text, because only what holds for its labels as text is ever asked of a source. */
     public static SqlType typeOf(Column column) {
-        return column.builtin() ? SqlType.named(column.type()) : SqlType.OPAQUE;
+        UnderlyingType.Builtin builtin = column.asBuiltin();
+        return builtin != null ? SqlType.named(builtin.type()) : column.isEnum() ? SqlType.TEXT : SqlType.OPAQUE;
     }
 }

@@ -69,7 +69,9 @@ final class StoredColumn {
         onLeaf.accept(position);
         String sql = "f" + position;
         if (stored.form() == FileColumn.Form.TEXT) {
-            return TranslatedExpr.of(sql, SqlType.OPAQUE);
+            return TranslatedExpr.of(
+                    PresentLabels.of(sql, stored.relabellingTo(column.spec())),
+                    type == SqlType.TEXT ? type : SqlType.OPAQUE);
         }
         TypeName storedType = TypeName.parse(stored.type());
         if (storedType.array()) {

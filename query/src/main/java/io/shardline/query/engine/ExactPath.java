@@ -18,6 +18,7 @@ import io.shardline.query.sql.QueryException;
 import io.shardline.query.sql.Select;
 import io.shardline.query.sql.TableUse;
 import io.shardline.table.Column;
+import io.shardline.table.UnderlyingType;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -144,12 +145,11 @@ public final class ExactPath {
     }
 
     /**
-     * A type that is not built in is declared as text. postgres_fdw sends no operation on such a type, and a domain's
-     * checks must not run with Shardline's privileges.
+     * A domain is declared as its base type, since its checks must not run with Shardline's privileges. Any other type
+     * that is not built in is declared as text: postgres_fdw sends no operation on it.
      */
     public static String declaration(Column column) {
-        return column.builtin()
-                ? column.type() + (column.collation() == null ? "" : " COLLATE " + column.collation())
-                : "text";
+        UnderlyingType.Builtin builtin = column.asBuiltin();
+        return builtin == null ? "text" : builtin.type() + builtin.collateClause();
     }
 }

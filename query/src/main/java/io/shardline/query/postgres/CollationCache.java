@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.LoadingCache;
 import io.shardline.catalog.sql.Database;
 import io.shardline.query.rules.Collation;
 import io.shardline.table.Column;
+import io.shardline.table.UnderlyingType;
 import java.time.Duration;
 
 /** Asks the coordinator how its collations compare text. */
@@ -40,6 +41,7 @@ public final class CollationCache {
     }
 
     public Collation of(Column column) {
-        return kinds.get(column.collation() == null ? DEFAULT : column.collation());
+        UnderlyingType.Builtin builtin = column.asBuiltin();
+        return kinds.get(builtin == null || builtin.collation() == null ? DEFAULT : builtin.collation());
     }
 }

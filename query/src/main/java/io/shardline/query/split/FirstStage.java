@@ -7,6 +7,8 @@ import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.Expr.Kind;
 import io.shardline.query.sql.QueryException;
 import io.shardline.query.sql.Select;
+import io.shardline.support.Json;
+import io.shardline.table.NameDigest;
 import java.util.List;
 
 /**
@@ -46,7 +48,9 @@ record FirstStage(int tableId, String columnTypes, String timeZone, String dateS
         return String.join(
                 ", ",
                 table.columnsIn(select.node()).stream()
-                        .map(ExactPath::declaration)
+                        .map(column -> column.labels() == null
+                                ? ExactPath.declaration(column)
+                                : "enum " + NameDigest.of(Json.write(column.labels())))
                         .toList());
     }
 

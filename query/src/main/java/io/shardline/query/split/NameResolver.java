@@ -93,7 +93,9 @@ final class NameResolver {
     }
 
     private static Expr reference(Column column) {
-        Reason.TYPE.unless(column.builtin(), "the type of column " + column.name() + " is not built in");
+        Reason.TYPE.unless(
+                column.isPortable(),
+                "the type of column " + column.name() + " is not built in, an enum or a plain domain");
         Reason.TYPE.unless(column.generation() != Column.Generation.VIRTUAL, "column " + column.name() + " is virtual");
         return Expr.column(column.remoteName());
     }

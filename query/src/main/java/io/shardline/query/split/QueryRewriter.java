@@ -154,7 +154,8 @@ final class QueryRewriter {
                 !request.written().contains(Long.toString(table.row().root())),
                 "the transaction has written to " + table.name());
         Select resolved = NameResolver.resolve(block.select(), table.shape());
-        SelectSplitter split = new SelectSplitter(resolved, source, constants, tools.builtins());
+        OwnTypes ownTypes = OwnTypes.of(sql, resolved, source, caller, request.path());
+        SelectSplitter split = new SelectSplitter(resolved, source, ownTypes, constants, tools.builtins());
         // Once a subquery is split, the conditions of the outer query no longer reach its partitions.
         Reason.CONSTRUCT.unless(
                 !block.nested() || split.reduces(),
@@ -165,9 +166,10 @@ final class QueryRewriter {
     private String rewrite(Candidate candidate) {
         FileSource source = candidate.table();
         SelectSplitter split = candidate.split();
-        TableLookup.rival(sql, split.block().node(), request.path()).ifPresent(rival -> {
-            throw Reason.SESSION.because(rival + " is on the search path");
-        });
+        TableLookup.rival(sql, split.block().node(), !split.ownTypes().columns().isEmpty(), request.path())
+                .ifPresent(rival -> {
+                    throw Reason.SESSION.because(rival + " is on the search path");
+                });
         Reason.SESSION.unless(
                 TableLookup.mayRead(
                         sql,

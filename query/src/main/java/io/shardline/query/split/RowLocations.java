@@ -14,6 +14,7 @@ import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.Select;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.UnderlyingType;
 import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.archive.Split;
 import io.shardline.table.archive.TableSnapshot;
@@ -83,8 +84,17 @@ record RowLocations(FileSource archive, Map<String, List<String>> scans) {
 
     private static String scan(List<Column> columns, Function<Column, String> name, String relation) {
         return columns.stream()
-                .map(column -> name.apply(column) + " AS " + ident(column.remoteName()))
+                .map(column -> portable(column, name.apply(column)) + " AS " + ident(column.remoteName()))
                 .collect(joining(", ", "SELECT ", " FROM " + relation));
+    }
+
+    /** One table may hold a domain or an enum as text, and another in its own type. */
+    private static String portable(Column column, String value) {
+        UnderlyingType.Builtin base = column.base();
+        if (base != null) {
+            return "CAST(" + value + " AS " + base.type() + ")" + base.collateClause();
+        }
+        return column.isEnum() ? "CAST(" + value + " AS text)" : value;
     }
 
     private static String within(List<TimeRange> ranges, Function<TimeRange, String> test) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.shardline.catalog.GatewayView;
+import io.shardline.catalog.StoredLabels;
 import io.shardline.query.duckdb.FileSource;
 import io.shardline.query.postgres.BuiltinFunctions;
 import io.shardline.query.rules.Decline.Reason;
@@ -28,6 +29,8 @@ final class SelectSplitter {
 
     private final Select block;
     private final BuiltinFunctions builtins;
+    private final OwnTypes ownTypes;
+    private final Expr labelGuard;
     private final boolean grouped;
 
     /** What the second stage groups by; for a scan, the columns that it reads. */
@@ -45,8 +48,15 @@ final class SelectSplitter {
     private final List<Described> outputTypes = new ArrayList<>();
     private final Map<Expr, Expr> replacements = new HashMap<>();
 
-    SelectSplitter(Select block, FileSource table, ConstantFolder constants, BuiltinFunctions builtins) {
-        this.block = block;
+    SelectSplitter(
+            Select resolved, FileSource table, OwnTypes ownTypes, ConstantFolder constants, BuiltinFunctions builtins) {
+        EnumsAsText enums = new EnumsAsText(ownTypes);
+        block = enums.withDistinctExtremes(resolved);
+        this.ownTypes = ownTypes;
+        // Only the caller sees a rename that its own transaction has made.
+        labelGuard = ownTypes.hasEnum()
+                ? Expr.of(Kind.VERBATIM, StoredLabels.guard(table.table().id()))
+                : Expr.NONE;
         this.builtins = builtins;
         block.node()
                 .find(Kind.CALL)
@@ -87,8 +97,8 @@ final class SelectSplitter {
                 .forEach(fineKeys::add);
 
         List<Expr> targets = new ArrayList<>();
-        fineKeys.forEach(key -> targets.add(constants.fix(key, table)));
-        aggregates.forEach(call -> targets.add(call.mapArgs(arg -> constants.fix(arg, table))));
+        fineKeys.forEach(key -> targets.add(constants.fix(enums.output(key), table)));
+        aggregates.forEach(call -> targets.add(enums.lower(call).mapArgs(arg -> constants.fix(arg, table))));
         List<Expr> conditions = new ArrayList<>(block.where().conjuncts());
         // As in PostgreSQL, a HAVING condition without aggregates filters rows, so that a rejected group raises no
         // errors.
@@ -103,7 +113,7 @@ final class SelectSplitter {
                 : block.orderBy().stream()
                         .map(sort -> sort.mapArgs(block::resolve))
                         .filter(sort -> !ConstantFolder.hasNoColumn(sort))
-                        .map(sort -> constants.fix(sort, table))
+                        .map(sort -> constants.fix(enums.lower(sort), table))
                         .toList();
         List<Expr> positions = grouped
                 ? LongStream.rangeClosed(1, fineKeys.size())
@@ -115,13 +125,17 @@ final class SelectSplitter {
                 targets,
                 Expr.NONE,
                 Expr.and(conditions.stream()
-                        .map(condition -> constants.fix(condition, table))
+                        .map(condition -> constants.fix(enums.lower(condition), table))
                         .toList()),
                 positions,
                 Expr.NONE,
                 order,
                 limit,
                 Expr.NONE);
+    }
+
+    OwnTypes ownTypes() {
+        return ownTypes;
     }
 
     Select block() {
@@ -135,7 +149,7 @@ final class SelectSplitter {
 
     /** Settles the parts of each aggregate, which depend on its type, and returns the first stage. */
     Select firstStage(Function<Select, List<Described>> describer) {
-        List<Described> types = describer.apply(whole);
+        List<Described> types = ownTypes.restore(whole.targets(), describer.apply(whole));
         List<Expr> keyColumns = IntStream.range(0, fineKeys.size())
                 .mapToObj(i -> add(whole.targets().get(i), types.get(i)))
                 .toList();
@@ -187,6 +201,7 @@ final class SelectSplitter {
                 || limit.isEmpty()
                 || block.having().isPresent()
                 || block.distinct()
+                || sortKeys.stream().anyMatch(ownTypes::isEnum)
                 || aggregates.stream().anyMatch(SelectSplitter::isDistinct)) {
             return stage;
         }
@@ -208,7 +223,7 @@ final class SelectSplitter {
                         block.distinct(),
                         block.targets().stream().map(this::overParts).toList(),
                         Expr.of(Kind.VERBATIM, parts),
-                        Expr.NONE,
+                        labelGuard,
                         grouped ? keys.stream().map(this::overParts).toList() : List.of(),
                         overParts(block.having()),
                         block.orderBy().stream().map(this::overParts).toList(),

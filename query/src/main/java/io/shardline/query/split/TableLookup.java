@@ -52,10 +52,10 @@ final class TableLookup {
     }
 
     /** A function or an operator on the path that PostgreSQL might choose over the built-in one of that name. */
-    static Optional<String> rival(Sql sql, Expr block, List<String> path) {
+    static Optional<String> rival(Sql sql, Expr block, boolean hasOwnTypes, List<String> path) {
         String[] functions = block.find(Kind.CALL).stream().map(Expr::text).toArray(String[]::new);
         String[] operators = Stream.concat(
-                        Stream.of("=", "+", "-", "*", "/", "<", "<="),
+                        Stream.of("=", "<>", "+", "-", "*", "/", "<", "<="),
                         Stream.of(Kind.OPERATOR, Kind.ANY, Kind.ALL)
                                 .flatMap(kind -> block.find(kind).stream())
                                 .map(Expr::text))
@@ -63,12 +63,14 @@ final class TableLookup {
                 .toArray(String[]::new);
         return sql.texts("""
                 SELECT nspname || '.' || name
-                FROM (SELECT proname, pronamespace FROM pg_proc WHERE proname = ANY (?::name[]) AND 16384 > ALL (proargtypes::oid[])
-                      UNION ALL
-                      SELECT oprname, oprnamespace FROM pg_operator WHERE oid >= 16384 AND oprname = ANY (?::name[]) AND oprleft < 16384 AND oprright < 16384) AS used(name, home)
-                JOIN pg_namespace n ON n.oid = home
-                WHERE nspname <> 'pg_catalog' AND nspname = ANY (?::name[])
-                """, functions, operators, path.toArray(String[]::new)).stream()
+                        FROM (SELECT proname, pronamespace, proargtypes::oid[] FROM pg_proc WHERE oid >= 16384 AND proname = ANY (?::name[])
+                              UNION ALL
+                              SELECT oprname, oprnamespace, ARRAY[oprleft, oprright] FROM pg_operator
+                              WHERE oid >= 16384 AND oprname = ANY (?::name[])) AS used(name, home, types)
+                        JOIN pg_namespace n ON n.oid = home
+                        WHERE nspname = ANY (?::name[]) AND CASE WHEN 16384 > ALL (types) THEN nspname <> 'pg_catalog'
+                            ELSE ? AND EXISTS (SELECT FROM pg_type WHERE oid = ANY (types) AND oid >= 16384 AND (typtype IN ('d', 'e') OR typcategory = 'A')) END
+                        """, functions, operators, path.toArray(String[]::new), hasOwnTypes).stream()
                 .findFirst();
     }
 

@@ -20,8 +20,8 @@ class FileBatchesTest {
             .toList();
 
     private static ParquetFile file(long min, long max) {
-        FileColumn key =
-                new FileColumn(1, "at", "bigint", null, FileColumn.Form.NATURAL, 0, 0, "" + min, "" + max, false, null);
+        FileColumn key = new FileColumn(
+                1, "at", "bigint", null, FileColumn.Form.NATURAL, 0, 0, "" + min, "" + max, false, null, null);
         return new ParquetFile(
                 new FileInfo("t", min, Instant.EPOCH, Instant.EPOCH, 2, List.of(key), null, FileInfo.FORMAT),
                 List.of(1),

@@ -96,7 +96,7 @@ class SelectSplitterTest {
     }
 
     private SelectSplitter split(String select) {
-        return new SelectSplitter(CallsTable.resolve(select), TABLE, constants, BUILTINS);
+        return new SelectSplitter(CallsTable.resolve(select), TABLE, OwnTypes.NONE, constants, BUILTINS);
     }
 
     /** @param types those that PostgreSQL would report for the keys, and then for the aggregates */

@@ -38,6 +38,7 @@ public final class ShardTables {
             return;
         }
         transaction.execute(createBare(table, segment.name(), "") + "; " + range);
+        ShardEnums.requireRenamed(transaction, table, segment.name());
         fill.run();
         List<String> rest = new ArrayList<>(finish(table, segment.name()));
         table.shape()
