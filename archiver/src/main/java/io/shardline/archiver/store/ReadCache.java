@@ -65,7 +65,8 @@ final class ReadCache {
 
     synchronized boolean hasWhole(String key) {
         Entry entry = entries.get(new Id(key, WHOLE));
-        return entry != null && entry.path != null;
+        Path path = entry == null ? null : entry.path;
+        return path != null && Files.exists(path);
     }
 
     LocalFile open(String key, String part, Frame frame, List<Extent> extents, Fetcher fetcher) throws IOException {

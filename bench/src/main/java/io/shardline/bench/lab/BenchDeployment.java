@@ -15,7 +15,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +38,6 @@ public final class BenchDeployment implements AutoCloseable {
     private final TestDatabase coordinator;
     private final Map<String, TestDatabase> shards = new TreeMap<>();
     private final List<ServiceProcess> nodes = new ArrayList<>();
-    private final Path config;
     private final List<ProcessHandle> servers;
 
     /** Without a jar, the nodes run this build. */
@@ -58,7 +56,7 @@ public final class BenchDeployment implements AutoCloseable {
         String logins = shards.entrySet().stream()
                 .map(shard -> shard.getKey() + ": " + login(shard.getValue()))
                 .collect(joining(", "));
-        config = Files.writeString(
+        Path config = Files.writeString(
                 folder.resolve("shardline.yaml"),
                 CONFIG.formatted(
                         login(coordinator), logins, archive, setup.gatewayMemory(), data.table(), setup.interval()));
@@ -91,12 +89,9 @@ public final class BenchDeployment implements AutoCloseable {
         return new Stopwatch(nodes.stream().map(ServiceProcess::handle).toList(), servers);
     }
 
-    /** Starts the nodes anew, with other settings for the archive. */
-    public void restart(String archive) throws IOException {
+    /** Replaces the nodes by new processes, which have nothing cached. */
+    public void restart() {
         nodes.forEach(ServiceProcess::kill);
-        Files.writeString(
-                config,
-                Files.readString(config).replaceFirst("archive: .*", Matcher.quoteReplacement("archive: " + archive)));
         nodes.forEach(ServiceProcess::revive);
         nodes.forEach(ServiceProcess::awaitReady);
     }
