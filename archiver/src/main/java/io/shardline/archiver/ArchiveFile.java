@@ -1,6 +1,7 @@
 package io.shardline.archiver;
 
 import io.shardline.archiver.column.Chunk;
+import io.shardline.archiver.column.ColumnDigest;
 import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.parquet.ChunkReader;
 import java.io.Closeable;
@@ -63,6 +64,14 @@ final class ArchiveFile implements Closeable {
     Chunk read(int group, int leaf) throws IOException {
         try {
             return reader.read(group, leaf, schema.layouts().get(leaf));
+        } catch (IOException | RuntimeException e) {
+            throw unreadable(path, e);
+        }
+    }
+
+    ColumnDigest digest(int group, int leaf) throws IOException {
+        try {
+            return reader.digest(group, leaf, schema.layouts().get(leaf));
         } catch (IOException | RuntimeException e) {
             throw unreadable(path, e);
         }

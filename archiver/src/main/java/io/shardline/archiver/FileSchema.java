@@ -97,7 +97,8 @@ final class FileSchema {
             }
         }
         if (!sideFields.isEmpty()) {
-            fields.add(new GroupType(Type.Repetition.REQUIRED, names.get(columns.size()), sideFields).withId(FIRST_OWN_ID));
+            fields.add(new GroupType(Type.Repetition.REQUIRED, names.get(columns.size()), sideFields)
+                    .withId(FIRST_OWN_ID));
         }
         return new MessageType("row", fields);
     }
@@ -107,7 +108,8 @@ final class FileSchema {
      * two gets underscores.
      */
     private List<String> fieldNames() {
-        List<String> names = new ArrayList<>(columns.stream().map(ColumnSpec::name).toList());
+        List<String> names =
+                new ArrayList<>(columns.stream().map(ColumnSpec::name).toList());
         names.add(SIDE_GROUP);
         Set<String> taken = names.stream().map(FileSchema::folded).collect(toCollection(HashSet::new));
         Set<String> seen = new HashSet<>();

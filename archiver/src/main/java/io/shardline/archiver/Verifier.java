@@ -60,7 +60,7 @@ public final class Verifier {
         int needed = (int) Math.max(0, Math.min(BUDGET, archive.memoryToRead(group, leaf) / 1024));
         MEMORY.acquireUninterruptibly(needed);
         try {
-            return ColumnDigest.of(archive.read(group, leaf));
+            return archive.digest(group, leaf);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         } finally {

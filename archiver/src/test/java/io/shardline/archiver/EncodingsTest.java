@@ -12,6 +12,8 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Seeded rows, enough of them for encodings to be chosen by trial, as both our reader and DuckDB see them. */
 class EncodingsTest {
@@ -109,6 +111,14 @@ class EncodingsTest {
 
         assertThat(file.duckDb("SELECT id FROM {f}"))
                 .isEqualTo(database.rows("SELECT id FROM t ORDER BY word COLLATE \"C\" NULLS FIRST, d16"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"6, skew8", "2, wild8"})
+    void sortingByOneNumberIsStable(int id, String column) throws Exception {
+        Exported file = fixture.export(fixture.request("t", List.of(id), List.of()));
+        assertThat(file.duckDb("SELECT id, word, list[3] FROM {f}"))
+                .isEqualTo(database.rows("SELECT id, word, list[3] FROM t ORDER BY " + column + ", id"));
     }
 
     @Test

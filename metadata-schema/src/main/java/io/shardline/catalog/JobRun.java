@@ -55,7 +55,10 @@ public record JobRun(
 
     /** Sets the total to what is done plus what is left. */
     public static void planned(Sql sql, long id, int stepsLeft) {
-        sql.execute("UPDATE shardline.job_run SET steps_total = steps_done + ? WHERE id = ? RETURNING " + Sql.WITHOUT_SYNC, stepsLeft, id);
+        sql.execute(
+                "UPDATE shardline.job_run SET steps_total = steps_done + ? WHERE id = ? RETURNING " + Sql.WITHOUT_SYNC,
+                stepsLeft,
+                id);
     }
 
     public static JobRun stepDone(Sql sql, long id, String node) {

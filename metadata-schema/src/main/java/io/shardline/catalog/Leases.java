@@ -118,7 +118,8 @@ public final class Leases {
         public void close() {
             held.remove(token);
             coordinator.run(sql -> sql.execute(
-                    "DELETE FROM shardline.lease WHERE resource = ? AND token = ? AND holder = ? RETURNING " + Sql.WITHOUT_SYNC,
+                    "DELETE FROM shardline.lease WHERE resource = ? AND token = ? AND holder = ? RETURNING "
+                            + Sql.WITHOUT_SYNC,
                     resource,
                     token,
                     holder));

@@ -132,6 +132,18 @@ public final class Chunk {
             values.addAll(source.values, rows);
             return;
         }
+        if (!layout.list()) {
+            int[] indexes = source.valueIndexes();
+            int[] taken = new int[rows.length];
+            int count = 0;
+            for (int row : rows) {
+                addSlot(source.slots[row]);
+                taken[count] = indexes[row];
+                count += source.slots[row];
+            }
+            values.addAll(source.values, Arrays.copyOf(taken, count));
+            return;
+        }
         int[] firstSlots = source.firstSlots();
         int[] indexes = source.valueIndexes();
         values.reserve((int) ((long) source.values.byteCount() * rows.length / (firstSlots.length - 1)));

@@ -13,19 +13,24 @@ public record ColumnDigest(ColumnLayout layout, long hash, long nulls, ValueBuff
         return new ColumnDigest(layout, 0, 0, new ValueBuffer(layout.isBinary(), 0, 0), false);
     }
 
-    public static ColumnDigest of(Chunk chunk) {
+    /** The chunk needs its values only if the layout has a range. {@code hashes} has one for each value. */
+    public static ColumnDigest of(Chunk chunk, ValueBuffer hashes) {
         ColumnLayout layout = chunk.layout();
         ValueBuffer values = chunk.values();
-        long hash = chunk.slotCount();
+        int slots = chunk.slotCount();
+        long hash = slots;
         long nulls = 0;
-        if (!chunk.isDense()) {
-            for (int i = 0; i < chunk.slotCount(); i++) {
+        if (layout.side() && hashes.size() == 0) {
+            // Most side columns are all NULL, which the count alone proves.
+            nulls = slots;
+        } else if (layout.list() || hashes.size() < slots) {
+            for (int i = 0; i < slots; i++) {
                 hash = ValueBuffer.mix(hash, chunk.slot(i));
                 nulls += chunk.slot(i) == Chunk.NULL ? 1 : 0;
             }
         }
-        for (int i = 0; i < values.size(); i++) {
-            hash = ValueBuffer.mix(hash, values.hash(i));
+        for (int i = 0; i < hashes.size(); i++) {
+            hash = ValueBuffer.mix(hash, hashes.number(i));
         }
         boolean nan = false;
         for (int i = layout.isFloating() ? values.size() - 1 : -1; i >= 0 && !nan; i--) {
@@ -58,7 +63,7 @@ public record ColumnDigest(ColumnLayout layout, long hash, long nulls, ValueBuff
         return min < 0 ? values.select() : values.select(min, max);
     }
 
-    private static ValueBuffer integerRange(ValueBuffer values) {
+    static ValueBuffer integerRange(ValueBuffer values) {
         long min = Long.MAX_VALUE;
         long max = Long.MIN_VALUE;
         for (int i = 0; i < values.size(); i++) {

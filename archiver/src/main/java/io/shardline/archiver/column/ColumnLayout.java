@@ -13,20 +13,25 @@ import org.jspecify.annotations.Nullable;
  * How a column looks in Parquet: an optional value, or an optional list of optional values.
  *
  * @param fixedBytes the length of each value of a fixed-length type, and otherwise 0
+ * @param side whether it is a side column
  */
 public record ColumnLayout(
-        PrimitiveTypeName physical, @Nullable LogicalTypeAnnotation logical, int fixedBytes, boolean list) {
-    public static final ColumnLayout STRING =
-            new ColumnLayout(PrimitiveTypeName.BINARY, LogicalTypeAnnotation.stringType(), 0, false);
-    public static final ColumnLayout INTEGER = new ColumnLayout(PrimitiveTypeName.INT32, null, 0, false);
+        PrimitiveTypeName physical,
+        @Nullable LogicalTypeAnnotation logical,
+        int fixedBytes,
+        boolean list,
+        boolean side) {
+    public static final ColumnLayout SIDE_STRING =
+            new ColumnLayout(PrimitiveTypeName.BINARY, LogicalTypeAnnotation.stringType(), 0, false, true);
+    public static final ColumnLayout SIDE_INTEGER = new ColumnLayout(PrimitiveTypeName.INT32, null, 0, false, true);
 
     public ColumnLayout asList() {
-        return new ColumnLayout(physical, logical, fixedBytes, true);
+        return new ColumnLayout(physical, logical, fixedBytes, true, side);
     }
 
     /** Format 1 gave every fixed-length value 16 bytes. */
     public ColumnLayout inFormat(int format) {
-        return format == 1 && fixedBytes > 0 ? new ColumnLayout(physical, logical, 16, list) : this;
+        return format == 1 && fixedBytes > 0 ? new ColumnLayout(physical, logical, 16, list, side) : this;
     }
 
     public boolean isBinary() {

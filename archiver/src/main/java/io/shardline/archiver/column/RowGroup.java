@@ -57,20 +57,53 @@ public final class RowGroup {
      * only compression and pruning.
      */
     public void sortBy(int[] columns) {
-        Arrays.stream(columns)
+        List<Chunk> keys = Arrays.stream(columns)
                 .mapToObj(this::chunk)
                 .filter(chunk -> !chunk.layout().list())
+                .toList();
+        if (keys.size() == 1
+                && keys.get(0).isDense()
+                && !keys.get(0).layout().isBinary()
+                && !keys.get(0).layout().isFloating()
+                && sortByNumber(keys.get(0).values())) {
+            return;
+        }
+        keys.stream()
                 .map(RowGroup::byValue)
                 .reduce(Comparator::thenComparing)
                 .filter(order -> IntStream.range(1, rows).anyMatch(row -> order.compare(row - 1, row) > 0))
-                .ifPresent(this::sort);
+                .ifPresent(order -> reorder(IntStream.range(0, rows)
+                        .boxed()
+                        .sorted(order)
+                        .mapToInt(row -> row)
+                        .toArray()));
     }
 
-    private void sort(Comparator<Integer> order) {
-        Integer[] sorted = new Integer[rows];
-        Arrays.setAll(sorted, row -> row);
-        Arrays.sort(sorted, order);
-        int[] places = Arrays.stream(sorted).mapToInt(Integer::intValue).toArray();
+    /** The usual order is by time alone. This returns false if a key and its row's number do not fit one word. */
+    private boolean sortByNumber(ValueBuffer keys) {
+        int sorted = 1;
+        while (sorted < rows && keys.number(sorted - 1) <= keys.number(sorted)) {
+            sorted++;
+        }
+        if (sorted >= rows) {
+            return true;
+        }
+        int rowBits = Integer.SIZE - Integer.numberOfLeadingZeros(rows);
+        ValueBuffer range = ColumnDigest.integerRange(keys);
+        long least = range.number(0);
+        if (Long.numberOfLeadingZeros(range.number(1) - least) <= rowBits) {
+            return false;
+        }
+        long[] order = new long[rows];
+        Arrays.setAll(order, row -> (keys.number(row) - least) << rowBits | row);
+        Arrays.sort(order);
+        reorder(Arrays.stream(order)
+                .mapToInt(word -> (int) (word & ((1L << rowBits) - 1)))
+                .toArray());
+        return true;
+    }
+
+    private void reorder(int[] places) {
         Arrays.parallelSetAll(
                 chunks,
                 column -> chunks[column].isBlank()

@@ -39,6 +39,15 @@ public final class ValueBuffer {
         starts[++size] = start + length;
     }
 
+    /** Makes room for this many values in all. */
+    public void expect(int count) {
+        if (binary && starts.length <= count) {
+            starts = Arrays.copyOf(starts, count + 1);
+        } else if (!binary && numbers.length < count) {
+            numbers = Arrays.copyOf(numbers, count);
+        }
+    }
+
     /** Makes room for byte strings of this length in all. */
     public void reserve(int length) {
         if (binary && length > bytes.length - starts[size]) {
@@ -119,17 +128,33 @@ public final class ValueBuffer {
         return starts[index + 1] - starts[index];
     }
 
-    public boolean same(int a, int b) {
-        return binary ? Arrays.equals(bytes, start(a), end(a), bytes, start(b), end(b)) : numbers[a] == numbers[b];
+    /** Whether two values that have the same hash are equal. */
+    public boolean confirmsEqual(int a, int b) {
+        return !binary
+                || (length(a) == length(b)
+                        && (length(a) <= Long.BYTES
+                                || Arrays.equals(bytes, start(a), end(a), bytes, start(b), end(b))));
     }
 
-    /** A number itself, or a hash of a byte string. This function is part of the file format, as is {@link #mix}. */
-    public long hash(int index) {
+    /** For each value, a number itself or the {@link #hash} of a byte string. */
+    public ValueBuffer hashes() {
         if (!binary) {
-            return numbers[index];
+            return this;
         }
-        int at = start(index);
-        int end = end(index);
+        ValueBuffer hashes = new ValueBuffer(false, size, 0);
+        for (int i = 0; i < size; i++) {
+            hashes.numbers[i] = hash(bytes, starts[i], starts[i + 1]);
+        }
+        hashes.size = size;
+        return hashes;
+    }
+
+    /**
+     * This function is part of the file format, as is {@link #mix}. Strings of one length, up to eight bytes, never share
+     * a hash.
+     */
+    public static long hash(byte[] bytes, int from, int end) {
+        int at = from;
         long hash = mix(0, end - at);
         for (; at + Long.BYTES <= end; at += Long.BYTES) {
             hash = mix(hash, (long) WORD.get(bytes, at));

@@ -21,7 +21,7 @@ final class MemberChooser {
     private static final double RAREST = 0.02;
 
     /** The copies may cost this share of the compressed documents, or {@link #LEAST_BUDGET} bytes a document. */
-    private static final double BUDGET = 0.02;
+    private static final double BUDGET = 0.01;
 
     private static final double LEAST_BUDGET = 0.5;
 

@@ -7,6 +7,7 @@ import io.shardline.archiver.column.ValueBuffer;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import org.apache.parquet.bytes.ByteBufferInputStream;
 import org.apache.parquet.bytes.BytesUtils;
 import org.apache.parquet.column.ColumnDescriptor;
@@ -17,6 +18,7 @@ import org.apache.parquet.column.values.rle.RunLengthBitPackingHybridDecoder;
 import org.apache.parquet.format.DataPageHeader;
 import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.Util;
+import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 
 /** Decodes the pages of one chunk with parquet-java's readers. */
 final class ChunkDecoder {
@@ -24,17 +26,33 @@ final class ChunkDecoder {
     private static final int MAX_EXPECTED_SLOTS = 1 << 20;
 
     private final ColumnLayout layout;
+    private final int expected;
     private final Chunk chunk;
+    private final ValueBuffer values;
     private final ValueBuffer dictionary;
 
-    private ChunkDecoder(ColumnLayout layout, int slots) {
+    /** With {@code hashing}, each byte string is only hashed, so a dictionary's entries are not copied for each row. */
+    private ChunkDecoder(ColumnLayout layout, int slots, boolean hashing) {
         this.layout = layout;
-        chunk = new Chunk(layout, Math.min(slots, MAX_EXPECTED_SLOTS), 0);
-        dictionary = new ValueBuffer(layout.isBinary(), 0, 0);
+        chunk = new Chunk(layout, 0, 0);
+        values = hashing ? new ValueBuffer(false, 0, 0) : chunk.values();
+        dictionary = new ValueBuffer(values.isBinary(), 0, 0);
+        expected = Math.min(slots, MAX_EXPECTED_SLOTS);
     }
 
     static Chunk decode(byte[] pages, ColumnLayout layout, int slots) throws IOException {
-        ChunkDecoder decoder = new ChunkDecoder(layout, slots);
+        return new ChunkDecoder(layout, slots, false).read(pages).chunk;
+    }
+
+    /** A chunk whose values may have been left out, and their hashes. */
+    record Hashed(Chunk chunk, ValueBuffer hashes) {}
+
+    static Hashed hash(byte[] pages, ColumnLayout layout, int slots) throws IOException {
+        ChunkDecoder decoder = new ChunkDecoder(layout, slots, layout.isBinary() && !layout.hasRange()).read(pages);
+        return new Hashed(decoder.chunk, decoder.values.hashes());
+    }
+
+    private ChunkDecoder read(byte[] pages) throws IOException {
         ByteArrayInputStream in = new ByteArrayInputStream(pages);
         while (in.available() > 0) {
             PageHeader header = Util.readPageHeader(in);
@@ -42,12 +60,12 @@ final class ChunkDecoder {
             in.skipNBytes(header.getCompressed_page_size());
             if (header.isSetDictionary_page_header()) {
                 int count = header.getDictionary_page_header().getNum_values();
-                decoder.readValues(Encoding.PLAIN, count, page, decoder.dictionary);
+                readValues(Encoding.PLAIN, count, page, dictionary);
             } else {
-                decoder.readDataPage(header.getData_page_header(), page);
+                readDataPage(header.getData_page_header(), page);
             }
         }
-        return decoder.chunk;
+        return this;
     }
 
     private static ByteBufferInputStream decompress(PageHeader header, byte[] pages, int at) throws IOException {
@@ -67,11 +85,12 @@ final class ChunkDecoder {
         if (count == 0) {
             return;
         }
+        values.expect(expected);
         Encoding encoding = Encoding.valueOf(header.getEncoding().name());
         if (encoding.usesDictionary()) {
             readIds(count, page);
         } else {
-            readValues(encoding, count, page, chunk.values());
+            readValues(encoding, count, page, values);
         }
     }
 
@@ -81,9 +100,11 @@ final class ChunkDecoder {
                 ? new RunLengthBitPackingHybridDecoder(1, ByteBufferInputStream.wrap(section(page)))
                 : null;
         ByteBuffer levels = section(page);
-        if (repetitions == null && levels.equals(Encoders.noNulls(slots))) {
-            chunk.addSlots(1, slots);
-            return slots;
+        for (int level = 0; repetitions == null && level <= 1; level++) {
+            if (levels.equals(Encoders.oneLevel(level, slots))) {
+                chunk.addSlots(level, slots);
+                return level * slots;
+            }
         }
         var definitions =
                 new RunLengthBitPackingHybridDecoder(layout.list() ? 2 : 1, ByteBufferInputStream.wrap(levels));
@@ -107,11 +128,19 @@ final class ChunkDecoder {
         for (int i = 0; i < count; i++) {
             ids[i] = decoder.readInt();
         }
-        chunk.values().addAll(dictionary, ids);
+        values.addAll(dictionary, ids);
     }
 
     private void readValues(Encoding encoding, int count, ByteBufferInputStream page, ValueBuffer into)
             throws IOException {
+        if (encoding == Encoding.PLAIN && !layout.isBinary() && layout.physical() != PrimitiveTypeName.BOOLEAN) {
+            // parquet-java reads these byte by byte.
+            ByteBuffer numbers = page.slice(count * layout.width()).order(ByteOrder.LITTLE_ENDIAN);
+            while (numbers.hasRemaining()) {
+                into.add(layout.width() == Long.BYTES ? numbers.getLong() : numbers.getInt());
+            }
+            return;
+        }
         into.reserve(page.available());
         var column = new ColumnDescriptor(new String[] {"value"}, layout.leaf("value"), 0, 1);
         ValuesReader reader = encoding.getValuesReader(column, ValuesType.VALUES);
@@ -125,7 +154,12 @@ final class ChunkDecoder {
                 case DOUBLE -> into.add(Double.doubleToRawLongBits(reader.readDouble()));
                 default -> {
                     ByteBuffer value = reader.readBytes().toByteBuffer();
-                    into.add(value.array(), value.arrayOffset() + value.position(), value.remaining());
+                    int from = value.arrayOffset() + value.position();
+                    if (into.isBinary()) {
+                        into.add(value.array(), from, value.remaining());
+                    } else {
+                        into.add(ValueBuffer.hash(value.array(), from, from + value.remaining()));
+                    }
                 }
             }
         }

@@ -4,7 +4,7 @@ import io.shardline.archiver.column.Chunk;
 import io.shardline.archiver.column.ColumnLayout;
 import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.parquet.ZstdPages.Compressed;
-import io.shardline.archiver.parquet.ZstdPages.Content;
+import io.shardline.archiver.parquet.ZstdPages.Effort;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -19,7 +19,7 @@ final class ChunkEncoder {
     /** Pages are kept small, so that a reader that wants few rows can skip the pages around them. */
     private static final int PAGE_SLOTS = 1 << 14;
 
-    private static final int PAGE_BYTES = 8 << 20;
+    private static final int PAGE_BYTES = 4 << 20;
     private static final int SAMPLE = 1 << 13;
 
     /** Encodings are tried from the fastest to read to the slowest, so a later one must be this much smaller to win. */
@@ -33,20 +33,24 @@ final class ChunkEncoder {
     private @Nullable Compressed dictionaryPage;
     private final EncodingScheme scheme;
 
+    /** For the values themselves, whether they are in the dictionary or in the data pages. */
+    private final Effort effort;
+
     record Page(Compressed data, int slots, int rows) {}
 
     /** The part of the chunk that makes one page. */
     private record Stretch(int firstSlot, int endSlot, int firstValue, int endValue, int rows) {}
 
     /** Follows {@code earlier}, the choice for a previous row group, where it can. */
-    ChunkEncoder(Chunk chunk, @Nullable EncodingScheme earlier) throws IOException {
+    ChunkEncoder(Chunk chunk, ValueBuffer hashes, @Nullable EncodingScheme earlier) throws IOException {
         this.chunk = chunk;
 
         layout = chunk.layout();
         values = chunk.values();
         boolean tryDictionary =
                 layout.physical() != PrimitiveTypeName.BOOLEAN && (earlier == null || earlier.usesDictionary());
-        dictionary = tryDictionary ? Dictionary.of(values).orElse(null) : null;
+        dictionary = tryDictionary ? Dictionary.of(values, hashes).orElse(null) : null;
+        effort = layout.isBinary() ? ZstdPages.effortFor(distinct()) : Effort.NUMBERS;
         if (values.size() == 0) {
             scheme = EncodingScheme.PLAIN;
         } else if (earlier != null && earlier.usesDictionary() == (dictionary != null)) {
@@ -81,7 +85,7 @@ final class ChunkEncoder {
         int from = (values.size() - SAMPLE) / 2;
         double least = Double.MAX_VALUE;
         for (EncodingScheme candidate : candidates) {
-            Compressed sample = ZstdPages.compress(encode(candidate, from, from + SAMPLE), content(candidate));
+            Compressed sample = ZstdPages.compress(encode(candidate, from, from + SAMPLE), effortOf(candidate));
             double size = (double) sample.bytes().size() * values.size() / SAMPLE;
             if (candidate.usesDictionary() && !layout.isBinary()) {
                 size += (double) dictionaryPage().bytes().size();
@@ -97,8 +101,7 @@ final class ChunkEncoder {
     Compressed dictionaryPage() throws IOException {
         if (dictionaryPage == null) {
             ValueBuffer entries = distinct();
-            dictionaryPage = ZstdPages.compress(
-                    Encoders.plain(layout, entries, 0, entries.size()), content(EncodingScheme.PLAIN));
+            dictionaryPage = ZstdPages.compress(Encoders.plain(layout, entries, 0, entries.size()), effort);
         }
         return dictionaryPage;
     }
@@ -108,8 +111,11 @@ final class ChunkEncoder {
     }
 
     private List<Stretch> cut() {
+        if (chunk.isBlank()) {
+            return List.of(new Stretch(0, chunk.slotCount(), 0, 0, chunk.slotCount()));
+        }
         List<Stretch> pages = new ArrayList<>();
-        boolean strings = content(scheme) == Content.STRINGS;
+        boolean strings = effortOf(scheme) != Effort.NUMBERS;
         for (int slot = 0, value = 0; slot < chunk.slotCount(); ) {
             int firstSlot = slot;
             int firstValue = value;
@@ -140,14 +146,14 @@ final class ChunkEncoder {
             List<ByteBuffer> parts = new ArrayList<>(Encoders.levels(chunk, stretch.firstSlot, stretch.endSlot));
             parts.addAll(encode(scheme, stretch.firstValue, stretch.endValue));
             return new Page(
-                    ZstdPages.compress(parts, content(scheme)), stretch.endSlot - stretch.firstSlot, stretch.rows);
+                    ZstdPages.compress(parts, effortOf(scheme)), stretch.endSlot - stretch.firstSlot, stretch.rows);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
     }
 
-    private Content content(EncodingScheme candidate) {
-        return layout.isBinary() && !candidate.usesDictionary() ? Content.STRINGS : Content.NUMBERS;
+    private Effort effortOf(EncodingScheme candidate) {
+        return candidate.usesDictionary() ? Effort.NUMBERS : effort;
     }
 
     private List<ByteBuffer> encode(EncodingScheme candidate, int from, int to) throws IOException {
@@ -160,7 +166,7 @@ final class ChunkEncoder {
                 Dictionary ids = Objects.requireNonNull(dictionary);
                 boolean pad = candidate == EncodingScheme.ALIGNED_DICTIONARY && ids.width() <= 16;
                 yield Encoders.dictionaryIds(
-                        ids, pad ? Integer.highestOneBit(2 * ids.width() - 1) : ids.width(), from, to);
+                        ids.ids(), pad ? Integer.highestOneBit(2 * ids.width() - 1) : ids.width(), from, to);
             }
         };
     }

@@ -1,6 +1,7 @@
 package io.shardline.archiver.parquet;
 
 import io.shardline.archiver.column.Chunk;
+import io.shardline.archiver.column.ColumnDigest;
 import io.shardline.archiver.column.ColumnLayout;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -73,7 +74,7 @@ public final class ChunkReader {
         return footer.getRow_groups().get(group).getNum_rows();
     }
 
-    /** Roughly what {@link #read} holds at its peak. */
+    /** Roughly what {@link #digest} holds at its peak. */
     public long memoryToRead(int group, int column) {
         ColumnMetaData chunk = chunk(group, column);
         return chunk.getTotal_compressed_size() + 2 * chunk.getTotal_uncompressed_size() + 16 * chunk.getNum_values();
@@ -95,9 +96,25 @@ public final class ChunkReader {
 
     public Chunk read(int group, int column, ColumnLayout layout) throws IOException {
         ColumnMetaData meta = chunk(group, column);
-        long start = meta.isSetDictionary_page_offset() ? meta.getDictionary_page_offset() : meta.getData_page_offset();
         int slots = Math.toIntExact(meta.getNum_values());
-        Chunk chunk = ChunkDecoder.decode(bytes(file, start, meta.getTotal_compressed_size()), layout, slots);
+        return counted(ChunkDecoder.decode(pages(meta), layout, slots), group, slots);
+    }
+
+    /** Decodes every value of a chunk, and keeps only its digest. */
+    public ColumnDigest digest(int group, int column, ColumnLayout layout) throws IOException {
+        ColumnMetaData meta = chunk(group, column);
+        int slots = Math.toIntExact(meta.getNum_values());
+        ChunkDecoder.Hashed decoded = ChunkDecoder.hash(pages(meta), layout, slots);
+        return ColumnDigest.of(counted(decoded.chunk(), group, slots), decoded.hashes());
+    }
+
+    private byte[] pages(ColumnMetaData meta) throws IOException {
+        long start = meta.isSetDictionary_page_offset() ? meta.getDictionary_page_offset() : meta.getData_page_offset();
+        return bytes(file, start, meta.getTotal_compressed_size());
+    }
+
+    private Chunk counted(Chunk chunk, int group, int slots) throws IOException {
+        ColumnLayout layout = chunk.layout();
         int rows = layout.list() ? 0 : chunk.slotCount();
         for (int i = 0; layout.list() && i < chunk.slotCount(); i++) {
             rows += chunk.startsRow(i) ? 1 : 0;

@@ -3,6 +3,7 @@ package io.shardline.archiver.parquet;
 import io.shardline.archiver.column.Chunk;
 import io.shardline.archiver.column.ColumnDigest;
 import io.shardline.archiver.column.ColumnLayout;
+import io.shardline.archiver.column.ValueBuffer;
 import io.shardline.archiver.parquet.ChunkEncoder.Page;
 import io.shardline.archiver.parquet.ZstdPages.Compressed;
 import java.io.IOException;
@@ -47,10 +48,11 @@ final class ColumnWriter {
     }
 
     Encoded encode(Chunk chunk, boolean roomForBloom) {
-        ColumnDigest own = ColumnDigest.of(chunk);
+        ValueBuffer hashes = chunk.values().hashes();
+        ColumnDigest own = ColumnDigest.of(chunk, hashes);
         digest = digest.then(own);
         try {
-            ChunkEncoder encoder = new ChunkEncoder(chunk, groups++ % CHOOSE_EVERY == 0 ? null : scheme);
+            ChunkEncoder encoder = new ChunkEncoder(chunk, hashes, groups++ % CHOOSE_EVERY == 0 ? null : scheme);
             scheme = chunk.values().size() == 0 ? null : encoder.scheme();
             DictionaryPage dictionary = null;
             if (encoder.scheme().usesDictionary()) {

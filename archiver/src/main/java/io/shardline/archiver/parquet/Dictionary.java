@@ -21,33 +21,20 @@ final class Dictionary {
     }
 
     /** Gives up when few values repeat. */
-    static Optional<Dictionary> of(ValueBuffer values) {
-        int limit = values.size() - values.size() / 4;
+    static Optional<Dictionary> of(ValueBuffer values, ValueBuffer hashes) {
         int[] ids = new int[values.size()];
         Table table = new Table(values);
-        long bytes = 0;
-        for (int i = 0; i < ids.length; i++) {
-            int known = table.size;
-            ids[i] = table.idOf(i);
-            if (ids[i] < 0 || (i == FIRST_LOOK && table.size > FIRST_LOOK - FIRST_LOOK / 64)) {
-                return Optional.empty();
-            }
-            if (ids[i] == known) {
-                bytes += values.isBinary() ? values.length(i) : Long.BYTES;
-                if (table.size > limit || bytes > MAX_BYTES) {
-                    return Optional.empty();
-                }
-            }
-        }
-        return ids.length == 0 ? Optional.empty() : Optional.of(byFrequency(values, ids, table));
+        int firstLook = Math.min(FIRST_LOOK, ids.length);
+        boolean worthwhile = ids.length > 0
+                && table.number(hashes, 0, firstLook, ids)
+                && table.size <= FIRST_LOOK - FIRST_LOOK / 64
+                && table.number(hashes, firstLook, ids.length, ids);
+        return worthwhile ? Optional.of(byFrequency(values, ids, table)) : Optional.empty();
     }
 
     private static Dictionary byFrequency(ValueBuffer values, int[] ids, Table table) {
         long[] ranked = new long[table.size];
-        Arrays.setAll(ranked, id -> id);
-        for (int id : ids) {
-            ranked[id] -= 1L << 32;
-        }
+        Arrays.setAll(ranked, id -> id - ((long) table.counts[id] << 32));
         Arrays.sort(ranked);
         int[] ranks = new int[ranked.length];
         int[] firsts = new int[ranked.length];
@@ -65,8 +52,9 @@ final class Dictionary {
         return entries;
     }
 
-    int id(int index) {
-        return ids[index];
+    /** The id of each value. */
+    int[] ids() {
+        return ids;
     }
 
     /** The bits that the greatest id needs. */
@@ -77,21 +65,39 @@ final class Dictionary {
     /** Numbers values in the order in which they first appear. */
     private static final class Table {
         private final ValueBuffer values;
-        private int[] slots = new int[256]; // id + 1
+        private int[] slots = new int[1024]; // id + 1
+        private int[] counts = new int[128];
         private int[] firsts = new int[128];
         private long[] hashes = new long[128];
         private int size;
+        private long bytes;
 
         Table(ValueBuffer values) {
             this.values = values;
         }
 
-        int idOf(int index) {
-            long hash = values.hash(index);
+        /** Gives these values their ids, or returns false once a dictionary would not pay. */
+        boolean number(ValueBuffer valueHashes, int from, int to, int[] ids) {
+            for (int i = from; i < to; i++) {
+                long hash = valueHashes.number(i);
+                int id = slots[home(hash)] - 1;
+                if (id < 0 || hashes[id] != hash || !values.confirmsEqual(firsts[id], i)) {
+                    id = findOrAdd(hash, i);
+                    if (id < 0) {
+                        return false;
+                    }
+                }
+                counts[id]++;
+                ids[i] = id;
+            }
+            return true;
+        }
+
+        private int findOrAdd(long hash, int index) {
             int slot = home(hash);
             for (int probes = 0; slots[slot] != 0; probes++, slot = (slot + 1) & (slots.length - 1)) {
                 int id = slots[slot] - 1;
-                if (hashes[id] == hash && (!values.isBinary() || values.same(firsts[id], index))) {
+                if (hashes[id] == hash && values.confirmsEqual(firsts[id], index)) {
                     return id;
                 }
                 if (probes == MAX_PROBES) {
@@ -104,7 +110,8 @@ final class Dictionary {
             if (size == firsts.length) {
                 grow();
             }
-            return size - 1;
+            bytes += values.isBinary() ? values.length(index) : Long.BYTES;
+            return size > values.size() - values.size() / 4 || bytes > MAX_BYTES ? -1 : size - 1;
         }
 
         private int home(long hash) {
@@ -114,6 +121,7 @@ final class Dictionary {
         private void grow() {
             firsts = Arrays.copyOf(firsts, size * 2);
             hashes = Arrays.copyOf(hashes, size * 2);
+            counts = Arrays.copyOf(counts, size * 2);
             slots = new int[size * 8];
             for (int id = 0; id < size; id++) {
                 int slot = home(hashes[id]);

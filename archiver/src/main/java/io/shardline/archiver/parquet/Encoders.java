@@ -15,7 +15,6 @@ import org.apache.parquet.column.values.ValuesWriter;
 import org.apache.parquet.column.values.delta.DeltaBinaryPackingValuesWriterForInteger;
 import org.apache.parquet.column.values.delta.DeltaBinaryPackingValuesWriterForLong;
 import org.apache.parquet.column.values.plain.BooleanPlainValuesWriter;
-import org.apache.parquet.column.values.rle.RunLengthBitPackingHybridEncoder;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 
 /** Parquet's encodings, each turning a range of values into the parts of a page. */
@@ -81,35 +80,32 @@ final class Encoders {
         return List.of(buffer(lengths.getBytes()), slice(values, from, to));
     }
 
-    static List<ByteBuffer> dictionaryIds(Dictionary dictionary, int width, int from, int to) throws IOException {
-        var ids = new RunLengthBitPackingHybridEncoder(width, SLAB, PAGE, HEAP);
-        for (int i = from; i < to; i++) {
-            ids.writeInt(dictionary.id(i));
-        }
-        return List.of(ByteBuffer.wrap(new byte[] {(byte) width}), buffer(ids.toBytes()));
+    static List<ByteBuffer> dictionaryIds(int[] ids, int width, int from, int to) {
+        return List.of(ByteBuffer.wrap(new byte[] {(byte) width}), HybridEncoder.encode(ids, from, to, width));
     }
 
     /** The repetition and definition levels of a range of slots, which open a data page. */
     static List<ByteBuffer> levels(Chunk chunk, int from, int to) throws IOException {
-        if (chunk.isDense()) {
-            return List.of(withLength(BytesInput.from(noNulls(to - from))));
+        if (chunk.isDense() || chunk.isBlank()) {
+            return List.of(withLength(BytesInput.from(oneLevel(chunk.isDense() ? 1 : 0, to - from))));
         }
         return chunk.layout().list()
                 ? List.of(levelBits(chunk, from, to, 2, 1), levelBits(chunk, from, to, 0, 2))
                 : List.of(levelBits(chunk, from, to, 0, 1));
     }
 
-    /** The definition levels of a page without NULLs: one run of ones. */
-    static ByteBuffer noNulls(int slots) throws IOException {
-        return buffer(BytesInput.concat(BytesInput.fromUnsignedVarInt(slots << 1), BytesInput.from(new byte[] {1})));
+    /** The definition levels of a page with no NULLs, or with nothing else: a single run. */
+    static ByteBuffer oneLevel(int level, int slots) throws IOException {
+        return buffer(BytesInput.concat(
+                BytesInput.fromUnsignedVarInt(slots << 1), BytesInput.from(new byte[] {(byte) level})));
     }
 
     private static ByteBuffer levelBits(Chunk chunk, int from, int to, int shift, int width) throws IOException {
-        var levels = new RunLengthBitPackingHybridEncoder(width, SLAB, PAGE, HEAP);
-        for (int i = from; i < to; i++) {
-            levels.writeInt((chunk.slot(i) >> shift) & Chunk.DEFINITION_MASK);
+        int[] levels = new int[to - from];
+        for (int i = 0; i < levels.length; i++) {
+            levels[i] = (chunk.slot(from + i) >> shift) & Chunk.DEFINITION_MASK;
         }
-        return withLength(levels.toBytes());
+        return withLength(BytesInput.from(HybridEncoder.encode(levels, 0, levels.length, width)));
     }
 
     private static ByteBuffer withLength(BytesInput bytes) throws IOException {

@@ -3,11 +3,12 @@ package io.shardline.archiver.parquet;
 import com.github.luben.zstd.EndDirective;
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;
+import io.shardline.archiver.column.ValueBuffer;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
 import org.apache.parquet.bytes.BytesInput;
 
 /** Compresses each page into one zstd frame with a checksum, so that any reader notices damage. */
@@ -17,28 +18,57 @@ final class ZstdPages {
 
     private static final int PIECE_BYTES = 128 << 10;
 
+    private static final int SAMPLE_BYTES = 256 << 10;
+
+    /** Rows repeat each other from far apart, so a match may lie anywhere in the page. */
+    private static final int WINDOW_LOG = 24;
+
+    /** The lowest level remembers little, so a sample flatters it. */
+    private static final double LOSS_FOR_LOW = 1.015;
+
+    private static final double LOSS_FOR_MEDIUM = 1.045;
+
     private ZstdPages() {}
 
     record Compressed(BytesInput bytes, int rawSize) {}
 
-    /** What a page holds decides how hard it pays to look for repeats. */
-    enum Content {
+    /** How hard to look for repeats. */
+    enum Effort {
         /** Among numbers, short matches occur by chance, and cost more than the bytes that they replace. */
-        NUMBERS(context -> context.setLevel(1).setMinMatch(7)),
-        /** Rows repeat each other from far apart. Level 1 takes a quarter of the time, for files that are 6% larger. */
-        STRINGS(context -> context.setLevel(7).setMinMatch(6).setWindowLog(24));
+        NUMBERS(1, 7),
+        LOW(1, 6),
+        MEDIUM(4, 6),
+        HIGH(7, 6);
 
-        @SuppressWarnings("ImmutableEnumChecker") // the lambdas hold no state
-        private final Consumer<ZstdCompressCtx> settings;
+        private final int level;
+        private final int shortestMatch;
 
-        Content(Consumer<ZstdCompressCtx> settings) {
-            this.settings = settings;
+        Effort(int level, int shortestMatch) {
+            this.level = level;
+            this.shortestMatch = shortestMatch;
         }
     }
 
-    static Compressed compress(List<ByteBuffer> parts, Content content) {
+    /** The least effort that does nearly as well as the greatest on a sample of these strings. Each step triples the time. */
+    static Effort effortFor(ValueBuffer strings) {
+        if (strings.byteCount() < 4 * SAMPLE_BYTES) {
+            return Effort.HIGH;
+        }
+        ByteBuffer sample = ByteBuffer.wrap(strings.bytes(), strings.byteCount() / 2, SAMPLE_BYTES);
+        ToLongFunction<Effort> size =
+                effort -> compress(List.of(sample.duplicate()), effort).bytes().size();
+        double best = (double) size.applyAsLong(Effort.HIGH);
+        return (double) size.applyAsLong(Effort.LOW) < best * LOSS_FOR_LOW
+                ? Effort.LOW
+                : (double) size.applyAsLong(Effort.MEDIUM) < best * LOSS_FOR_MEDIUM ? Effort.MEDIUM : Effort.HIGH;
+    }
+
+    static Compressed compress(List<ByteBuffer> parts, Effort effort) {
         try (ZstdCompressCtx context = new ZstdCompressCtx()) {
-            content.settings.accept(context.setChecksum(true));
+            context.setChecksum(true)
+                    .setLevel(effort.level)
+                    .setMinMatch(effort.shortestMatch)
+                    .setWindowLog(WINDOW_LOG);
             return compress(parts, context);
         }
     }

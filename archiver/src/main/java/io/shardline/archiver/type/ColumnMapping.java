@@ -18,11 +18,13 @@ public final class ColumnMapping {
     public static final ColumnMapping TEXT = new ColumnMapping(ScalarTypes.string(PgType.TEXT), false, false);
 
     private final ScalarType type;
+    private final ScalarType.Reader reader;
     private final boolean array;
     private final boolean ownScales;
 
     private ColumnMapping(ScalarType type, boolean array, boolean ownScales) {
         this.type = type;
+        reader = type.reader();
         this.array = array;
         this.ownScales = ownScales;
     }
@@ -77,7 +79,12 @@ public final class ColumnMapping {
         if (array) {
             return BinaryArrays.read(type, wire, at, into);
         }
-        boolean fits = type.reader().read(wire, at, length, into.values());
+        // Calls that have a single target can be inlined.
+        boolean fits = reader == ScalarTypes.BITS
+                ? ScalarTypes.BITS.read(wire, at, length, into.values())
+                : reader == ScalarTypes.BYTES
+                        ? ScalarTypes.BYTES.read(wire, at, length, into.values())
+                        : reader.read(wire, at, length, into.values());
         if (fits) {
             into.addSlot(1);
         }

@@ -40,11 +40,11 @@ final class ScalarTypes {
 
     private static final long END_DAY = LocalDate.of(10_000, 1, 1).toEpochDay();
 
-    private static final Reader BITS = (wire, at, length, into) -> {
+    static final Reader BITS = (wire, at, length, into) -> {
         into.add(BinaryIntegers.integer(wire, at, length));
         return true;
     };
-    private static final Reader BYTES = (wire, at, length, into) -> {
+    static final Reader BYTES = (wire, at, length, into) -> {
         into.add(wire, at, length);
         return true;
     };
@@ -110,13 +110,13 @@ final class ScalarTypes {
             @Nullable LogicalTypeAnnotation logical,
             Reader reader,
             Writer writer) {
-        return new ScalarType(cast, new ColumnLayout(physical, logical, 0, false), reader, writer, null);
+        return new ScalarType(cast, new ColumnLayout(physical, logical, 0, false, false), reader, writer, null);
     }
 
     static ScalarType fixed(
             PgType cast, int bytes, @Nullable LogicalTypeAnnotation logical, Reader reader, Writer writer) {
         return new ScalarType(
-                cast, new ColumnLayout(FIXED_LEN_BYTE_ARRAY, logical, bytes, false), reader, writer, null);
+                cast, new ColumnLayout(FIXED_LEN_BYTE_ARRAY, logical, bytes, false, false), reader, writer, null);
     }
 
     /** Reads a count from PostgreSQL's epoch, and takes it if it lies in [first, end) from Parquet's. */

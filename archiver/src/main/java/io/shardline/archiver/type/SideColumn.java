@@ -29,7 +29,7 @@ public record SideColumn(Role role, int slot) {
     }
 
     public ColumnLayout layout() {
-        return role == Role.SCALE ? ColumnLayout.INTEGER : ColumnLayout.STRING;
+        return role == Role.SCALE ? ColumnLayout.SIDE_INTEGER : ColumnLayout.SIDE_STRING;
     }
 
     /** Its name in a file, beside the column with this id. */

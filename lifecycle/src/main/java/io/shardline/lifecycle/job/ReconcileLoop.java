@@ -150,7 +150,9 @@ final class ReconcileLoop {
         int doneBefore;
         do {
             doneBefore = done.size();
-            runRound(planAll().stream().filter(step -> step.mode() == JobStep.Mode.SHARED).toList());
+            runRound(planAll().stream()
+                    .filter(step -> step.mode() == JobStep.Mode.SHARED)
+                    .toList());
         } while (done.size() > doneBefore && !run.cancellation().isRequested());
     }
 
@@ -196,8 +198,11 @@ final class ReconcileLoop {
                 .filter(step -> step.mode().usesWorker())
                 .limit(PARALLEL_PER_ROUND)
                 .forEach(step -> started.merge(
-                        step.key(), CompletableFuture.runAsync(() -> runStep(step), workers), CompletableFuture::allOf));
-        for (JobStep step : steps.stream().filter(step -> !step.mode().usesWorker()).toList()) {
+                        step.key(),
+                        CompletableFuture.runAsync(() -> runStep(step), workers),
+                        CompletableFuture::allOf));
+        for (JobStep step :
+                steps.stream().filter(step -> !step.mode().usesWorker()).toList()) {
             Set<StepKey> awaited = step.awaited().isEmpty() ? started.keySet() : step.awaited();
             awaited.stream().filter(started::containsKey).map(started::get).forEach(CompletableFuture::join);
             runStep(step);

@@ -56,7 +56,7 @@ public final class TablePreparer {
         coordinator.run(sql -> Enrolment.checkSettings(sql, known.get().row().root(), known, policy));
         Function<ManagedTable, Plan> rest = readable(table -> planner.apply(table, refusals));
         return refusals.any() || policy.keys().isEmpty()
- ? followed(known.get(), rest)
+                ? followed(known.get(), rest)
                 : enrolled(policy, known.get().row().root(), rest, ifNotEnrolled);
     }
 

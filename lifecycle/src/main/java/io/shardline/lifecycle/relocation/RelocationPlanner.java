@@ -107,7 +107,9 @@ public record RelocationPlanner(
                 .collect(groupingBy(plan -> blocks.get(plan.blockId()), LinkedHashMap::new, toList()));
         Stream<JobStep> swaps = byBlock.entrySet().stream()
                 .map(in -> swap.of(in.getKey(), staged -> in.getValue().stream().anyMatch(plan -> plan.isMetBy(staged)))
-                        .after(in.getValue().stream().map(plan -> keyOf(scope, plan)).collect(toSet())));
+                        .after(in.getValue().stream()
+                                .map(plan -> keyOf(scope, plan))
+                                .collect(toSet())));
         return Stream.concat(
                         buildSteps(
                                 scope,
@@ -153,7 +155,7 @@ public record RelocationPlanner(
     private JobStep buildStep(RelocationScope scope, RewritePlan plan) {
         String name = nameOf(scope.table(), plan);
         return new JobStep(
- keyOf(scope, plan),
+                keyOf(scope, plan),
                 name,
                 plan.readsSources() ? JobStep.Mode.SHARED : JobStep.Mode.REPEATED,
                 retries -> build(scope, plan)

@@ -56,13 +56,15 @@ public final class HotTableReader {
                 .filter(shard -> !transactions.containsKey(shard))
                 .min(Comparator.naturalOrder());
         if (next.isEmpty()) {
-            tables.forEach(table -> copy(requireNonNull(transactions.get(table.segment().onShard())), rewrite, table, file));
+            tables.forEach(table ->
+                    copy(requireNonNull(transactions.get(table.segment().onShard())), rewrite, table, file));
             return 0;
         }
-        return shards.get(next.get()).get(session -> session.transaction(sql -> {
-            transactions.put(next.get(), sql);
-            return prepare(sql, rewrite, next.get()) + read(rewrite, transactions, file);
-        }));
+        return shards.get(next.get())
+                .get(session -> session.transaction(sql -> {
+                    transactions.put(next.get(), sql);
+                    return prepare(sql, rewrite, next.get()) + read(rewrite, transactions, file);
+                }));
     }
 
     /** Returns the size that the rows have in that shard's tables. */
@@ -80,7 +82,8 @@ public final class HotTableReader {
                 sessionName(rewrite),
                 tables.stream().map(table -> table.segment().name()).toArray(String[]::new),
                 tables.stream()
-                        .mapToDouble(table -> table.range().shareOf(table.segment().range()))
+                        .mapToDouble(
+                                table -> table.range().shareOf(table.segment().range()))
                         .toArray());
     }
 

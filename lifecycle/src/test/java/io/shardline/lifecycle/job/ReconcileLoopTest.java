@@ -134,12 +134,19 @@ class ReconcileLoopTest {
                     return Optional.empty();
                 }),
                 JobStep.once(new Key(3), "swap", () -> {
-                    events.add("swap");
-                    swapped.complete(null);
-                }).after(Set.of(new Key("first copy"))),
+                            events.add("swap");
+                            swapped.complete(null);
+                        })
+                        .after(Set.of(new Key("first copy"))),
                 once("sweep"));
 
-        new ReconcileLoop(run, policy -> Plan.of(steps), List.of(table("t")), work -> new Thread(work).start(), THREE_TRIES, step -> {})
+        new ReconcileLoop(
+                        run,
+                        policy -> Plan.of(steps),
+                        List.of(table("t")),
+                        work -> new Thread(work).start(),
+                        THREE_TRIES,
+                        step -> {})
                 .drive(left -> {});
 
         assertThat(events).containsExactly("first copy", "swap", "second copy", "sweep");
