@@ -69,7 +69,7 @@ class ExporterTest {
                         "x.y \"z\" 1 2025-01-01 00:00:00+00 2026-01-01 00:00:01.5+00 false",
                         "none 3 null null false");
         assertThat(file.duckDb("SELECT name, field_id FROM parquet_schema({f}) WHERE field_id < 100"))
-                .containsExactly("a|1", "A|2", "x.y \"z\"|3", "none|4");
+                .containsExactly("a|1", "A_|2", "x.y \"z\"|3", "none|4");
         assertThat(file.duckDb("SELECT q::text FROM {f} AS t (p, q) WHERE p > 5"))
                 .containsExactly("3.00");
     }

@@ -68,6 +68,7 @@ public final class Rig implements AutoCloseable {
     public int workersPerShard = 4;
     public long bytesPerSecond;
     public long fileBytes;
+    public boolean rewriteOutdated = true;
     public String name = "test";
     public List<String> near = List.of();
     public UnaryOperator<GatewaySettings> gateway = UnaryOperator.identity();
@@ -143,7 +144,8 @@ public final class Rig implements AutoCloseable {
                         workers,
                         workersPerShard,
                         bytesPerSecond,
-                        fileBytes),
+                        fileBytes,
+                        rewriteOutdated),
                 gateway.apply(new GatewaySettings(
                         "127.0.0.1",
                         0,

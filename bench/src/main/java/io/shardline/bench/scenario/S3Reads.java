@@ -65,7 +65,8 @@ public final class S3Reads implements Scenario {
     }
 
     private static String store(S3Server server, FaultyProxy proxy, Path cache) {
-        return STORE.formatted(S3Server.BUCKET, proxy.endpoint(), S3Server.REGION, S3Server.ACCESS_KEY, server.secretKey(), cache);
+        return STORE.formatted(
+                S3Server.BUCKET, proxy.endpoint(), S3Server.REGION, S3Server.ACCESS_KEY, server.secretKey(), cache);
     }
 
     private record Queries(Data data, BenchDeployment deployment, FaultyProxy proxy, Path cache, long bytes) {
@@ -81,9 +82,17 @@ public final class S3Reads implements Scenario {
                 report.limit("S3, uncached: cost by region", fetch, "under 15% fetched", fetch.share() < MOST_FETCHED);
                 report.figure("S3, uncached: cost by tenant", uncached(session, data.parallel(tenants), tenants));
                 fetch = uncached(session, lookUp, lookUp);
-                report.limit("S3, uncached: one id, through the root", fetch, "under 300 ms", fetch.seconds() < LOOK_UP_SECONDS);
+                report.limit(
+                        "S3, uncached: one id, through the root",
+                        fetch,
+                        "under 300 ms",
+                        fetch.seconds() < LOOK_UP_SECONDS);
                 fetch = uncached(session, data.parallel(lookUp), lookUp);
-                report.limit("S3, uncached: one id, shardline.query", fetch, "under 300 ms", fetch.seconds() < LOOK_UP_SECONDS);
+                report.limit(
+                        "S3, uncached: one id, shardline.query",
+                        fetch,
+                        "under 300 ms",
+                        fetch.seconds() < LOOK_UP_SECONDS);
             }
             report.figure("S3, cached: cost by region", deployment.parallelQuery(regions));
             report.figure("S3, cached: one id, through the root", deployment.query(lookUp));
@@ -95,13 +104,18 @@ public final class S3Reads implements Scenario {
             List<Fetch> runs = new ArrayList<>();
             while (runs.size() < WARM_UPS + RUNS) {
                 try (Stream<Path> files = Files.walk(cache)) {
-                    for (Path file : files.filter(path -> path.toString().endsWith(".tmp")).toList()) {
+                    for (Path file : files.filter(path -> path.toString().endsWith(".tmp"))
+                            .toList()) {
                         Files.delete(file);
                     }
                 }
                 runs.add(once(session, sent, meant));
             }
-            return runs.stream().skip(WARM_UPS).sorted(Comparator.comparingDouble(Fetch::seconds)).toList().get(RUNS / 2);
+            return runs.stream()
+                    .skip(WARM_UPS)
+                    .sorted(Comparator.comparingDouble(Fetch::seconds))
+                    .toList()
+                    .get(RUNS / 2);
         }
 
         private Fetch once(Connection session, String sent, String meant) throws Exception {

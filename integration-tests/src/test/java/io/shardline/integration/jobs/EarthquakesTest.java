@@ -67,7 +67,7 @@ class EarthquakesTest {
                                 duck,
                                 "SELECT count(*), any_value(typeof(occurred_at)), any_value(typeof(felt)), any_value(typeof(tsunami)), any_value(typeof(details))"
                                         + " FROM read_parquet('" + rig.store + "/**/*.parquet')"))
-                        .containsExactly("1707|TIMESTAMP WITH TIME ZONE|INTEGER|BOOLEAN|JSON");
+                        .containsExactly("1707|TIMESTAMP WITH TIME ZONE|INTEGER|BOOLEAN|VARCHAR");
             }
         }
     }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.shardline.integration.Rig;
 import io.shardline.lifecycle.job.Job;
+import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.testkit.Twin;
@@ -71,6 +72,17 @@ class OutdatedFilesTest {
         runSchedule();
         assertThat(rig.files()).hasSameSizeAs(before).doesNotContainAnyElementsOf(before);
         twin.assertSameRows();
+    }
+
+    @Test
+    void withTheSettingOffOnlyARangeThatIsAskedForIsRewritten() {
+        List<String> before = rig.files();
+        rig.rewriteOutdated = false;
+        rig.start().alter(twin, "ALTER TABLE {t} RENAME note TO remark");
+        rig.run(Job.ARCHIVE);
+        assertThat(rig.files()).isEqualTo(before);
+        rig.run(Job.ARCHIVE, JobOption.FROM, Rig.hour(1), JobOption.TO, Rig.hour(2));
+        assertThat(rig.files()).hasSize(2).contains(before.get(0)).doesNotContain(before.get(1));
     }
 
     private void runSchedule() {

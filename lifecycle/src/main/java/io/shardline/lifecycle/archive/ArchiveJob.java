@@ -33,7 +33,6 @@ import io.shardline.lifecycle.rewrite.StagedRewrite;
 import io.shardline.lifecycle.schema.SchemaFollower;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.UnsupportedFeatures;
-import io.shardline.table.archive.ArchiveReader;
 import io.shardline.table.shard.Shards;
 import java.time.Duration;
 import java.time.Instant;
@@ -58,7 +57,7 @@ public record ArchiveJob(
         SweepPlanner sweeps,
         MonthPlanner months,
         SchemaFollower follower,
-        ArchiveReader archive)
+        RefreshPlanner refreshes)
         implements RewritingJob {
 
     /** A schedule gives a backfill this long to bring its rows, which would otherwise all be late ones. */
@@ -122,9 +121,7 @@ public record ArchiveJob(
             }
             // Any other rewrite brings its files up to date too.
             if (mayWriteFiles && !refusals.any() && run.settled().containsAll(work)) {
-                work.addAll(relocations.steps(
-                        scope,
-                        relocations.clearOfLiveBlocks(scope, new RefreshPlanner(coordinator, archive).plans(scope))));
+                work.addAll(relocations.steps(scope, relocations.clearOfLiveBlocks(scope, refreshes.plans(scope))));
             }
             if (!mayWriteFiles && !run.request().comesFromSchedule()) {
                 work.add(JobStep.check(

@@ -21,8 +21,12 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** Finds the files that are outdated in format or columns, so that other engines meet one schema in a table. */
-record RefreshPlanner(Database coordinator, ArchiveReader archive) {
+/**
+ * Finds the files that are outdated in format or columns, so that other engines meet one schema in a table.
+ *
+ * @param unasked whether it also does so for a run that names no range
+ */
+public record RefreshPlanner(Database coordinator, ArchiveReader archive, boolean unasked) {
     /** Each plan lists its partitions, so a long backlog is planned a part at a time. */
     private static final int MOST_PLANNED = 64;
 
@@ -30,6 +34,9 @@ record RefreshPlanner(Database coordinator, ArchiveReader archive) {
     private static final Duration AGE_DUE = Duration.ofDays(1);
 
     List<RewritePlan> plans(RelocationScope scope) {
+        if (!unasked && !scope.run().request().hasRange()) {
+            return List.of();
+        }
         return coordinator.get(sql -> outdated(sql, scope).stream()
                 .map(file -> Partitions.within(sql, file.tableId(), file.range()))
                 .filter(RewritePlan::areFreeFiles)

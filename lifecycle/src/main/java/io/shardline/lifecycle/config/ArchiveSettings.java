@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param workersPerShard partitions that all nodes together read from one shard at once
  * @param bytesPerSecond what this node may read from the databases; 0 is no limit
  * @param fileBytes the size below which partitions share a file; 0 gives each its own
+ * @param rewriteOutdated whether outdated files are rewritten without a range being asked for
  */
 public record ArchiveSettings(
         @Nullable Path folder,
@@ -25,7 +26,8 @@ public record ArchiveSettings(
         int workers,
         int workersPerShard,
         long bytesPerSecond,
-        long fileBytes) {
+        long fileBytes,
+        boolean rewriteOutdated) {
 
     public ArchiveStore openStore() {
         return new ArchiveStore(s3 != null ? new S3Store(s3) : new FolderStore(Objects.requireNonNull(folder)));

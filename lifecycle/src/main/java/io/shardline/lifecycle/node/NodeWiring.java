@@ -11,6 +11,7 @@ import io.shardline.lifecycle.alter.AlterJob;
 import io.shardline.lifecycle.analyze.AnalyzeJob;
 import io.shardline.lifecycle.analyze.StatisticsRefresher;
 import io.shardline.lifecycle.archive.ArchiveJob;
+import io.shardline.lifecycle.archive.RefreshPlanner;
 import io.shardline.lifecycle.cluster.CachePurger;
 import io.shardline.lifecycle.cluster.CoordinatorIdentity;
 import io.shardline.lifecycle.cluster.FailoverConfirmer;
@@ -209,7 +210,8 @@ public final class NodeWiring implements AutoCloseable {
                         sweeps,
                         new MonthPlanner(coordinator, durable, blocks),
                         follower,
-                        archive),
+                        new RefreshPlanner(
+                                coordinator, archive, settings.archive().rewriteOutdated())),
                 new RetainJob(
                         coordinator,
                         tables,

@@ -42,6 +42,7 @@ final class QueueMessages {
                         archive.workersPerShard(),
                         archive.bytesPerSecond(),
                         archive.fileBytes(),
+                        archive.rewriteOutdated(),
                         started.lockTimeout(),
                         started.maxLockTimeout(),
                         WantedSettings.of(reloaded))

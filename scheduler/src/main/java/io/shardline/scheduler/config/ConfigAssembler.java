@@ -177,7 +177,8 @@ final class ConfigAssembler {
                 archive.workers(),
                 archive.workersPerShard(),
                 archive.rateLimit().toBytes(),
-                archive.fileSize().toBytes());
+                archive.fileSize().toBytes(),
+                archive.rewriteOutdated());
     }
 
     private S3Settings s3(String key, ConfigProperties.S3 s3, String bucket, String prefix) {

@@ -69,7 +69,8 @@ record ConfigProperties(
             @DefaultValue("2") @Range(min = "1", max = 64) int workers,
             @DefaultValue("2") @Range(min = "1", max = 64) int workersPerShard,
             @DefaultValue("0B") DataSize rateLimit,
-            @DefaultValue("64MB") DataSize fileSize) {}
+            @DefaultValue("64MB") DataSize fileSize,
+            @DefaultValue("true") boolean rewriteOutdated) {}
 
     record S3(
             @Nullable URI endpoint,
