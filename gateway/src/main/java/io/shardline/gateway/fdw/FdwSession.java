@@ -62,7 +62,8 @@ public final class FdwSession implements Backend {
             return declare(declare.cursor(), Select.of(declare.select().node().bind(parameters)));
         }
         if (command instanceof Command.Fetch fetch) {
-            justFetched = cursor(fetch.cursor());
+            active().runs().requireLabels();
+justFetched = cursor(fetch.cursor());
             return new Result("FETCH", justFetched.width(), justFetched.fetch(fetch.count()));
         }
         if (command instanceof Command.Query query) {

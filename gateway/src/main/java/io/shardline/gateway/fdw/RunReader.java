@@ -21,9 +21,11 @@ import io.shardline.table.archive.Split;
 import io.shardline.table.archive.TableSnapshot;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +42,10 @@ final class RunReader {
     private final FdwClient client;
     private final Map<ArchiveRun.Archived, TableSnapshot> scanned = new HashMap<>();
     private final Map<Integer, RunSurvey> surveys = new HashMap<>();
+    
+    /** The tables of which the statement reads a column that may hold an enum. */
+    private final Set<Integer> withOwnTypes = new HashSet<>();
+
     private @Nullable String firstVersion;
 
     RunReader(SessionServices services, Mirror mirror, LateFiles lateFiles, FdwClient client) {
@@ -53,7 +59,9 @@ final class RunReader {
         if (run instanceof ArchiveRun.Archived archived) {
             FileSource source =
                     mirror.isSerializable() ? readSerializably(archived, use) : readRepeatably(archived, use);
-            requireLabels(source, use);
+            if (source.columnsIn(Expr.list(use.columns())).stream().anyMatch(column -> column.asBuiltin() == null)) {
+                withOwnTypes.add(source.table().id());
+            }
             return source;
         }
         TableSnapshot staged = onCatalog(sql -> services.reader().staged(sql, (ArchiveRun.Staged) run));
@@ -61,18 +69,15 @@ final class RunReader {
                 staged.table(), List.of(ParquetFile.of(staged.files().get(0).file(), services.reader())));
     }
 
-    /** A statement that was planned before a label was renamed has not met the root's guard. */
-    private void requireLabels(FileSource source, TableUse use) {
-        if (source.rows() > 0
-                && source.columnsIn(Expr.list(use.columns())).stream().anyMatch(column -> !column.builtin())) {
-            onCatalog(sql ->
-                    sql.test("SELECT " + StoredLabels.guard(source.table().id())));
-        }
+    /** The root's guard stops neither a statement that was planned before a label was renamed, nor an open cursor. */
+    void requireLabels() {
+        withOwnTypes.forEach(table -> onCatalog(sql -> sql.test("SELECT " + StoredLabels.guard(table))));
     }
 
     /** A later statement may have been planned after a swap, so it gets surveys of its own. */
     void endStatement() {
         surveys.clear();
+withOwnTypes.clear();
     }
 
     ManagedTable table(ArchiveRun.Archived run) {

@@ -44,6 +44,9 @@ class ForkOriginsTest {
             production.db.execute(
                     "ALTER TYPE mood RENAME VALUE 'ok' TO 'x'; ALTER TYPE mood RENAME VALUE 'glad' TO 'ok'; ALTER TYPE mood RENAME VALUE 'x' TO 'glad'");
             production.run(Job.PRECREATE, JobOption.FROM, Rig.DAY, JobOption.TO, hour(3));
+            // No node has seen this rename when the dump is taken.
+            production.stop();
+            production.db.execute("ALTER TYPE mood RENAME VALUE 'glad' TO 'happy'");
             String dump = production.home.resolve("dump").toString();
             run(
                     "pg_dump",
@@ -55,8 +58,8 @@ class ForkOriginsTest {
                     "--exit-on-error",
                     "--dbname=" + restored.asSuperuser().uri(),
                     dump);
-            production.run(Job.ARCHIVE, JobOption.TO, hour(2));
-            twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01Z', 101, 'later', 'ok')");
+            production.start().run(Job.ARCHIVE, JobOption.TO, hour(2));
+ twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01Z', 101, 'later', 'ok')");
 
             try (Staging staging = new Staging(production, restored, "a")) {
                 staging.fork();
@@ -65,7 +68,7 @@ class ForkOriginsTest {
                 staging.rig.db.execute(
                         "INSERT INTO events (ts, id) VALUES ('2026-01-01Z', 102), ('2026-01-01 02:00Z', 103)");
                 staging.rig.run(Job.ARCHIVE);
-                assertThat(restored.number("SELECT count(*) FROM events WHERE mood = 'glad'"))
+                assertThat(restored.number("SELECT count(*) FROM events WHERE mood = 'happy'"))
                         .isEqualTo(32);
             }
             twin.assertSameRows();

@@ -86,6 +86,7 @@ class ForkRefusalTest {
             ALTER TABLE events ALTER id DROP NOT NULL        | does not have the NOT NULL of id
             ALTER TABLE events DROP CONSTRAINT small         | does not have the check small
             ALTER TYPE mood ADD VALUE 'glad'                 | the label 'glad'
+            ALTER TYPE mood RENAME VALUE 'ok' TO 'fine'      | have been renamed
             """)
     void rowsThatNoLongerFitTheDumpsSchemaAreRefusedBeforeTheCopyIsChanged(String change, String cause) {
         production.db.execute(

@@ -10,6 +10,7 @@ import io.shardline.lifecycle.job.Job;
 import io.shardline.lifecycle.job.JobOption;
 import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
+import io.shardline.table.archive.FileKeys;
 import io.shardline.testkit.Answer;
 import io.shardline.testkit.Twin;
 import java.sql.Connection;
@@ -75,14 +76,20 @@ class EnumLabelsTest {
     @Test
     void untilANodeHasFollowedStatementsFailAndSayWhy() throws SQLException {
         try (Rig rig = Rig.withShards(1)) {
-            Twin twin = moods(rig, 12);
+            Twin twin = moods(rig, 6000);
             try (Connection prepared = rig.db.connect();
-                    Connection older = rig.db.connect();
+                    Connection cursor = rig.db.connect();
+Connection older = rig.db.connect();
                     Connection obstacle = rig.db.connect()) {
                 Answer.rows(prepared, "PREPARE put AS " + HOT_ROW + "'sad')");
                 Answer.rows(prepared, "PREPARE archived AS " + ARCHIVED + "; PREPARE hot AS " + HOT);
                 Answer.rows(prepared, "BEGIN; EXECUTE put; EXECUTE archived; EXECUTE hot; ROLLBACK");
+                Answer.rows(cursor, "BEGIN; DECLARE archived CURSOR FOR " + ARCHIVED.replace("ORDER BY id", "") + "; FETCH 1 FROM archived");
                 Answer.rows(older, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+                // The older transaction cannot see whether a rename has committed, and yet one that has not must not stop it.
+                Answer.rows(obstacle, "BEGIN; " + SWAP + "; ROLLBACK");
+                assertThat(Answer.rows(older, "SAVEPOINT s; " + HOT)).isNotEmpty();
+                Answer.rows(older, "ROLLBACK TO s");
                 // This lock keeps the node from doing anything about the rename.
                 Answer.rows(obstacle, "BEGIN; LOCK TABLE ONLY events IN SHARE UPDATE EXCLUSIVE MODE");
 
@@ -92,6 +99,7 @@ class EnumLabelsTest {
                 assertRefused(prepared, "EXECUTE archived");
                 assertRefused(prepared, HOT);
                 assertRefused(older, HOT);
+assertRefused(cursor, "FETCH ALL FROM archived");
                 // A reader keeps the node from recording the rename, but not from ending the prepared plan.
                 Answer.rows(obstacle, "COMMIT AND CHAIN; LOCK TABLE ONLY events IN ACCESS SHARE MODE");
                 await().atMost(Duration.ofSeconds(30)).untilAsserted(() -> assertRefused(prepared, "EXECUTE hot"));
@@ -189,6 +197,14 @@ class EnumLabelsTest {
             assertThat(twin.assertSameAnswer(HOT_ROW.replace("events", "{t}") + "'sad')")
                             .sqlState())
                     .isEqualTo("23514");
+
+            // The shard's values would otherwise become text under the labels that the shard still has.
+            rig.db.execute(SWAP + "; ALTER TABLE events DROP CONSTRAINT events_check; ALTER TABLE twin DROP CONSTRAINT twin_check");
+            assertThat(rig.failure(Job.ALTER, JobOption.STATEMENT, "ALTER TABLE events ALTER id SET DEFAULT 0"))
+                    .contains("Run the same ALTER TYPE on each shard");
+            rig.shards.get("s1").execute(SWAP);
+            awaitFollowed(rig);
+            twin.assertSameRows();
         }
     }
 
@@ -219,6 +235,13 @@ class EnumLabelsTest {
             awaitFollowed(rig);
             assertThat(rig.db.rows(query.formatted("events"))).isEqualTo(lost.db.rows(query.formatted("twin")));
             assertThat(rig.db.rows(HOT)).containsExactly("-1|glad");
+
+            // A table whose labels have a past of their own cannot tell what those in the files stand for.
+            rig.db.execute("DROP TABLE events;" + TABLE + "; ALTER TABLE events ADD later mood");
+            rig.backfill(hour(5), hour(6));
+            rig.db.execute("ALTER TYPE mood RENAME VALUE 'none' TO 'other'");
+            String source = FileKeys.folderOf(lost.db.value("SELECT min(name) FROM shardline.segment WHERE shard IS NULL"));
+            assertThat(rig.failure(Job.RECOVER, JobOption.SOURCE, source)).contains("has files or renames of its own");
         }
     }
 

@@ -11,6 +11,7 @@ import io.shardline.support.ShardlineException.Kind;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.ShapeRecorder;
 import io.shardline.table.archive.ArchiveStore;
+import io.shardline.table.layout.ForeignTables;
 import io.shardline.table.shard.ShardTables;
 import java.util.List;
 import java.util.Optional;
@@ -138,7 +139,9 @@ public record CoordinatorIdentity(Database coordinator, ArchiveStore store, Stri
     /** A dump's oids and transaction ids mean nothing here. */
     private static void reconcileAfterDump(Sql transaction, ManagedTable table) {
         table.lockRow(transaction);
-        ShapeRecorder.recordAfterDump(transaction, table);
+        ManagedTable recorded = ShapeRecorder.recordAfterDump(transaction, table);
+        // The dump may hold a renamed label that no node had followed.
+        ForeignTables.missingPins(transaction, recorded).forEach(transaction::execute);
         ShardTables.ageLateRows(transaction, table);
     }
 

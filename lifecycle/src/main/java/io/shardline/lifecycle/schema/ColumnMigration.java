@@ -14,6 +14,7 @@ import io.shardline.table.Column;
 import io.shardline.table.ManagedTable;
 import io.shardline.table.RelationDefinition;
 import io.shardline.table.archive.ArchiveStore;
+import io.shardline.table.shard.ShardEnums;
 import io.shardline.table.shard.ShardGuards;
 import io.shardline.table.shard.ShardTables;
 import java.io.OutputStream;
@@ -53,6 +54,7 @@ final class ColumnMigration {
         List<RenamedLabels> renamed = renameRelabelled();
         ShapeDifference difference = difference(renamed);
         if (difference.rewritesRows()) {
+            ShardEnums.requireRenamed(transaction, table, name);
             reload(keptColumns(difference.actual()), renamed, load -> {
                 transaction.execute("DROP TABLE " + name);
                 ShardTables.create(transaction, table, segment, load);

@@ -17,6 +17,12 @@ SELECT DISTINCT t.id, enumtypid, e.oid, replace(replace(substring(known ->> 'tex
 FROM shardline.managed_table t, jsonb_array_elements(t.shape::jsonb -> 'spellings') known
 JOIN pg_catalog.pg_enum e ON e.oid::text = known ->> 'meaning' AND enumtypid::text = known ->> 'type';
 
+-- The transaction must not be older than the present snapshot, from whose id it gets its epoch.
+CREATE FUNCTION shardline.has_committed(recent xid) RETURNS boolean LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_xact_status((oldest::text::bigint + age(oldest::xid) - age(recent))::text::xid8) = 'committed'
+    FROM pg_snapshot_xmin(pg_current_snapshot()) oldest
+$$;
+
 -- Each value of a table's enums. It is relabelled if it was renamed, or if it is new and has a label that a stored
 -- composite may hold for another value. A snapshot that is older than a rename shows only that the row was replaced.
 -- A node of an earlier release would lose the record of a rename, so the view is empty until the format gate opens.
@@ -26,8 +32,8 @@ SELECT used.table_id, used.type, e.oid AS value, l.label AS stored, e.enumlabel 
            SELECT shape::jsonb -> 'spellings' @> jsonb_build_array(jsonb_build_object(
                       'type', used.type::bigint, 'text', format('the label %L', e.enumlabel)))
            FROM shardline.managed_table WHERE id = used.table_id) END AS relabelled,
-       current_setting('transaction_isolation') NOT LIKE 'read %'
-           AND age(e.xmax) <= age(pg_snapshot_xmin(pg_current_snapshot())::xid) AS replaced
+       CASE WHEN current_setting('transaction_isolation') NOT LIKE 'read %' AND age(e.xmax) <= age(pg_snapshot_xmin(pg_current_snapshot())::xid)
+            THEN shardline.has_committed(e.xmax) ELSE false END AS replaced
 FROM (SELECT DISTINCT table_id, type FROM shardline.enum_label) used
 JOIN pg_catalog.pg_enum e ON e.enumtypid = used.type
 LEFT JOIN shardline.enum_label l ON l.table_id = used.table_id AND l.value = e.oid

@@ -123,7 +123,7 @@ public final class FirstStageRunner {
                     }
                 }
             }
-            return unlessRelabelled(sources.await(), locations.archive(), stage);
+            return sources.await();
         } catch (IOException | SQLException | RuntimeException e) {
             cancellation.check();
             if (locations != null
@@ -156,20 +156,6 @@ public final class FirstStageRunner {
                     "permission denied for table " + table.table().name());
         }
         return RowLocations.read(sql, table, stage.select(), archive);
-    }
-
-    /** The caller reads labels as they are when it gets them, so they must not have been renamed meanwhile. */
-    private @Nullable RowStream unlessRelabelled(RowStream rows, FileSource table, FirstStage stage) {
-        boolean valid = false;
-        try {
-            valid = table.columnsIn(stage.select().node()).stream().noneMatch(Column::isEnum)
-                    || isAsRecorded(table.table().row());
-            return valid ? rows : null;
-        } finally {
-            if (!valid) {
-                rows.close();
-            }
-        }
     }
 
     private boolean isAsRecorded(TableRow before) {

@@ -1,5 +1,8 @@
 package io.shardline.query.split;
 
+import static java.util.stream.Collectors.joining;
+
+import io.shardline.catalog.sql.Quote;
 import io.shardline.catalog.sql.Sql;
 import io.shardline.query.duckdb.FileSource;
 import io.shardline.query.rules.Decline.Reason;
@@ -8,6 +11,7 @@ import io.shardline.query.sql.Expr;
 import io.shardline.query.sql.Expr.Kind;
 import io.shardline.query.sql.Select;
 import io.shardline.table.Column;
+import io.shardline.table.EnumLabels;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -87,6 +91,19 @@ record OwnTypes(Map<String, Typed> columns) {
                         .map(typed -> new Described(typed.name(), collation(typed.column(), types.get(i))))
                         .orElse(types.get(i)))
                 .toList();
+    }
+
+    /**
+     * SQL that reads an output of the first stage from its text. An enum's labels become values when the second stage is
+     * parsed, and the gateway checks them after that. So a rename while the rows arrive changes nothing.
+     */
+    String read(Expr output, Described type, String text) {
+        EnumLabels labels = of(output).map(typed -> typed.column().labels()).orElse(null);
+        if (labels == null || labels.ordered().isEmpty()) {
+            return type.read(text);
+        }
+        String all = labels.ordered().stream().map(Quote::literal).collect(joining(", ", "ARRAY[", "]"));
+        return "coalesce((%1$s::%2$s[])[pg_catalog.array_position(%1$s, %3$s)], %4$s)".formatted(all, type.type(), text, type.read(text));
     }
 
     /** A column may overrule its domain's collation with the default one, which then has to be spelled out. */

@@ -216,7 +216,7 @@ final class SelectSplitter {
     /** The SQL that takes the block's place. It reads the first stage's rows by making this request. */
     String secondStage(String request) {
         String columns = IntStream.rangeClosed(1, outputs.size())
-                .mapToObj(n -> outputTypes.get(n - 1).read("c" + n) + " AS c" + n)
+                .mapToObj(n -> ownTypes.read(outputs.get(n - 1), outputTypes.get(n - 1), "c" + n) + " AS c" + n)
                 .collect(joining(", "));
         String parts = GatewayView.subquery(columns, request) + " AS " + PARTS;
         return new Select(
