@@ -10,11 +10,22 @@ import io.shardline.archiver.type.SideColumn;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+
 import org.jspecify.annotations.Nullable;
 
 /** Turns a file back into rows for {@code COPY FROM}. */
 public final class RowReader {
+    private static final long ORDINARY_BYTES = Runtime.getRuntime().maxMemory() / 16;
+    
+
     private RowReader() {}
 
     /**
@@ -31,24 +42,53 @@ public final class RowReader {
             archive.requireIds(fileIds);
             CopyTextWriter writer = new CopyTextWriter(out);
             long written = 0;
+            IntFunction<Group> reader = group -> read(archive, group, fileIds, span, wanted);
+            CompletableFuture<Group> ahead = null;
             for (int group = 0; group < archive.groups(); group++) {
-                int[] rows = archive.rowsIn(group, fileIds, span);
-                Field[] fields = new Field[rows.length == 0 ? 0 : wanted.size()];
-                for (int i = 0; i < fields.length; i++) {
-                    int column = fileIds.indexOf(wanted.get(i).id());
-                    fields[i] =
-                            column < 0 ? missing(wanted.get(i)) : stored(archive, group, column, rows, wanted.get(i));
-                }
-                for (int row = 0; row < rows.length; row++) {
-                    for (Field field : fields) {
-                        field.writeNext(writer);
-                    }
-                    writer.endRow();
-                }
-                written += rows.length;
+                Group rows = ahead == null ? reader.apply(group) : ahead.join();
+                // The server would otherwise have nothing to do while a group is decoded.
+                int next = group + 1;
+                ahead = next < archive.groups() && isOrdinary(archive, group) && isOrdinary(archive, next)
+                        ? CompletableFuture.supplyAsync(() -> reader.apply(next))
+                        : null;
+                written += rows.writeTo(writer);
             }
             writer.flush();
             return written;
+        } catch (CompletionException | UncheckedIOException e) {
+            Throwable cause = e.getCause() instanceof UncheckedIOException io ? io.getCause() : e.getCause();
+            throw cause instanceof IOException io ? io : new IOException("Cannot read " + file + ": " + cause, cause);
+        }
+    }
+
+    /** Whether two such groups fit in memory with ease. Those with huge values are read a column at a time. */
+    private static boolean isOrdinary(ArchiveFile archive, int group) {
+        return IntStream.range(0, archive.schema().layouts().size())
+                        .mapToLong(leaf -> archive.memoryToRead(group, leaf))
+                        .sum()
+                <= ORDINARY_BYTES;
+    }
+
+    private static Group read(
+            ArchiveFile archive, int group, List<Integer> fileIds, KeyColumn.@Nullable Span span, List<ColumnSpec> wanted) {
+        int[] rows = unchecked(() -> archive.rowsIn(group, fileIds, span));
+        if (rows.length == 0) {
+            return new Group(0, new Field[0]);
+        }
+        return new Group(
+                rows.length,
+                (isOrdinary(archive, group) ? wanted.parallelStream() : wanted.stream())
+                        .map(spec -> fileIds.contains(spec.id())
+                                ? unchecked(() -> stored(archive, group, fileIds.indexOf(spec.id()), rows, spec))
+                                : missing(spec))
+                        .toArray(Field[]::new));
+    }
+
+    private static <T> T unchecked(Reading<T> reading) {
+        try {
+            return reading.get();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 
@@ -109,6 +149,33 @@ public final class RowReader {
         }
         byte[] text = column.missing().getBytes(UTF_8);
         return writer -> writer.field(text, 0, text.length);
+    }
+
+    /** The wanted rows of a row group, decoded. */
+    private static final class Group {
+        private final int rows;
+        private final Field[] fields;
+
+        Group(int rows, Field[] fields) {
+            this.rows = rows;
+            this.fields = fields;
+        }
+
+        /** Returns the number of rows, and lets go of their values. */
+        int writeTo(CopyTextWriter writer) throws IOException {
+            for (int row = 0; row < rows; row++) {
+                for (Field field : fields) {
+                    field.writeNext(writer);
+                }
+                writer.endRow();
+            }
+            Arrays.fill(fields, (Field) CopyTextWriter::nullField);
+            return rows;
+        }
+    }
+
+    private interface Reading<T> {
+        T get() throws IOException;
     }
 
     private interface Field {
