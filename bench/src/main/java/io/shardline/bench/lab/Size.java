@@ -18,6 +18,16 @@ public enum Size {
         return hours;
     }
 
+    /** How many hours of a path that loads rows only warm the service up. */
+    public int warmHours() {
+        return hours / 4;
+    }
+
+    /** Those, and the hours that are timed after them. */
+    public int loadedHours() {
+        return warmHours() + Math.max(2, hours / 6);
+    }
+
     /** A number of rows at the full size, scaled to this one. */
     public long rows(long full) {
         return Math.max(20, full / divisor);

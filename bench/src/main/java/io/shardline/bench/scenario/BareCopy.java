@@ -33,7 +33,8 @@ final class BareCopy {
     }
 
     /** The baseline for loading: COPY of an hour's CSV into a new plain table, with the same index, on a shard's server. */
-    static Timing median(Lab lab, Data data, int hours) throws Exception {
+    static Timing median(Lab lab, Data data) throws Exception {
+        int hours = lab.size().loadedHours();
         try (TestDatabase database = lab.server(1).createDatabase();
                 Connection session = database.connect()) {
             for (int hour = 0; hour < hours; hour++) {
@@ -45,9 +46,7 @@ final class BareCopy {
             }
             return new Stopwatch(List.of(), lab.serverProcesses())
                     .median(
-                            0,
-                            hours,
-                            hour -> Check.equal(
+                            0, lab.size().warmHours(), hours, hour -> Check.equal(
                                     "Copied rows",
                                     Copy.fromFile(session, "h" + hour + "." + data.table(), data.csv(hour)),
                                     data.perHour()));

@@ -15,7 +15,6 @@ import java.sql.Connection;
 
 /** The ingest endpoint beside COPY, with one hour in each request, and with small requests. */
 public final class IngestRate implements Scenario {
-    private static final int HOURS = 3;
     private static final int SMALL_ROWS = 100;
     private static final int SMALL_REQUESTS = 200;
 
@@ -26,25 +25,27 @@ public final class IngestRate implements Scenario {
 
     @Override
     public void run(Lab lab, Report report) throws Exception {
+        int warm = lab.size().warmHours();
+        int hours = lab.size().loadedHours();
         for (Data data : lab.data()) {
             try (BenchDeployment deployment = lab.deploy(data, Setup.TWO_SHARDS);
                     Connection session = deployment.coordinator().connect()) {
-                deployment.job("precreate", 0, 2 * HOURS);
-                Timing ours = deployment.stopwatch().median(0, HOURS, hour -> deployment.ingest(data.csv(hour)));
+                deployment.job("precreate", 0, hours + 3);
+                Timing ours = deployment.stopwatch().median(0, warm, hours, hour -> deployment.ingest(data.csv(hour)));
                 Timing root = deployment
                         .stopwatch()
                         .median(
-                                HOURS,
-                                2 * HOURS - 1,
+                                hours,
+                                hours + 2,
                                 hour -> Check.equal(
                                         "Copied rows",
                                         Copy.fromFile(session, data.table(), data.csv(hour)),
                                         data.perHour()));
-                data.checkRows(deployment.coordinator(), 0, HOURS);
+                data.checkRows(deployment.coordinator(), 0, hours);
                 String path = "Ingest, " + data.table();
                 report.rates(path, data.perHour(), ours, "COPY through the root", root, 4);
-                report.rates(path, data.perHour(), ours, BareCopy.NAME, BareCopy.median(lab, data, HOURS), 0.9);
-                report.figure("Ingest of 100 rows, " + data.table(), smallRequests(lab, data, deployment));
+                report.rates(path, data.perHour(), ours, BareCopy.NAME, BareCopy.median(lab, data), 0.9);
+                report.figure("Ingest of 100 rows, " + data.table(), smallRequests(lab, data, deployment, hours + 2));
             }
         }
         for (History history : lab.histories()) {
@@ -59,8 +60,8 @@ public final class IngestRate implements Scenario {
         }
     }
 
-    private static Timing smallRequests(Lab lab, Data data, BenchDeployment deployment) throws Exception {
-        String lastHour = data.within(2 * HOURS - 1, 2 * HOURS);
+    private static Timing smallRequests(Lab lab, Data data, BenchDeployment deployment, int hour) throws Exception {
+        String lastHour = data.within(hour, hour + 1);
         Path csv = lab.newFolder().resolve("small.csv");
         long rows;
         try (Connection twin = data.twin().connect()) {
