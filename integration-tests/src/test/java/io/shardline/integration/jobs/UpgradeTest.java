@@ -17,6 +17,7 @@ import io.shardline.lifecycle.job.JobOption;
 import io.shardline.lifecycle.job.JobProgress;
 import io.shardline.lifecycle.job.JobRequest;
 import io.shardline.lifecycle.policy.PartitionInterval;
+import io.shardline.lifecycle.stray.StrayFile;
 import io.shardline.scheduler.cron.Timetable;
 import io.shardline.support.Json;
 import io.shardline.testkit.TestDatabase;
@@ -29,6 +30,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -105,7 +107,11 @@ class UpgradeTest {
             rig.run(Job.ERASE, JobOption.TABLE, "public.samples", JobOption.WHERE, "id = 507");
             rig.db.execute("DELETE FROM twin WHERE id = 507");
             assertSameSamples(twin);
+            assertThat(fileFormats(rig)).contains(1);
+
             rig.run(Job.ARCHIVE);
+
+            assertThat(fileFormats(rig)).containsOnly(2);
             rig.run(Job.VERIFY);
             assertSameSamples(twin);
             rig.run(Job.RESTORE, JobOption.FROM, Rig.DAY, JobOption.TO, hour(4));
@@ -173,6 +179,15 @@ class UpgradeTest {
                 """.formatted(root));
     }
 
+    /** The format of each file in the store, whether or not it is still in use. */
+    private static List<Integer> fileFormats(Rig rig) throws IOException {
+        List<Integer> formats = new ArrayList<>();
+        for (String key : rig.files()) {
+            formats.add(StrayFile.read(rig.lifecycle().store(), key).info().format());
+        }
+        return formats;
+    }
+
     private static void assertSameSamples(Twin twin) {
         assertThat(twin.assertSameRows()).hasSizeGreaterThan(9550);
         for (String condition : List.of(
@@ -233,6 +248,7 @@ class UpgradeTest {
             stagedSuccessorsTakeOver(rig);
             retentionGoesOn(rig, events);
             replacedSegmentsGoAfterTheirGrace(rig);
+            assertThat(fileFormats(rig)).containsOnly(2);
             assertThat(rig.lifecycle().store().<List<String>>use(store -> store.list("c32b078d1936/events_3/")))
                     .isNotEmpty()
                     .allMatch(key -> key.endsWith(".parquet"));
