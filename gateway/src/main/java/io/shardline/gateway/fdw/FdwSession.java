@@ -63,7 +63,7 @@ public final class FdwSession implements Backend {
         }
         if (command instanceof Command.Fetch fetch) {
             active().runs().requireLabels();
-justFetched = cursor(fetch.cursor());
+            justFetched = cursor(fetch.cursor());
             return new Result("FETCH", justFetched.width(), justFetched.fetch(fetch.count()));
         }
         if (command instanceof Command.Query query) {

@@ -42,7 +42,7 @@ final class RunReader {
     private final FdwClient client;
     private final Map<ArchiveRun.Archived, TableSnapshot> scanned = new HashMap<>();
     private final Map<Integer, RunSurvey> surveys = new HashMap<>();
-    
+
     /** The tables of which the statement reads a column that may hold an enum. */
     private final Set<Integer> withOwnTypes = new HashSet<>();
 
@@ -77,7 +77,7 @@ final class RunReader {
     /** A later statement may have been planned after a swap, so it gets surveys of its own. */
     void endStatement() {
         surveys.clear();
-withOwnTypes.clear();
+        withOwnTypes.clear();
     }
 
     ManagedTable table(ArchiveRun.Archived run) {

@@ -59,7 +59,7 @@ class ForkOriginsTest {
                     "--dbname=" + restored.asSuperuser().uri(),
                     dump);
             production.start().run(Job.ARCHIVE, JobOption.TO, hour(2));
- twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01Z', 101, 'later', 'ok')");
+            twin.assertSame("INSERT INTO {t} VALUES ('2026-01-01Z', 101, 'later', 'ok')");
 
             try (Staging staging = new Staging(production, restored, "a")) {
                 staging.fork();

@@ -79,14 +79,18 @@ class EnumLabelsTest {
             Twin twin = moods(rig, 6000);
             try (Connection prepared = rig.db.connect();
                     Connection cursor = rig.db.connect();
-Connection older = rig.db.connect();
+                    Connection older = rig.db.connect();
                     Connection obstacle = rig.db.connect()) {
                 Answer.rows(prepared, "PREPARE put AS " + HOT_ROW + "'sad')");
                 Answer.rows(prepared, "PREPARE archived AS " + ARCHIVED + "; PREPARE hot AS " + HOT);
                 Answer.rows(prepared, "BEGIN; EXECUTE put; EXECUTE archived; EXECUTE hot; ROLLBACK");
-                Answer.rows(cursor, "BEGIN; DECLARE archived CURSOR FOR " + ARCHIVED.replace("ORDER BY id", "") + "; FETCH 1 FROM archived");
+                Answer.rows(
+                        cursor,
+                        "BEGIN; DECLARE archived CURSOR FOR " + ARCHIVED.replace("ORDER BY id", "")
+                                + "; FETCH 1 FROM archived");
                 Answer.rows(older, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
-                // The older transaction cannot see whether a rename has committed, and yet one that has not must not stop it.
+                // The older transaction cannot see whether a rename has committed, and yet one that has not must not
+                // stop it.
                 Answer.rows(obstacle, "BEGIN; " + SWAP + "; ROLLBACK");
                 assertThat(Answer.rows(older, "SAVEPOINT s; " + HOT)).isNotEmpty();
                 Answer.rows(older, "ROLLBACK TO s");
@@ -99,7 +103,7 @@ Connection older = rig.db.connect();
                 assertRefused(prepared, "EXECUTE archived");
                 assertRefused(prepared, HOT);
                 assertRefused(older, HOT);
-assertRefused(cursor, "FETCH ALL FROM archived");
+                assertRefused(cursor, "FETCH ALL FROM archived");
                 // A reader keeps the node from recording the rename, but not from ending the prepared plan.
                 Answer.rows(obstacle, "COMMIT AND CHAIN; LOCK TABLE ONLY events IN ACCESS SHARE MODE");
                 await().atMost(Duration.ofSeconds(30)).untilAsserted(() -> assertRefused(prepared, "EXECUTE hot"));
@@ -199,7 +203,8 @@ assertRefused(cursor, "FETCH ALL FROM archived");
                     .isEqualTo("23514");
 
             // The shard's values would otherwise become text under the labels that the shard still has.
-            rig.db.execute(SWAP + "; ALTER TABLE events DROP CONSTRAINT events_check; ALTER TABLE twin DROP CONSTRAINT twin_check");
+            rig.db.execute(SWAP
+                    + "; ALTER TABLE events DROP CONSTRAINT events_check; ALTER TABLE twin DROP CONSTRAINT twin_check");
             assertThat(rig.failure(Job.ALTER, JobOption.STATEMENT, "ALTER TABLE events ALTER id SET DEFAULT 0"))
                     .contains("Run the same ALTER TYPE on each shard");
             rig.shards.get("s1").execute(SWAP);
@@ -240,7 +245,8 @@ assertRefused(cursor, "FETCH ALL FROM archived");
             rig.db.execute("DROP TABLE events;" + TABLE + "; ALTER TABLE events ADD later mood");
             rig.backfill(hour(5), hour(6));
             rig.db.execute("ALTER TYPE mood RENAME VALUE 'none' TO 'other'");
-            String source = FileKeys.folderOf(lost.db.value("SELECT min(name) FROM shardline.segment WHERE shard IS NULL"));
+            String source =
+                    FileKeys.folderOf(lost.db.value("SELECT min(name) FROM shardline.segment WHERE shard IS NULL"));
             assertThat(rig.failure(Job.RECOVER, JobOption.SOURCE, source)).contains("has files or renames of its own");
         }
     }

@@ -103,7 +103,8 @@ record OwnTypes(Map<String, Typed> columns) {
             return type.read(text);
         }
         String all = labels.ordered().stream().map(Quote::literal).collect(joining(", ", "ARRAY[", "]"));
-        return "coalesce((%1$s::%2$s[])[pg_catalog.array_position(%1$s, %3$s)], %4$s)".formatted(all, type.type(), text, type.read(text));
+        return "coalesce((%1$s::%2$s[])[pg_catalog.array_position(%1$s, %3$s)], %4$s)"
+                .formatted(all, type.type(), text, type.read(text));
     }
 
     /** A column may overrule its domain's collation with the default one, which then has to be spelled out. */

@@ -29,7 +29,9 @@ public final class ShardEnums {
             UnderlyingType type = actual.field(column.remoteName())
                     .map(field -> types.get(field.attnum()))
                     .orElse(null);
-            if (ours != null && type instanceof UnderlyingType.Enumeration theirs && !ours.agreesWith(theirs.labels())) {
+            if (ours != null
+                    && type instanceof UnderlyingType.Enumeration theirs
+                    && !ours.agreesWith(theirs.labels())) {
                 throw Kind.REFUSED.error(
                         "The type of column %s of %s has the labels %s, but on a shard it has %s"
                                 .formatted(column.name(), table.name(), ours.ordered(), theirs.labels()),
