@@ -2,6 +2,7 @@ package io.shardline.archiver.partial;
 
 import io.shardline.archiver.parquet.PartChecksums;
 import io.shardline.archiver.parquet.PartChecksums.Part;
+import io.shardline.archiver.store.RemoteFile;
 import io.shardline.archiver.store.RemoteFile.Extent;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -97,7 +98,7 @@ record CheckedFooter(FileMetaData footer, Map<Part, Integer> crcs, int bytes) {
             file.write(ending);
         }
         // The two ends lie in different blocks, and the footer may straddle one more.
-        return ending.length + 2L * 4096;
+        return ending.length + 2L * RemoteFile.BLOCK_BYTES;
     }
 
     private long shift(int group) {

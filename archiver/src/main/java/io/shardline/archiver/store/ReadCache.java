@@ -1,5 +1,6 @@
 package io.shardline.archiver.store;
 
+import static io.shardline.archiver.store.RemoteFile.BLOCK_BYTES;
 import static java.util.stream.Collectors.toSet;
 
 import io.shardline.archiver.store.RemoteFile.Extent;
@@ -25,9 +26,6 @@ import org.slf4j.LoggerFactory;
  * past its limit.
  */
 final class ReadCache {
-    /** A hole takes no room, and any other byte takes its block of the file system. */
-    private static final int BLOCK_BYTES = 4096;
-
     private static final String WHOLE = "";
     private static final Logger LOG = LoggerFactory.getLogger(ReadCache.class);
 

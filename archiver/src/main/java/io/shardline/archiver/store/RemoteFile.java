@@ -6,12 +6,15 @@ import java.util.List;
 
 /** A stored file of which this machine has no whole copy. An interrupt ends any of its reads at once. */
 public interface RemoteFile {
+    /** A hole takes no room on the disk, and any other byte takes a block of this size. */
+    int BLOCK_BYTES = 4096;
+
     /** Bytes of the stored file, with their CRC32C and their position in a local part. */
     record Extent(long start, long length, int crc, long localStart) {}
 
     /** Makes a local file, with holes where its extents will go. */
     interface Frame {
-        /** Returns the number of bytes that it wrote. */
+        /** Returns the number of bytes that are not in a hole. */
         long create(Path path) throws IOException;
     }
 
