@@ -14,8 +14,6 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Properties;
 import java.util.function.BiFunction;
 import java.util.stream.Stream;
@@ -85,8 +83,7 @@ public final class DuckDb implements AutoCloseable {
     private RowStream start(FastQuery query, Cancellation starting, Cancellation reading) throws SQLException {
         Resources held = new Resources();
         try {
-            Map<ParquetFile, List<Path>> paths = query.source().open(query.selections(), held, starting);
-            String sql = query.sql(file -> Objects.requireNonNull(paths.get(file)));
+            String sql = query.sql(query.source().open(query.selections(), held, starting));
             LOG.trace("{}", sql);
             Connection connection = held.add(root.duplicate());
             Statement statement = connection.createStatement();

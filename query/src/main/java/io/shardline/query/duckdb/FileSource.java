@@ -16,7 +16,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -75,7 +75,7 @@ public record FileSource(ManagedTable table, List<ParquetFile> files) {
     }
 
     /** Opens what is wanted of all files at once, and gives each one's paths. A cancel ends every download. */
-    public Map<ParquetFile, List<Path>> open(
+    public Function<ParquetFile, List<Path>> open(
             Function<ParquetFile, Selection> wanted, Resources held, Cancellation cancellation) {
         try (Cancellation.Watch unused = cancellation.watch(Thread.currentThread()::interrupt)) {
             List<List<Path>> opened = Parallel.map(
@@ -84,9 +84,9 @@ public record FileSource(ManagedTable table, List<ParquetFile> files) {
                             .map(local ->
                                     held.add(local).path().toAbsolutePath().normalize())
                             .toList());
-            Map<ParquetFile, List<Path>> paths = new IdentityHashMap<>();
+            IdentityHashMap<ParquetFile, List<Path>> paths = new IdentityHashMap<>();
             IntStream.range(0, files.size()).forEach(i -> paths.put(files.get(i), opened.get(i)));
-            return paths;
+            return file -> Objects.requireNonNull(paths.get(file));
         } catch (IOException interrupted) {
             throw new QueryException(QueryException.CANCELED, "canceling statement due to user request", interrupted);
         } finally {
