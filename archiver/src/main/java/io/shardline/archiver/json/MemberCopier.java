@@ -11,9 +11,6 @@ import java.util.stream.IntStream;
 
 /** Copies the common members of one jsonb column into side columns, each as {@code ->>} gives it. */
 public final class MemberCopier {
-    /** Fewer documents are searched in no time, and say little about which members are common. */
-    private static final int FEWEST_DOCUMENTS = 100;
-
     private final List<String> paths;
     private final PathTree tree;
     private final TextBuffer unescaped = new TextBuffer();
@@ -21,7 +18,7 @@ public final class MemberCopier {
 
     /** Chooses the members by the first documents of a file. */
     public MemberCopier(ValueBuffer documents, int slots) {
-        paths = documents.size() < FEWEST_DOCUMENTS ? List.of() : MemberChooser.choose(documents, slots);
+        paths = MemberChooser.choose(documents, slots);
         tree = PathTree.of(paths);
     }
 

@@ -83,8 +83,10 @@ class ValuesTest {
 
     @Test
     void filesOfEarlierShapesReadAsTheTableIsNow() throws SQLException {
+        Rig rig = Rig.withShards(0);
+        rig.rewriteOutdated = false;
         try (Archived table = new Archived(
-                Rig.withShards(0),
+                rig,
                 "gone text, \"a\" smallint, \"A\" integer, n numeric(5,1)",
                 1,
                 "VALUES ('2026-01-01Z', 'x', 1, 2, 1.5)")) {
@@ -106,6 +108,27 @@ class ValuesTest {
                     .containsExactly("fast");
             table.sameEitherWay("SELECT * FROM {t} ORDER BY \"A\"");
             table.sameInParallel("SELECT tags, sum(\"A\") FROM {t} GROUP BY 1");
+        }
+    }
+
+    @Test
+    void jsonMembersComeFromCopiesWhereAFileHasThem() throws SQLException {
+        try (Archived table = new Archived(Rig.withShards(0), "doc jsonb", 3, """
+                SELECT '2026-01-01Z'::timestamptz + n * interval '18 s', CASE n / 200
+                    WHEN 0 THEN jsonb_build_object('kind', n % 2 * 1.50, 'o', '{"p": "a\\tb"}'::jsonb)
+                    WHEN 1 THEN jsonb_build_object('a', 1, 'kind', (ARRAY['x', NULL])[n % 2 + 1])
+                    ELSE jsonb_build_object('kind', md5(n::text), 'o', n) END
+                FROM generate_series(0, 599) n""")) {
+            assertThat(
+                            table.rig.db.rows(
+                                    "SELECT file_info::jsonb #>> '{columns,1,sides,members}' FROM shardline.segment WHERE shard IS NULL ORDER BY range_start"))
+                    .containsExactly("[\"kind\", \"o/p\"]", "[\"a\", \"kind\"]", "[]");
+            for (String sql : List.of(
+                    "SELECT doc ->> 'kind', doc -> 'o' ->> 'p', doc ->> 'o', count(*) FROM {t} GROUP BY 1, 2, 3",
+                    "SELECT doc ->> 'kind', sum((doc ->> 'a')::integer) FROM {t} WHERE ts < '2026-01-01 02:00Z' GROUP BY 1",
+                    "SELECT ts, doc FROM {t} WHERE doc ->> 'kind' IS NULL")) {
+                assertThat(table.sameInParallel(sql)).as(sql).containsExactly("fast", "split");
+            }
         }
     }
 
