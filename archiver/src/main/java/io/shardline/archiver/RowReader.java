@@ -9,22 +9,19 @@ import io.shardline.archiver.type.ColumnMapping;
 import io.shardline.archiver.type.SideColumn;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.file.Path;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
-
 import org.jspecify.annotations.Nullable;
 
 /** Turns a file back into rows for {@code COPY FROM}. */
 public final class RowReader {
     private static final long ORDINARY_BYTES = Runtime.getRuntime().maxMemory() / 16;
-    
 
     private RowReader() {}
 
@@ -70,7 +67,11 @@ public final class RowReader {
     }
 
     private static Group read(
-            ArchiveFile archive, int group, List<Integer> fileIds, KeyColumn.@Nullable Span span, List<ColumnSpec> wanted) {
+            ArchiveFile archive,
+            int group,
+            List<Integer> fileIds,
+            KeyColumn.@Nullable Span span,
+            List<ColumnSpec> wanted) {
         int[] rows = unchecked(() -> archive.rowsIn(group, fileIds, span));
         if (rows.length == 0) {
             return new Group(0, new Field[0]);

@@ -46,7 +46,10 @@ final class BareCopy {
             }
             return new Stopwatch(List.of(), lab.serverProcesses())
                     .median(
-                            0, lab.size().warmHours(), hours, hour -> Check.equal(
+                            0,
+                            lab.size().warmHours(),
+                            hours,
+                            hour -> Check.equal(
                                     "Copied rows",
                                     Copy.fromFile(session, "h" + hour + "." + data.table(), data.csv(hour)),
                                     data.perHour()));

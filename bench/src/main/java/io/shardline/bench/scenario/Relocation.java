@@ -27,10 +27,12 @@ public final class Relocation implements Scenario {
                 deployment.load(hours);
                 deployment.job("archive", 0, hours);
                 deployment.checkArchived(0, hours);
-                Timing restore =
-                        deployment.stopwatch().median(0, warm, hours, hour -> relocate(deployment, "restore", hour, "s1"));
+                Timing restore = deployment
+                        .stopwatch()
+                        .median(0, warm, hours, hour -> relocate(deployment, "restore", hour, "s1"));
                 checkOn(deployment, hours, "s1");
-                Timing move = deployment.stopwatch().median(0, warm, hours, hour -> relocate(deployment, "move", hour, "s2"));
+                Timing move =
+                        deployment.stopwatch().median(0, warm, hours, hour -> relocate(deployment, "move", hour, "s2"));
                 checkOn(deployment, hours, "s2");
                 data.checkRows(deployment.coordinator(), 0, hours);
                 Timing bare = BareCopy.median(lab, data);

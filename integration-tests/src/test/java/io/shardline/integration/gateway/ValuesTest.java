@@ -112,6 +112,18 @@ class ValuesTest {
     }
 
     @Test
+    void plainNumericsKeepEveryDigitOnTheFastPath() throws SQLException {
+        try (Archived table =
+                new Archived(Rig.withShards(0), "cents numeric, fine numeric, whole numeric, long numeric", 1, """
+                SELECT '2026-01-01Z', r % 1e14 * 0.01, r % 1e14 * 1e-9, r % 1e14, r * 0.001
+                FROM generate_series(1, 3000) n, CAST(hashint8extended(n, 0) AS numeric) r""")) {
+            assertThat(table.sameEitherWay("SELECT * FROM {t}")).containsExactly("fast");
+            assertThat(table.sameEitherWay("SELECT sum(cents), sum(fine), min(whole), max(long) FROM {t}"))
+                    .containsExactly("fast");
+        }
+    }
+
+    @Test
     void jsonMembersComeFromCopiesWhereAFileHasThem() throws SQLException {
         try (Archived table = new Archived(Rig.withShards(0), "doc jsonb", 3, """
                 SELECT '2026-01-01Z'::timestamptz + n * interval '18 s', CASE n / 200

@@ -27,6 +27,9 @@ public record TranslatedExpr(
     /** The digits of a DECIMAL that DuckDB holds in 64 bits. */
     public static final int LONG_PRECISION = 18;
 
+    /** With so few digits, the roundings on the way through a double stay far below half of the last one. */
+    private static final int DIGITS_THROUGH_DOUBLE = 14;
+
     /** Rules may repeat an operand, so nested ones could grow without bound. */
     private static final int MAX_SQL_LENGTH = 1 << 20;
 
@@ -57,8 +60,11 @@ public record TranslatedExpr(
 
     /** A numeric whose SQL is a wide DECIMAL with only zeros beyond this scale. It becomes a narrow one if it can. */
     public static TranslatedExpr rescaled(String sql, int scale, ValueRange range) {
-        int precision = range.digits() + scale <= LONG_PRECISION ? LONG_PRECISION : MAX_PRECISION;
-        TranslatedExpr stored = numeric(sql, precision, scale, range);
+        int digits = range.digits() + scale;
+        // DuckDB's own rescaling of a wide DECIMAL is twenty times slower than the way through a double.
+        String source = digits <= DIGITS_THROUGH_DOUBLE ? "CAST(" + sql + " AS DOUBLE)" : sql;
+        TranslatedExpr stored =
+                numeric(source, digits <= LONG_PRECISION ? LONG_PRECISION : MAX_PRECISION, scale, range);
         return stored.withSql(stored.as(stored.duckDbType()));
     }
 
