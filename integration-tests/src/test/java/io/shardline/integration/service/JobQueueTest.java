@@ -152,10 +152,8 @@ class JobQueueTest {
     @Test
     void theCommandFinishesTheJobOfANodeThatIsStoppedAndDoesOneThatNoNodeTakes() {
         // The run waits for this lease, which goes when the node does.
-        node.lifecycle()
-                .leases()
-                .take("creation of 1 " + PAST.minus(Duration.ofDays(1)))
-                .orElseThrow();
+        String creation = "creation of 1 " + PAST.minus(Duration.ofDays(1));
+        assertThat(node.lifecycle().leases().take(creation)).isPresent();
         CompletableFuture<Outcome> command = inBackground(
                 () -> line.command("run", "precreate", "--from=" + PAST.minusSeconds(3600), "--to=" + PAST));
         await().until(() -> runs("precreate").contains("node|running"));

@@ -75,8 +75,11 @@ public final class JobQueueClient implements AutoCloseable {
     private Optional<JobResult> follow(Sql session, String id, JobProgress progress) {
         long began = System.nanoTime();
         boolean nodeLives = true;
-        for (Optional<QueuedJob> found; (found = QueuedJob.byId(session, id)).isPresent(); ) {
-            QueuedJob queued = found.get();
+        while (true) {
+            QueuedJob queued = QueuedJob.byId(session, id).orElse(null);
+            if (queued == null) {
+                return Optional.empty();
+            }
             if (!queued.progress().isEmpty()) {
                 queued.progress().forEach(line -> QueueMessages.replay(line, progress));
                 QueuedJob.dropProgress(session, id, queued.progress().size());
@@ -96,7 +99,6 @@ public final class JobQueueClient implements AutoCloseable {
             }
             POLLING.pause(0);
         }
-        return Optional.empty();
     }
 
     /** Cancels the job if it still runs, and waits a little for its end. */
