@@ -18,6 +18,8 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
 /** Renames of enum labels, with rows in files (hours 0 and 1), among the late rows (hour 0) and on a shard (hour 2). */
@@ -37,10 +39,27 @@ class EnumLabelsTest {
     private static final String HOT = "SELECT id, m FROM events WHERE ts >= '2026-01-01 02:00Z' ORDER BY id";
     private static final String HOT_ROW = "INSERT INTO events (ts, id, m) VALUES ('2026-01-01 02:30Z', -1, ";
 
+    /** For the tests that leave the table settled and a node running. */
+    private static Rig shared;
+
+    private static Twin sharedTwin;
+
+    /** The archive has more rows than one fetch takes. */
+    @BeforeAll
+    static void fill() {
+        shared = Rig.withShards(1);
+        sharedTwin = moods(shared, 6300);
+    }
+
+    @AfterAll
+    static void drop() {
+        shared.close();
+    }
+
     @Test
     void valuesKeepTheirMeaningThroughRenamesAndEveryJob() {
         try (Rig rig = Rig.withShards(1)) {
-            Twin twin = moods(rig, 2000);
+            Twin twin = moods(rig, 300);
             rig.alter(twin, "ALTER TABLE {t} ADD later mood DEFAULT 'sad', ADD laters mood[] DEFAULT '{sad,glad}'");
 
             rename(rig, twin, SWAP);
@@ -68,6 +87,9 @@ class EnumLabelsTest {
 
             assertThat(rig.db.number("SELECT count(*) FROM shardline_data.events_1_late"))
                     .isZero();
+            rename(rig, twin, "ALTER TYPE mood RENAME VALUE 'sad' TO 'low'");
+            assertThat(upToDateFiles(rig)).isZero();
+            rig.run(Job.ARCHIVE, JobOption.TO, hour(3));
             assertThat(upToDateFiles(rig)).isEqualTo(3);
             assertSameEveryWay(rig, twin);
         }
@@ -75,110 +97,108 @@ class EnumLabelsTest {
 
     @Test
     void untilANodeHasFollowedStatementsFailAndSayWhy() throws SQLException {
-        try (Rig rig = Rig.withShards(1)) {
-            Twin twin = moods(rig, 6000);
-            try (Connection prepared = rig.db.connect();
-                    Connection cursor = rig.db.connect();
-                    Connection older = rig.db.connect();
-                    Connection obstacle = rig.db.connect()) {
-                Answer.rows(prepared, "PREPARE put AS " + HOT_ROW + "'sad')");
-                Answer.rows(prepared, "PREPARE archived AS " + ARCHIVED + "; PREPARE hot AS " + HOT);
-                Answer.rows(prepared, "BEGIN; EXECUTE put; EXECUTE archived; EXECUTE hot; ROLLBACK");
-                Answer.rows(
-                        cursor,
-                        "BEGIN; DECLARE archived CURSOR FOR " + ARCHIVED.replace("ORDER BY id", "")
-                                + "; FETCH 1 FROM archived");
-                Answer.rows(older, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
-                // The older transaction cannot see whether a rename has committed, and yet one that has not must not
-                // stop it.
-                Answer.rows(obstacle, "BEGIN; " + SWAP + "; ROLLBACK");
-                assertThat(Answer.rows(older, "SAVEPOINT s; " + HOT)).isNotEmpty();
-                Answer.rows(older, "ROLLBACK TO s");
-                // This lock keeps the node from doing anything about the rename.
-                Answer.rows(obstacle, "BEGIN; LOCK TABLE ONLY events IN SHARE UPDATE EXCLUSIVE MODE");
+        Rig rig = shared;
+        Twin twin = sharedTwin;
+        try (Connection prepared = rig.db.connect();
+                Connection cursor = rig.db.connect();
+                Connection older = rig.db.connect();
+                Connection obstacle = rig.db.connect()) {
+            Answer.rows(prepared, "PREPARE put AS " + HOT_ROW + "'sad')");
+            Answer.rows(prepared, "PREPARE archived AS " + ARCHIVED + "; PREPARE hot AS " + HOT);
+            Answer.rows(prepared, "BEGIN; EXECUTE put; EXECUTE archived; EXECUTE hot; ROLLBACK");
+            Answer.rows(
+                    cursor,
+                    "BEGIN; DECLARE archived CURSOR FOR " + ARCHIVED.replace("ORDER BY id", "")
+                            + "; FETCH 1 FROM archived");
+            Answer.rows(older, "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+            // The older transaction cannot see whether a rename has committed, and yet one that has not must not
+            // stop it.
+            Answer.rows(obstacle, "BEGIN; " + SWAP + "; ROLLBACK");
+            assertThat(Answer.rows(older, "SAVEPOINT s; " + HOT)).isNotEmpty();
+            Answer.rows(older, "ROLLBACK TO s");
+            // This lock keeps the node from doing anything about the rename.
+            Answer.rows(obstacle, "BEGIN; LOCK TABLE ONLY events IN SHARE UPDATE EXCLUSIVE MODE");
 
-                rig.db.execute(SWAP);
+            rig.db.execute(SWAP);
 
-                assertRefused(prepared, "EXECUTE put");
-                assertRefused(prepared, "EXECUTE archived");
-                assertRefused(prepared, HOT);
-                assertRefused(older, HOT);
-                assertRefused(cursor, "FETCH ALL FROM archived");
-                // A reader keeps the node from recording the rename, but not from ending the prepared plan.
-                Answer.rows(obstacle, "COMMIT AND CHAIN; LOCK TABLE ONLY events IN ACCESS SHARE MODE");
-                await().atMost(Duration.ofSeconds(30)).untilAsserted(() -> assertRefused(prepared, "EXECUTE hot"));
-                Answer.rows(obstacle, "ROLLBACK");
-                Answer.rows(older, "ROLLBACK");
-                awaitFollowed(rig);
+            assertRefused(prepared, "EXECUTE put");
+            assertRefused(prepared, "EXECUTE archived");
+            assertRefused(prepared, HOT);
+            assertRefused(older, HOT);
+            assertRefused(cursor, "FETCH ALL FROM archived");
+            // A reader keeps the node from recording the rename, but not from ending the prepared plan.
+            Answer.rows(obstacle, "COMMIT AND CHAIN; LOCK TABLE ONLY events IN ACCESS SHARE MODE");
+            await().atMost(Duration.ofSeconds(30)).untilAsserted(() -> assertRefused(prepared, "EXECUTE hot"));
+            Answer.rows(obstacle, "ROLLBACK");
+            Answer.rows(older, "ROLLBACK");
+            awaitFollowed(rig);
 
-                assertThat(Answer.rows(prepared, "EXECUTE hot")).isEqualTo(rig.db.rows(HOT.replace("events", "twin")));
-                Answer.rows(prepared, "BEGIN; " + SWAP);
-                assertRefused(prepared, "SELECT * FROM shardline.query('SELECT min(m) FROM events') AS (m mood)");
-                Answer.rows(prepared, "ROLLBACK");
-            }
-            assertSameEveryWay(rig, twin);
+            assertThat(Answer.rows(prepared, "EXECUTE hot")).isEqualTo(rig.db.rows(HOT.replace("events", "twin")));
+            Answer.rows(prepared, "BEGIN; " + SWAP);
+            assertRefused(prepared, "SELECT * FROM shardline.query('SELECT min(m) FROM events') AS (m mood)");
+            Answer.rows(prepared, "ROLLBACK");
         }
+        assertSameEveryWay(rig, twin);
     }
 
     @Test
     void aValueThatIsAddedAndRenamedWithNoNodeRunningIsFollowed() {
-        try (Rig rig = Rig.withShards(1)) {
-            Twin twin = moods(rig, 12);
-            rig.stop();
+        Rig rig = shared;
+        Twin twin = sharedTwin;
+        rig.stop();
 
-            rig.db.execute("ALTER TYPE mood ADD VALUE 'calm'");
-            twin.assertSame(HOT_ROW.replace("events", "{t}") + "'calm')");
-            rig.db.execute("ALTER TYPE mood RENAME VALUE 'calm' TO 'quiet'; ALTER TYPE mood ADD VALUE 'calm'");
+        rig.db.execute("ALTER TYPE mood ADD VALUE 'calm'");
+        twin.assertSame(HOT_ROW.replace("events", "{t}") + "'calm')");
+        rig.db.execute("ALTER TYPE mood RENAME VALUE 'calm' TO 'quiet'; ALTER TYPE mood ADD VALUE 'calm'");
 
-            awaitFollowed(rig.start());
-            assertSameEveryWay(rig, twin);
-        }
+        awaitFollowed(rig.start());
+        assertSameEveryWay(rig, twin);
     }
 
     @Test
     void aWriteFailsIfALabelIsRenamedAndRenamedBackWhileItRuns() throws SQLException {
-        try (Rig rig = Rig.withShards(1)) {
-            Twin twin = moods(rig, 12);
-            try (Connection writer = rig.db.connect();
-                    Connection gate = rig.db.connect()) {
-                Answer.rows(gate, "SELECT pg_advisory_lock(1)");
-                CompletableFuture<Answer> write = CompletableFuture.supplyAsync(
-                        () -> Answer.of(writer, HOT_ROW + "(SELECT 'sad'::mood FROM pg_advisory_xact_lock(1)))"));
-                await().atMost(Duration.ofSeconds(30))
-                        .until(() -> rig.db.number(
-                                        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'")
-                                > 0);
+        Rig rig = shared;
+        Twin twin = sharedTwin;
+        try (Connection writer = rig.db.connect();
+                Connection gate = rig.db.connect()) {
+            Answer.rows(gate, "SELECT pg_advisory_lock(1)");
+            CompletableFuture<Answer> write = CompletableFuture.supplyAsync(
+                    () -> Answer.of(writer, HOT_ROW + "(SELECT 'sad'::mood FROM pg_advisory_xact_lock(1)))"));
+            await().atMost(Duration.ofSeconds(30))
+                    .until(() -> rig.db.number(
+                                    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'")
+                            > 0);
 
-                rig.db.execute(SWAP);
-                rig.db.execute(SWAP);
-                Answer.rows(gate, "SELECT pg_advisory_unlock(1)");
+            rig.db.execute(SWAP);
+            rig.db.execute(SWAP);
+            Answer.rows(gate, "SELECT pg_advisory_unlock(1)");
 
-                assertThat(write.join().sqlState()).isEqualTo("40001");
-            }
-            awaitFollowed(rig);
-            twin.assertSameRows();
+            assertThat(write.join().sqlState()).isEqualTo("40001");
         }
+        awaitFollowed(rig);
+        twin.assertSameRows();
     }
 
     @Test
     void aLabelInsideACompositeThatPassesToANewValueIsRefusedAtOnce() throws SQLException {
-        try (Rig rig = Rig.withShards(1)) {
-            Twin twin = moods(rig, 12);
-            rig.db.execute("CREATE TYPE pair AS (m mood, n integer)");
-            rig.alter(twin, "ALTER TABLE {t} ADD p pair DEFAULT '(sad,1)'");
-            rig.db.execute("ALTER TYPE mood RENAME VALUE 'sad' TO 'low'");
-            awaitFollowed(rig);
-            rig.stop();
+        Rig rig = shared;
+        Twin twin = sharedTwin;
+        rig.db.execute("CREATE TYPE size AS ENUM ('s'); CREATE TYPE pair AS (s size, n integer)");
+        rig.alter(twin, "ALTER TABLE {t} ADD p pair DEFAULT '(s,1)'");
+        rig.db.execute("ALTER TYPE size RENAME VALUE 's' TO 'm'");
+        awaitFollowed(rig);
+        rig.stop();
 
-            rig.db.execute("ALTER TYPE mood ADD VALUE 'sad'");
+        rig.db.execute("ALTER TYPE size ADD VALUE 's'");
 
-            try (Connection session = rig.db.connect()) {
-                assertRefused(session, HOT.replace(" m ", " p "));
-                awaitFollowed(rig.start());
-                assertThat(Answer.of(session, HOT.replace(" m ", " p ")).message())
-                        .contains("run shardline doctor");
-            }
+        try (Connection session = rig.db.connect()) {
+            assertRefused(session, HOT.replace(" m ", " p "));
+            awaitFollowed(rig.start());
+            assertThat(Answer.of(session, HOT.replace(" m ", " p ")).message()).contains("run shardline doctor");
         }
+        rig.db.execute("ALTER TABLE events DROP p; ALTER TABLE twin DROP p");
+        awaitFollowed(rig);
+        twin.assertSameRows();
     }
 
     @Test
