@@ -16,6 +16,7 @@ import io.shardline.lifecycle.node.LifecycleNode;
 import io.shardline.scheduler.GatewayNode;
 import io.shardline.support.DatabaseException;
 import io.shardline.support.FaultPoints;
+import io.shardline.table.archive.FileKeys;
 import io.shardline.testkit.EmbeddedServer;
 import io.shardline.testkit.S3Server;
 import io.shardline.testkit.TestDatabase;
@@ -254,6 +255,18 @@ class ClusterTest {
             twin.assertSameRows();
             rig.run(Job.VERIFY);
             rig.assertNothingIsLeftOver();
+
+            String folder = FileKeys.folderOf(rig.files().get(0));
+            assertThat(other.list(folder + "/").stream().map(key -> "s3://archive/line/" + key))
+                    .containsExactlyInAnyOrderElementsOf(rig.db.rows("SELECT path FROM shardline.files"));
+            rig.stop();
+            try (Rig rebuilt = Rig.withShards(0)) {
+                rebuilt.s3 = rig.s3;
+                rebuilt.events();
+                rebuilt.start().run(Job.RECOVER);
+                assertThat(rebuilt.db.rows("TABLE events ORDER BY id"))
+                        .isEqualTo(rig.db.rows("TABLE twin ORDER BY id"));
+            }
         }
     }
 
