@@ -92,7 +92,7 @@ final class FileSchema {
             int ownId = FIRST_OWN_ID + column.id() * IDS_PER_COLUMN;
             fields.add(layouts.get(i).field(column.id(), names.get(i), ownId));
             for (SideColumn side : sides.get(i)) {
-                int id = ownId + 1 + side.role().ordinal() + side.slot();
+                int id = ownId + side.number();
                 sideFields.add(side.layout().leaf(side.name(column.id())).withId(id));
             }
         }

@@ -32,6 +32,15 @@ public record SideColumn(Role role, int slot) {
         return role == Role.SCALE ? ColumnLayout.SIDE_INTEGER : ColumnLayout.SIDE_STRING;
     }
 
+    /** Its number among any column's side columns, from 1. It is part of the file format. */
+    public int number() {
+        return switch (role) {
+            case EXACT -> 1;
+            case SCALE -> 2;
+            case MEMBER -> 3 + slot;
+        };
+    }
+
     /** Its name in a file, beside the column with this id. */
     public String name(int columnId) {
         return role.name().toLowerCase(Locale.ROOT) + "_" + columnId + (role == Role.MEMBER ? "_" + slot : "");

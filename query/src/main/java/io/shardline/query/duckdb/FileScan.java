@@ -33,7 +33,7 @@ final class FileScan implements ColumnSource {
     private final Function<Column, Collation> collations;
     private final Map<String, TranslatedExpr> columns = new HashMap<>();
     private final Map<List<String>, Member> members = new HashMap<>();
-    private final Map<ParquetFile, Set<Integer>> leaves = new IdentityHashMap<>();
+    private final IdentityHashMap<ParquetFile, Set<Integer>> leaves = new IdentityHashMap<>();
 
     /** The relation's columns so far, each as an item of a select list for every file. */
     private final List<List<String>> outputs = new ArrayList<>();
