@@ -86,9 +86,6 @@ final class Encoders {
 
     /** The repetition and definition levels of a range of slots, which open a data page. */
     static List<ByteBuffer> levels(Chunk chunk, int from, int to) throws IOException {
-        if (chunk.isDense() || chunk.isBlank()) {
-            return List.of(withLength(BytesInput.from(oneLevel(chunk.isDense() ? 1 : 0, to - from))));
-        }
         return chunk.layout().list()
                 ? List.of(levelBits(chunk, from, to, 2, 1), levelBits(chunk, from, to, 0, 2))
                 : List.of(levelBits(chunk, from, to, 0, 1));

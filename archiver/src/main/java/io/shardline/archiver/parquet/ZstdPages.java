@@ -23,10 +23,8 @@ final class ZstdPages {
     /** Rows repeat each other from far apart, so a match may lie anywhere in the page. */
     private static final int WINDOW_LOG = 24;
 
-    /** The lowest level remembers little, so a sample flatters it. */
-    private static final double LOSS_FOR_LOW = 1.015;
-
-    private static final double LOSS_FOR_MEDIUM = 1.045;
+    /** Medium effort takes a third of the time, and is chosen if its result is at most this much larger. */
+    private static final double ACCEPTED_LOSS = 1.045;
 
     private ZstdPages() {}
 
@@ -36,7 +34,7 @@ final class ZstdPages {
     enum Effort {
         /** Among numbers, short matches occur by chance, and cost more than the bytes that they replace. */
         NUMBERS(1, 7),
-        LOW(1, 6),
+
         MEDIUM(4, 6),
         HIGH(7, 6);
 
@@ -49,7 +47,7 @@ final class ZstdPages {
         }
     }
 
-    /** The least effort that does nearly as well as the greatest on a sample of these strings. Each step triples the time. */
+    /** Tries a sample of the strings. The high effort pays only for some. */
     static Effort effortFor(ValueBuffer strings) {
         if (strings.byteCount() < 4 * SAMPLE_BYTES) {
             return Effort.HIGH;
@@ -57,10 +55,9 @@ final class ZstdPages {
         ByteBuffer sample = ByteBuffer.wrap(strings.bytes(), strings.byteCount() / 2, SAMPLE_BYTES);
         ToLongFunction<Effort> size =
                 effort -> compress(List.of(sample.duplicate()), effort).bytes().size();
-        double best = (double) size.applyAsLong(Effort.HIGH);
-        return (double) size.applyAsLong(Effort.LOW) < best * LOSS_FOR_LOW
-                ? Effort.LOW
-                : (double) size.applyAsLong(Effort.MEDIUM) < best * LOSS_FOR_MEDIUM ? Effort.MEDIUM : Effort.HIGH;
+        return (double) size.applyAsLong(Effort.MEDIUM) < ACCEPTED_LOSS * (double) size.applyAsLong(Effort.HIGH)
+                ? Effort.MEDIUM
+                : Effort.HIGH;
     }
 
     static Compressed compress(List<ByteBuffer> parts, Effort effort) {
