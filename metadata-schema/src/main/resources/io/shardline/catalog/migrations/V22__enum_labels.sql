@@ -100,20 +100,7 @@ $$;
 
 GRANT EXECUTE ON FUNCTION shardline.may_have_labels, shardline.require_labels, shardline.require_labels_for_write TO PUBLIC;
 
--- Default privileges may have opened the table and the view.
-DO $$
-DECLARE
-    revocation text;
-BEGIN
-    FOR revocation IN
-        SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
-        FROM pg_class, aclexplode(relacl)
-        WHERE oid IN ('shardline.enum_label'::regclass, 'shardline.enum_value'::regclass) AND grantee <> relowner
-    LOOP
-        EXECUTE revocation;
-    END LOOP;
-END
-$$;
+SELECT shardline.revoke_defaults('shardline.enum_label', 'shardline.enum_value');
 
 -- Changes whenever the root's columns, checks, indexes or spellings do. Takes no lock on the table. For a table with
 -- types of the user's own it also changes when the format gate opens, since only then does a shape say what they are.
