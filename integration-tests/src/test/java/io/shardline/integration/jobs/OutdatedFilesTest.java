@@ -40,7 +40,7 @@ class OutdatedFilesTest {
             List<String> before = rig.files();
             rig.alter(twin, "ALTER TABLE {t} " + change);
             twin.assertSameRows();
-            rig.run(Job.ARCHIVE);
+            assertThat(rig.run(Job.ARCHIVE).steps()).anyMatch(step -> step.startsWith("rewrite the outdated file"));
             assertThat(rig.files()).as(change).hasSameSizeAs(before).doesNotContainAnyElementsOf(before);
             twin.assertSameRows();
             assertThat(rig.run(Job.ARCHIVE).steps()).as(change).isEmpty();

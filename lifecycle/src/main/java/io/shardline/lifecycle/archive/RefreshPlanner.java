@@ -40,7 +40,7 @@ public record RefreshPlanner(Database coordinator, ArchiveReader archive, boolea
         return coordinator.get(sql -> outdated(sql, scope).stream()
                 .map(file -> Partitions.within(sql, file.tableId(), file.range()))
                 .filter(RewritePlan::areFreeFiles)
-                .map(partitions -> RewritePlan.of(partitions, new RewriteTarget.File()))
+                .map(partitions -> RewritePlan.of(partitions, new RewriteTarget.File(/* refresh= */ true)))
                 .limit(MOST_PLANNED)
                 .toList());
     }

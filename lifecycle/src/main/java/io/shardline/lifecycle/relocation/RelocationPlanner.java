@@ -188,8 +188,11 @@ public record RelocationPlanner(
         if (plan.pieces().size() > 1) {
             return "split " + what + " into " + plan.pieces().size() + " files";
         }
+        if (plan.pieces().get(0).target() instanceof RewriteTarget.File file && file.refresh()) {
+            return "rewrite the outdated file of " + what;
+        }
         int files = plan.sources().size();
-        return files > 1 ? "merge " + files + " files of " + what : "rewrite the file of " + what;
+        return files > 1 ? "merge " + files + " files of " + what : "fold late rows into " + what;
     }
 
     /** Builds a rewrite now, for a step that swaps it in by itself. Empty if the plan is out of date. */

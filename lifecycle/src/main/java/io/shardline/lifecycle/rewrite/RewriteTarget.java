@@ -20,8 +20,16 @@ public sealed interface RewriteTarget {
         return successor.place().equals(place());
     }
 
-    /** A Parquet file with all the rows, late ones included. */
-    record File() implements RewriteTarget {}
+    /**
+     * A Parquet file with all the rows, late ones included.
+     *
+     * @param refresh whether it is written because its source is outdated
+     */
+    record File(boolean refresh) implements RewriteTarget {
+        public File() {
+            this(false);
+        }
+    }
 
     /** A Parquet file without the rows that match {@code where}, an SQL condition. */
     record ErasedFile(String where) implements RewriteTarget {
