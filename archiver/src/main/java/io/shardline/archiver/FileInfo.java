@@ -8,6 +8,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.DeserializationFeature;
@@ -91,6 +92,11 @@ public record FileInfo(
         }
     }
 
+    /** The description in a Parquet file's footer, if Shardline wrote the file. */
+    public static Optional<String> jsonIn(Map<String, String> footer) {
+        return Optional.ofNullable(footer.get(INFO_KEY));
+    }
+
     public static FileInfo fromJson(String json) {
         return JSON.readValue(json, FileInfo.class);
     }
@@ -106,10 +112,7 @@ public record FileInfo(
     }
 
     static FileInfo fromFooter(Map<String, String> footer) throws IOException {
-        String json = footer.get(INFO_KEY);
-        if (json == null) {
-            throw new IOException("Shardline did not write it");
-        }
+        String json = jsonIn(footer).orElseThrow(() -> new IOException("Shardline did not write it"));
         String format = String.valueOf(footer.get(FORMAT_KEY));
         if (IntStream.rangeClosed(1, FORMAT).noneMatch(known -> format.equals(Integer.toString(known)))) {
             throw new IOException("it has format " + format + "; this version reads formats up to " + FORMAT);

@@ -19,9 +19,7 @@ import org.apache.parquet.schema.Type;
 final class FileSchema {
     private static final String SIDE_GROUP = "_shardline";
 
-    /** Field ids from here on are not those of a table's columns. Each column has a stretch of them. */
-    private static final int FIRST_OWN_ID = 1_000_000_000;
-
+    /** After the side group's id, each column has a stretch of ids for its list element and its side columns. */
     private static final int IDS_PER_COLUMN = 100;
 
     private final List<ColumnSpec> columns;
@@ -89,7 +87,7 @@ final class FileSchema {
         List<Type> sideFields = new ArrayList<>();
         for (int i = 0; i < columns.size(); i++) {
             ColumnSpec column = columns.get(i);
-            int ownId = FIRST_OWN_ID + column.id() * IDS_PER_COLUMN;
+            int ownId = SideColumn.GROUP_ID + column.id() * IDS_PER_COLUMN;
             fields.add(layouts.get(i).field(column.id(), names.get(i), ownId));
             for (SideColumn side : sides.get(i)) {
                 int id = ownId + side.number();
@@ -98,7 +96,7 @@ final class FileSchema {
         }
         if (!sideFields.isEmpty()) {
             fields.add(new GroupType(Type.Repetition.REQUIRED, names.get(columns.size()), sideFields)
-                    .withId(FIRST_OWN_ID));
+                    .withId(SideColumn.GROUP_ID));
         }
         return new MessageType("row", fields);
     }

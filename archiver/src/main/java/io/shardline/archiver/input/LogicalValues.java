@@ -145,7 +145,7 @@ final class LogicalValues {
         return Instant.ofEpochSecond((parts.getInt() - JULIAN_DAY_OF_1970) * SECONDS_PER_DAY, nanos);
     }
 
-    private static String timeOfDay(long count, TimeLogicalTypeAnnotation type) {
+    static String timeOfDay(long count, TimeLogicalTypeAnnotation type) {
         long nanos = Math.multiplyExact(count, NANOS_PER_SECOND / perSecond(type.getUnit()));
         String time = nanos == SECONDS_PER_DAY * NANOS_PER_SECOND
                 ? "24:00"
@@ -161,7 +161,7 @@ final class LogicalValues {
         };
     }
 
-    private static Object uuid(Object bytes) {
+    static Object uuid(Object bytes) {
         ByteBuffer halves = ByteBuffer.wrap((byte[]) bytes);
         return new UUID(halves.getLong(), halves.getLong());
     }

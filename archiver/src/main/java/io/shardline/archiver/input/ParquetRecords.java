@@ -44,7 +44,8 @@ public final class ParquetRecords implements Closeable {
     private final MessageType schema;
     private final Iterator<BlockMetaData> groups;
     private final Map<String, String> durationUnits;
-    private MessageType selected;
+    private final ArchivedValues archived;
+    private List<Type> fields;
     private @Nullable RecordReader<List<@Nullable Object>> reader;
     private long leftInGroup;
 
@@ -53,7 +54,10 @@ public final class ParquetRecords implements Closeable {
         this.maxRecordSize = maxRecordSize;
         footer = new ParquetMetadataConverter().fromParquetMetadata(ChunkReader.footerOf(file, MAX_FOOTER_BYTES));
         schema = footer.getFileMetaData().getSchema();
-        selected = schema;
+        archived = new ArchivedValues(schema, footer.getFileMetaData().getKeyValueMetaData());
+        fields = schema.getFields().stream()
+                .filter(field -> !archived.isSideGroup(field))
+                .toList();
         groups = footer.getBlocks().iterator();
         durationUnits =
                 durationUnits(footer.getFileMetaData().getKeyValueMetaData().get("pandas"));
@@ -84,7 +88,10 @@ public final class ParquetRecords implements Closeable {
     }
 
     public List<String> columns() {
-        return schema.getFields().stream().map(Type::getName).toList();
+        return schema.getFields().stream()
+                .filter(field -> !archived.isSideGroup(field))
+                .map(Type::getName)
+                .toList();
     }
 
     /** Whether a column is the index of a pandas frame, without a name and of plain integers. */
@@ -100,8 +107,7 @@ public final class ParquetRecords implements Closeable {
 
     /** Reads only these columns, which must be in the file's order. Call it before {@link #next}. */
     public void select(List<String> columns) {
-        selected = new MessageType(
-                schema.getName(), columns.stream().<Type>map(schema::getType).toList());
+        fields = columns.stream().<Type>map(schema::getType).toList();
     }
 
     /** The next record's values, or null at the end. {@link RecordAssembler} says what they can be. */
@@ -114,7 +120,7 @@ public final class ParquetRecords implements Closeable {
                 begin(groups.next());
             }
             leftInGroup--;
-            return reader.read();
+            return archived.restore(fields, reader.read());
         } catch (UnreadableParquet | RecordTooLarge e) {
             throw e;
         } catch (RuntimeException e) {
@@ -124,6 +130,7 @@ public final class ParquetRecords implements Closeable {
 
     private void begin(BlockMetaData group) {
         leftInGroup = group.getRowCount();
+        MessageType selected = new MessageType(schema.getName(), archived.withSides(fields));
         reader = leftInGroup <= 0
                 ? null
                 : new ColumnIOFactory(footer.getFileMetaData().getCreatedBy())

@@ -12,6 +12,9 @@ public record SideColumn(Role role, int slot) {
     /** How many members of a jsonb column can be copied. Every file has all the slots, so that files have one schema. */
     public static final int MEMBER_SLOTS = 12;
 
+    /** The field id of the group that holds the side columns. No column of a table has an id as high. */
+    public static final int GROUP_ID = 1_000_000_000;
+
     public static final SideColumn EXACT = new SideColumn(Role.EXACT, 0);
     public static final SideColumn SCALE = new SideColumn(Role.SCALE, 0);
 

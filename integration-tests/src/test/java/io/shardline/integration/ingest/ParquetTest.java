@@ -122,9 +122,12 @@ class ParquetTest extends WideTableCase {
         try (Rig source = Rig.withShards(1)) {
             String values = """
                     (ts, id, count, amount, ratio, ok, note, day, local, clock, span, uid, bytes, doc, tags, numbers, docs)
-                    SELECT '2026-01-01 00:00Z'::timestamptz + n * interval '100001 us', n, n * 7919, n / 7.0, n / 7.0, n % 2 = 0,
-                           nullif('\\N' || n % 5, '\\N0'), '2000-01-01'::date + n, '1900-01-01'::timestamp + n * interval '1 h',
-                           '01:02:03.000004', n * interval '1 s', md5(n::text)::uuid, int4send(n), to_jsonb('text ' || n),
+                    SELECT '2026-01-01 00:00Z'::timestamptz + n * interval '100001 us', n, n * 7919,
+                           CASE n % 9 WHEN 0 THEN 'NaN' ELSE round(n / 7.0, n % 13) END, n / 7.0, n % 2 = 0,
+                           nullif('\\N' || n % 5, '\\N0'), coalesce('2000-01-01'::date + nullif(n, 5), 'infinity'),
+                           '1900-01-01'::timestamp + n * interval '1 h',
+                           (ARRAY['01:02:03.000004', '24:00']::time[])[n % 2 + 1],
+                           n * interval '1 s', md5(n::text)::uuid, int4send(n), to_jsonb('text ' || n),
                            ARRAY['a"' || n, NULL], '{{1},{2}}', ARRAY['"s"'::jsonb, 'null', NULL]
                     FROM generate_series(1, 17000) n""";
             source.db.execute("CREATE TABLE t (%s) PARTITION BY RANGE (ts)".formatted(rig.db.value("""
