@@ -18,14 +18,16 @@ import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Three nodes under faults and traffic lose no row, double none, answer rightly, and catch up unaided. The seed fixes
- * the faults and each user's choices, but not their timing. By default each kind of fault comes once. For a long run, with a small file system to fill:
+ * the faults and each user's choices, but not their timing. It takes too long for every build, so it has a name that
+ * the build does not pick up by itself. By default each kind of fault comes once. For a long run, with a small file system
+ * to fill:
  *
  * <pre>
- * mvn verify -pl integration-tests -am -Dtest=none -Dsurefire.failIfNoSpecifiedTests=false -Dit.test=SoakIT \
+ * mvn verify -pl integration-tests -am -Dtest=none -Dsurefire.failIfNoSpecifiedTests=false -Dit.test=SoakDrill \
  *     -Dfailsafe.failIfNoSpecifiedTests=false -Dtest.timeout=2h -Dsoak.faults=300 -Dsoak.smallDisk=/mnt/small
  * </pre>
  */
-class SoakIT {
+class SoakDrill {
     private static final long SEED = Long.getLong("soak.seed", 1);
     private static final Duration LEASE = Duration.ofSeconds(Integer.getInteger("soak.lease", 3));
     private static final Duration PATIENCE = Duration.ofMinutes(Integer.getInteger("soak.patience", 3));
